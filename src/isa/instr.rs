@@ -1,0 +1,185 @@
+//! An op with values for its fields.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use super::layout::Layout;
+use super::{Field, LodMode, Opcode, SampleData};
+use crate::choice::Choice;
+
+/// An op and its modifiers. Its registers belong to the group.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Instr {
+    pub op: Opcode,
+    /// The fields side by side, in the table's order.
+    values: u64,
+}
+
+/// A table row, parsed.
+struct Row {
+    /// The first bit and the width of each field in [`Instr::values`]. An absent field has no width.
+    places: [(u8, u8); Field::ALL.len()],
+    defaults: u64,
+    /// Each form, with the bits of [`Instr::values`] that it stores.
+    forms: Vec<(Layout, u64)>,
+}
+
+fn ones(width: u32) -> u64 {
+    (1 << width) - 1
+}
+
+impl Row {
+    fn of(op: Opcode) -> &'static Self {
+        static ROWS: LazyLock<Vec<Row>> =
+            LazyLock::new(|| Opcode::ALL.iter().map(|&op| Row::new(op)).collect());
+        &ROWS[op as usize]
+    }
+
+    fn new(op: Opcode) -> Self {
+        let forms = op.info().forms.iter().map(|picture| (Layout::new(picture), 0)).collect();
+        let mut row = Self { places: [(0, 0); Field::ALL.len()], defaults: 0, forms };
+        let mut first = 0;
+        for &(letter, field) in op.info().fields {
+            let width = row.forms.iter().map(|(layout, _)| layout.width(letter)).max().unwrap_or(0);
+            row.places[field as usize] = (first as u8, width as u8);
+            for (layout, stored) in &mut row.forms {
+                *stored |= ones(layout.width(letter)) << first;
+            }
+            if field == Field::ByteMask {
+                row.defaults |= ones(width) << first;
+            }
+            first += width;
+        }
+        row
+    }
+}
+
+impl Instr {
+    /// The op with all fields zero, except that `movc` moves every byte.
+    pub fn new(op: Opcode) -> Self {
+        Self { op, values: Row::of(op).defaults }
+    }
+
+    fn place(self, field: Field) -> (u32, u64) {
+        let (first, width) = Row::of(self.op).places[field as usize];
+        (u32::from(first), ones(u32::from(width)))
+    }
+
+    fn stored(self, field: Field) -> u32 {
+        let (first, mask) = self.place(field);
+        (self.values >> first & mask) as u32
+    }
+
+    pub fn takes(self, field: Field) -> bool {
+        self.place(field).1 != 0
+    }
+
+    /// The field's value. One that the op lacks reads as if its bits were zero.
+    pub fn get(self, field: Field) -> u32 {
+        field.values().load(self.stored(field))
+    }
+
+    pub fn has(self, field: Field) -> bool {
+        self.stored(field) != 0
+    }
+
+    /// Whether a field with named values has this one.
+    pub fn is(self, field: Field, value: impl Into<u32>) -> bool {
+        self.get(field) == value.into()
+    }
+
+    pub fn choice<C: Choice>(self, field: Field) -> Option<C> {
+        C::from_code(self.get(field))
+    }
+
+    /// Sets a field, if the op has it and the value fits. Any op can have a field at zero.
+    pub fn try_with(self, field: Field, value: impl Into<u32>) -> Option<Self> {
+        let (first, mask) = self.place(field);
+        let bits = u64::from(field.values().store(value.into())?);
+        (bits <= mask).then_some(Self { values: self.values & !(mask << first) | bits << first, ..self })
+    }
+
+    /// Sets a field to a value that is known to fit.
+    #[track_caller]
+    pub fn with(self, field: Field, value: impl Into<u32>) -> Self {
+        self.try_with(field, value).expect("the op has this field, and the value fits it")
+    }
+
+    /// Whether the form with this number can hold the fields.
+    pub fn fits_form(self, form: usize) -> bool {
+        let row = Row::of(self.op);
+        row.forms.get(form).is_some_and(|(_, stored)| (self.values ^ row.defaults) & !stored == 0)
+    }
+
+    pub fn shortest_form(self) -> usize {
+        let last = self.op.info().forms.len() - 1;
+        (0..last).find(|&form| self.fits_form(form)).unwrap_or(last)
+    }
+
+    pub(super) fn form_size(self, form: usize) -> usize {
+        Row::of(self.op).forms[form].0.bytes
+    }
+
+    /// Bytes in the shortest form.
+    pub fn size(self) -> usize {
+        self.form_size(self.shortest_form())
+    }
+
+    pub(super) fn write(self, form: usize, out: &mut Vec<u8>) {
+        let fields = self.op.info().fields;
+        let stored =
+            |letter| fields.iter().find(|(it, _)| *it == letter).map_or(0, |&(_, field)| self.stored(field));
+        Row::of(self.op).forms[form].0.write(stored, out);
+    }
+
+    /// Reads the op and says which form it has, if the input starts with it.
+    pub(super) fn read(op: Opcode, input: &[u8]) -> Option<(Self, usize)> {
+        Row::of(op).forms.iter().enumerate().find_map(|(form, (layout, _))| {
+            let stored = layout.read(input)?;
+            let mut present = op.info().fields.iter().filter(|(letter, _)| layout.width(*letter) > 0);
+            let set = |instr: Self, &(letter, field): &(char, Field)| {
+                instr.try_with(field, field.values().load(stored(letter)))
+            };
+            Some((present.try_fold(Self::new(op), set)?, form))
+        })
+    }
+
+    /// How many words of coordinates, level, address, offsets and colour an `smp` reads from s1.
+    pub fn sample_inputs(self) -> usize {
+        let words = |field, count| if self.has(field) { count } else { 0 };
+        let axes = self.get(Field::Dimension);
+        let gradients = if self.is(Field::LodMode, LodMode::Gradients) { 2 * axes } else { 0 };
+        let lookup = u32::from(self.has(Field::TexelOffset) || self.has(Field::SampleNumber));
+        let flags = words(Field::Project, 1) + words(Field::Array, 1) + words(Field::PerLaneLod, 1);
+        let colour = words(Field::Write, self.get(Field::Channels));
+        (axes + flags + gradients + words(Field::AddressOverride, 2) + lookup + colour) as usize
+    }
+
+    /// How many words an `smp` writes from s4.
+    pub fn sample_outputs(self) -> usize {
+        /// Seven for each of the two levels that a trilinear filter reads.
+        const COEFFICIENTS: usize = 14;
+        let channels = self.get(Field::Channels) as usize;
+        match self.choice(Field::SampleData) {
+            _ if self.has(Field::Write) => 0,
+            Some(SampleData::Raw) => 4 * channels,
+            Some(SampleData::Coefficients) => COEFFICIENTS,
+            Some(SampleData::Both) => 4 * channels + COEFFICIENTS,
+            _ => channels,
+        }
+    }
+
+    /// Whether the op looks at the neighbouring lanes of its quad.
+    pub fn reads_neighbours(self) -> bool {
+        let implicit = self.is(Field::LodMode, LodMode::Implicit) || self.is(Field::LodMode, LodMode::Bias);
+        self.op.is_derivative() || self.op == Opcode::Smp && implicit && !self.has(Field::Write)
+    }
+}
+
+impl fmt::Debug for Instr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.op.info().name)?;
+        let mut set = self.op.info().fields.iter().filter(|(_, field)| self.has(*field));
+        set.try_for_each(|&(_, field)| write!(f, " {}={}", field.name(), self.get(field)))
+    }
+}
