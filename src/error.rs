@@ -20,6 +20,8 @@ pub struct Error {
     pub message: String,
     /// Where, if the input is text.
     pub span: Option<Span>,
+    /// Which file, if the input is made of several.
+    pub file: Option<String>,
     /// What would mend it.
     pub help: Option<String>,
 }
@@ -29,11 +31,15 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None, help: None }
+        Self { message: message.into(), span: None, file: None, help: None }
     }
 
     pub(crate) fn at(self, span: Span) -> Self {
         Self { span: Some(span), ..self }
+    }
+
+    pub(crate) fn in_file(self, file: &str) -> Self {
+        Self { file: Some(file.into()), ..self }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {

@@ -1,5 +1,8 @@
 //! The e-graph: rules, their checks, saturation and extraction.
 
+mod load;
 mod rule;
+mod syntax;
 
+pub use load::RuleSet;
 pub use rule::{Fact, Guard, Rule, Term};

@@ -1,8 +1,11 @@
 //! A rewrite rule, as the loader gives it to the checker and to saturation.
 
+use std::fmt;
+
 use crate::choice::choice;
+use crate::error::{Error, Span};
 use crate::isa::constant_register;
-use crate::numerics::{Op, Width, float};
+use crate::numerics::{Model, Op, Width, float};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
@@ -10,6 +13,41 @@ pub enum Term {
     Variable(usize),
     Const(u32),
     Apply(Op, Vec<Term>),
+}
+
+impl Term {
+    /// The term's bits, given those of the variables.
+    pub fn eval(&self, variables: &[u64], model: Model) -> u64 {
+        match self {
+            Self::Variable(index) => variables[*index],
+            Self::Const(word) => u64::from(*word),
+            Self::Apply(op, operands) => {
+                let mut args = [0; 4];
+                for (arg, operand) in args.iter_mut().zip(operands) {
+                    *arg = operand.eval(variables, model);
+                }
+                op.eval(&args[..operands.len()], model)
+            }
+        }
+    }
+
+    /// The term as a rule file has it, with the names of [`Rule::variables`].
+    pub fn text(&self, variables: &[(String, Width)]) -> String {
+        match *self {
+            Self::Variable(index) => variables[index].0.clone(),
+            Self::Const(word) if (-256..=256).contains(&(word as i32)) => (word as i32).to_string(),
+            Self::Const(word) => {
+                let float = f32::from_bits(word);
+                let decimal = format!("{float:?}");
+                let is_short = decimal.len() <= 6 && decimal.contains('.') && !decimal.contains('e');
+                if is_short || float.is_infinite() { decimal } else { format!("{word:#x}") }
+            }
+            Self::Apply(op, ref operands) => {
+                let operands: Vec<_> = operands.iter().map(|operand| operand.text(variables)).collect();
+                format!("({op} {})", operands.join(" "))
+            }
+        }
+    }
 }
 
 choice! {
@@ -56,15 +94,53 @@ pub enum Guard {
     Is(Fact, Term),
 }
 
+impl Guard {
+    pub fn term(&self) -> &Term {
+        let (Self::If(term) | Self::Is(_, term)) = self;
+        term
+    }
+
+    pub fn holds(&self, variables: &[u64], model: Model) -> bool {
+        let word = self.term().eval(variables, model) as u32;
+        match self {
+            Self::If(_) => word != 0,
+            Self::Is(fact, _) => fact.holds(word),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
     pub name: String,
     pub file: String,
-    pub line: u32,
+    /// Where its name stands.
+    pub span: Span,
     /// Written as `lower`, not `rule`. No budget ever stops it.
     pub required: bool,
     pub variables: Vec<(String, Width)>,
     pub left: Term,
     pub right: Term,
     pub guards: Vec<Guard>,
+}
+
+impl Rule {
+    /// An error that points at the rule's name.
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(message).at(self.span).in_file(&self.file)
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |term: &Term| term.text(&self.variables);
+        let keyword = if self.required { "lower" } else { "rule" };
+        write!(f, "({keyword} {} {} {}", self.name, text(&self.left), text(&self.right))?;
+        for guard in &self.guards {
+            match guard {
+                Guard::If(term) => write!(f, " (if {})", text(term))?,
+                Guard::Is(fact, term) => write!(f, " (is {fact} {})", text(term))?,
+            }
+        }
+        f.write_str(")")
+    }
 }
