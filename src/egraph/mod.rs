@@ -1,5 +1,6 @@
 //! The e-graph: rules, their checks, saturation and extraction.
 
+pub mod check;
 mod load;
 mod rule;
 mod syntax;

@@ -31,6 +31,20 @@ impl Term {
         }
     }
 
+    pub fn width(&self, variables: &[(String, Width)]) -> Width {
+        match self {
+            Self::Variable(index) => variables[*index].1,
+            Self::Const(_) => Width::Word,
+            Self::Apply(op, _) => op.result(),
+        }
+    }
+
+    /// The term and all the terms inside it, outermost first.
+    pub fn subterms(&self) -> Vec<&Self> {
+        let operands = if let Self::Apply(_, operands) = self { &operands[..] } else { &[] };
+        std::iter::once(self).chain(operands.iter().flat_map(Self::subterms)).collect()
+    }
+
     /// The term as a rule file has it, with the names of [`Rule::variables`].
     pub fn text(&self, variables: &[(String, Width)]) -> String {
         match *self {

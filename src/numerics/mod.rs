@@ -10,4 +10,4 @@ pub mod pack;
 pub use eval::Model;
 pub use float::Rounding;
 pub use op::{Compare, Logic, Op, Relation, Role, TestType, Wave, Width};
-pub use pack::{Conversion, Format};
+pub use pack::{Conversion, Encoding, Format};

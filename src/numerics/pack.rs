@@ -24,7 +24,7 @@ choice! {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Encoding {
+pub enum Encoding {
     Unsigned,
     Signed,
     Float,
@@ -56,7 +56,7 @@ impl Format {
     }
 
     /// The encoding, first bit and width of an element.
-    fn element(self, element: u8) -> Option<(Encoding, u32, u32)> {
+    pub fn element(self, element: u8) -> Option<(Encoding, u32, u32)> {
         let (encoding, widths) = self.layout()?;
         let width = *widths.get(usize::from(element))?;
         Some((encoding, widths[..usize::from(element)].iter().sum(), width))
@@ -72,9 +72,12 @@ fn ones(width: u32) -> u32 {
     u32::MAX >> (32 - width)
 }
 
-fn integer_range(encoding: Encoding, width: u32) -> (f64, f64) {
-    let all = f64::from(ones(width));
-    if encoding == Encoding::Signed { (-(all + 1.0) / 2.0, (all - 1.0) / 2.0) } else { (0.0, all) }
+impl Encoding {
+    /// The least and the greatest integer that an element of this width holds.
+    pub fn integer_range(self, width: u32) -> (f64, f64) {
+        let all = f64::from(ones(width));
+        if self == Self::Signed { (-(all + 1.0) / 2.0, (all - 1.0) / 2.0) } else { (0.0, all) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -125,7 +128,7 @@ impl Conversion {
         let packed = match encoding {
             Encoding::Float => self.pack_small_float(bits, width),
             _ => {
-                let (min, max) = integer_range(encoding, width);
+                let (min, max) = encoding.integer_range(width);
                 let x = float::value(bits);
                 let x = if self.scale { x.clamp(-1.0, 1.0) * max } else { x };
                 (if self.toward_zero { x.trunc() } else { x.round_ties_even() }).clamp(min, max) as i64 as u32
@@ -158,7 +161,7 @@ impl Conversion {
             Encoding::Unsigned => f64::from(field),
             Encoding::Signed => f64::from((field << (32 - width)) as i32 >> (32 - width)),
         };
-        let x = if self.scale { (integer / integer_range(encoding, width).1).max(-1.0) } else { integer };
+        let x = if self.scale { (integer / encoding.integer_range(width).1).max(-1.0) } else { integer };
         float::round(x, if self.toward_zero { Rounding::TowardZero } else { Rounding::NearestEven })
     }
 
@@ -171,7 +174,7 @@ impl Conversion {
             }
             Some(_) if self.scale => x == 0.0 || x == 1.0,
             Some((encoding, _, width)) => {
-                let (min, max) = integer_range(encoding, width);
+                let (min, max) = encoding.integer_range(width);
                 (min..=max).contains(&x)
             }
             None => false,

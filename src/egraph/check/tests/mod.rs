@@ -1,0 +1,132 @@
+mod meanings;
+mod mutants;
+
+use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
+
+use super::{DEFAULT_SEED, Proof, Solver, test};
+use crate::egraph::{Rule, RuleSet, Term};
+use crate::numerics::{Op, TestType};
+
+fn z3() -> Solver {
+    Solver::new("z3".as_ref())
+}
+
+fn rule(text: &str) -> Rule {
+    RuleSet::parse("test.rules", text).unwrap().rules.remove(0)
+}
+
+fn wrong_rules() -> Vec<Rule> {
+    RuleSet::parse("wrong.rules", include_str!("wrong.rules")).unwrap().rules
+}
+
+#[test]
+fn shipped_rules_pass() {
+    let shipped = RuleSet::shipped();
+    let failures: Vec<_> =
+        shipped.rules.par_iter().filter_map(|rule| test(rule, DEFAULT_SEED).err()).collect();
+    let reports: Vec<_> =
+        failures.into_iter().map(|it| format!("{it}: {}", it.help.as_ref().unwrap())).collect();
+    assert!(reports.is_empty(), "{}", reports.join("\n"));
+}
+
+#[test]
+fn wrong_rules_are_refuted_whatever_the_seed() {
+    for rule in wrong_rules() {
+        for seed in 0..5 {
+            let verdict = test(&rule, seed);
+            assert!(verdict.is_err_and(|error| error.message.contains("is wrong")), "{rule}, seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn a_failure_shows_its_place_plain_inputs_and_both_sides() {
+    let error = test(&rule("\n(rule times-one (fmul ?x 1.0) ?x)"), DEFAULT_SEED).unwrap_err();
+    assert_eq!(error.file.as_deref(), Some("test.rules"));
+    assert_eq!(error.to_string(), "line 2: rule `times-one` is wrong");
+    let values = "its sides differ here:
+     ?x = 0x00000001  float 1e-45, integer 1
+   left = 0x00000000  float 0.0, integer 0
+  right = 0x00000001  float 1e-45, integer 1";
+    assert_eq!(error.help.unwrap(), values);
+}
+
+#[test]
+fn a_failure_in_one_rounding_mode_names_it() {
+    let error = test(&rule("(rule tiny (fadd 1.0 -1.0e-30) 1.0)"), DEFAULT_SEED).unwrap_err();
+    assert_eq!(error.message, "rule `tiny` is wrong when rounding toward zero");
+}
+
+#[test]
+fn guards_that_contradict_each_other_fail() {
+    let error =
+        test(&rule("(rule never (not ?x) ?x (is bank ?x) (is literal ?x))"), DEFAULT_SEED).unwrap_err();
+    assert_eq!(error.message, "the guards of rule `never` were never met");
+}
+
+const RIGHT_RULES: &str = "
+    (rule covered (and ?x ?m) ?x (if (eq.u32 (and ?x (not ?m)) 0)))
+    (rule opposite (iadd (iadd ?x ?a) ?b) ?x (if (eq.u32 (iadd ?a ?b) 0)) (is literal ?a))
+    (rule magic (xor ?a ?b) 0x12345678 (if (eq.u32 (xor ?a 0x12345678) ?b)) (is bank ?b))
+    (rule power (imul ?x ?c) (shl ?x (topbit ?c)) (if (eq.u32 (popcount ?c) 1)))
+    (rule rotate (or (shl ?x ?a) (shr ?x ?b)) (rol ?x ?a) (if (eq.u32 (iadd ?a ?b) 32)) (if (lt.u32 ?a 32)))
+    (rule masks (and (and ?a ?b) ?x) (select ?a (select ?b ?x 0) 0) (is mask ?a) (is mask ?b))
+    (rule nan-sign (select ?c (.neg (fmul ?a ?b)) ?x) (select ?c (fmul ?b (.neg ?a)) ?x))
+    (rule mad-by-one (fmad ?a 1.0 ?b) (fadd ?a ?b))
+    (rule mad-minus-zero (fmad ?a ?b -0.0) (fmul ?a ?b))
+    (rule double (fmul ?x 2.0) (fadd ?x ?x))";
+
+#[test]
+fn right_rules_pass_and_narrow_guards_are_met_often() {
+    for rule in RuleSet::parse("right.rules", RIGHT_RULES).unwrap().rules {
+        let met = test(&rule, DEFAULT_SEED).unwrap();
+        assert!(met > 5000, "{rule}: {met}");
+    }
+}
+
+#[test]
+fn a_missing_solver_is_named_with_what_to_install() {
+    let error = Solver::new("no-such-solver".as_ref()).prove(&wrong_rules()[0]).unwrap_err();
+    assert!(error.message.contains("`no-such-solver`") && error.help.unwrap().contains("apt install z3"));
+}
+
+#[test]
+#[ignore = "needs an SMT solver"]
+fn the_solver_refutes_wrong_rules() {
+    for rule in wrong_rules() {
+        let t = std::time::Instant::now();
+        let p = z3().prove(&rule).unwrap();
+        eprintln!("{} {:?} {}", rule.name, t.elapsed(), matches!(p, Proof::Refuted(_)));
+    }
+    for rule in RuleSet::parse("right.rules", RIGHT_RULES).unwrap().rules {
+        let t = std::time::Instant::now();
+        let p = z3().prove(&rule).unwrap();
+        eprintln!("{} {:?} {p:?}", rule.name, t.elapsed());
+    }
+}
+
+#[test]
+#[ignore = "needs an SMT solver"]
+fn the_solver_assumes_nothing_of_an_approximation() {
+    assert_eq!(z3().prove(&rule("(rule exp (fexp 3.0) 8.0)")), Ok(Proof::Unknown));
+}
+
+fn involves_floats(rule: &Rule) -> bool {
+    [&rule.left, &rule.right].into_iter().flat_map(Term::subterms).any(|term| match *term {
+        Term::Apply(Op::Compare(compare), _) => compare.ty == TestType::F32,
+        Term::Apply(op, _) => op.is_float_arithmetic() || matches!(op, Op::Pack(_) | Op::Unpack(..)),
+        _ => false,
+    })
+}
+
+#[test]
+#[ignore = "needs an SMT solver"]
+fn shipped_rules_are_proved() {
+    let shipped = RuleSet::shipped();
+    let proofs = shipped.rules.par_iter().map(|rule| (rule, z3().prove(rule).unwrap()));
+    let unproved: Vec<_> = proofs.filter(|(_, proof)| *proof != Proof::Proved).collect();
+    for (rule, proof) in &unproved {
+        assert!(*proof == Proof::Unknown && involves_floats(rule), "{rule}: {proof:?}");
+    }
+    assert!(unproved.len() * 10 <= shipped.rules.len(), "{} rules are not proved", unproved.len());
+}
