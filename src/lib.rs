@@ -14,3 +14,6 @@ mod isa;
 mod ir;
 
 mod egraph;
+
+#[cfg(test)]
+mod testing;

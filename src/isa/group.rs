@@ -162,6 +162,10 @@ impl Group {
         self.ops[phase.index()] = Some(instr);
     }
 
+    pub(super) fn remove(&mut self, phase: Phase) {
+        self.ops[phase.index()] = None;
+    }
+
     /// The ops in the order of execution.
     pub fn ops(&self) -> impl DoubleEndedIterator<Item = (Phase, Instr)> + '_ {
         self.alu.phases().iter().filter_map(|&phase| Some((phase, self.ops[phase.index()]?)))

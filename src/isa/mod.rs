@@ -1,17 +1,25 @@
 //! The Rogue instruction set: registers, the op tables, groups, and their bytes.
 
+mod census;
+mod check;
 mod constants;
 mod core;
 mod decode;
 mod encode;
 mod field;
+mod flow;
 mod group;
 mod instr;
 mod layout;
 mod operands;
 mod reg;
 mod table;
+#[cfg(test)]
+mod tests;
+mod text;
 
+pub use census::{Census, offsets};
+pub use check::FormSet;
 pub use constants::{constant_register, constant_value, constants};
 pub use core::Core;
 pub use decode::decode;
@@ -22,3 +30,4 @@ pub use instr::Instr;
 pub use operands::{Half, sources_size};
 pub use reg::{Bank, Reg, special};
 pub use table::{OpInfo, Opcode};
+pub use text::{ListingLine, assemble, listing, listing_lines};

@@ -1,0 +1,66 @@
+//! Assembly text: one group a line, exact to the bit. `docs/assembly.md` gives the syntax.
+
+mod attribute;
+mod bind;
+mod parse;
+mod print;
+mod signature;
+
+use std::collections::HashMap;
+
+pub use print::{ListingLine, listing, listing_lines};
+
+use super::{Field, Group, Phase, align_end, offsets};
+use crate::error::{Error, Result, Span};
+
+/// Assembled groups, and where each stands in the text.
+#[derive(Debug)]
+pub struct Assembly {
+    pub groups: Vec<Group>,
+    pub spans: Vec<Span>,
+}
+
+/// Reads assembly text. Every group has an encoding, but need not be legal.
+///
+/// With `align`, the last two groups get the padding that the hardware needs, whatever the text says.
+pub fn assemble(text: &str, align: bool) -> Result<Assembly> {
+    let (mut groups, mut spans) = (Vec::new(), Vec::new());
+    let (mut labels, mut branches) = (HashMap::new(), Vec::new());
+    for (text, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+        let line = parse::parse_line(text, number)?;
+        if let Some(label) = line.label
+            && labels.insert(label.text, groups.len()).is_some()
+        {
+            return Err(label.error(format!("the label `{}` is defined twice", label.text)));
+        }
+        if !line.clauses.is_empty() {
+            let bind::Bound { group, target } = bind::bind(&line)?;
+            group
+                .size()
+                .map_err(|why| Error::new(format!("the group has no encoding: {why}")).at(line.span))?;
+            branches.extend(target.map(|target| (groups.len(), target)));
+            groups.push(group);
+            spans.push(line.span);
+        }
+    }
+    if groups.is_empty() {
+        return Err(Error::new("the text has no instructions"));
+    }
+    if align {
+        groups.iter_mut().rev().take(2).for_each(|group| group.forms.padding = 0);
+        align_end(&mut groups)?;
+    }
+    let offsets = offsets(&groups);
+    for (at, label) in branches {
+        let target =
+            labels.get(label.text).ok_or_else(|| label.error(format!("no label `{}`", label.text)))?;
+        if let Some(branch) = groups[at].op(Phase::Control) {
+            let origin = if branch.has(Field::Absolute) { 0 } else { offsets[at] };
+            groups[at].set(
+                Phase::Control,
+                branch.with(Field::Offset, offsets[*target].wrapping_sub(origin) as u32),
+            );
+        }
+    }
+    Ok(Assembly { groups, spans })
+}
