@@ -15,5 +15,10 @@ mod ir;
 
 mod egraph;
 
+mod cli;
+
 #[cfg(test)]
 mod testing;
+
+#[doc(hidden)]
+pub use cli::run as run_command_line;

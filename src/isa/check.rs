@@ -32,8 +32,8 @@ const ATTESTED_TEMP_READS: usize = 3;
 impl Group {
     /// Says which rule the group breaks, if any. Rules that span groups are the simulator's.
     pub fn check(&self, forms: FormSet) -> Verdict {
-        self.size().map_err(|reason| format!("the group has no encoding: {reason}"))?;
         self.check_registers()?;
+        self.size().map_err(|reason| format!("the group has no encoding: {reason}"))?;
         self.check_repeat()?;
         match self.alu {
             Alu::Main => self.check_main()?,

@@ -6,10 +6,16 @@ use super::{Alu, Bus, Condition, Field, Group, Instr, Opcode, Phase, Reg, Route}
 use crate::choice::Choice;
 use crate::error::{Error, Result};
 
+/// About 400,000 groups.
+pub(super) const MAX_BINARY_MEBIBYTES: usize = 4;
+
 /// Decodes a whole binary. Encoding the result gives the same bytes.
 pub fn decode(binary: &[u8]) -> Result<Vec<Group>> {
     if binary.is_empty() {
         return Err(Error::new("the binary is empty"));
+    }
+    if binary.len() > MAX_BINARY_MEBIBYTES << 20 {
+        return Err(Error::new(format!("a binary may hold {MAX_BINARY_MEBIBYTES} MiB at most")));
     }
     let mut groups = Vec::new();
     let mut offset = 0;

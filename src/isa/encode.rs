@@ -235,6 +235,11 @@ pub fn align_end(groups: &mut [Group]) -> Result<()> {
     Ok(())
 }
 
+/// Whether [`align_end`] would add nothing.
+pub fn is_end_aligned(groups: &[Group]) -> bool {
+    super::offsets(groups).iter().rev().take(2).all(|offset| offset.is_multiple_of(END_ALIGNMENT))
+}
+
 pub fn encode(groups: &[Group]) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for (number, group) in groups.iter().enumerate() {

@@ -10,7 +10,8 @@ use std::collections::HashMap;
 
 pub use print::{ListingLine, listing, listing_lines};
 
-use super::{Field, Group, Phase, align_end, offsets};
+use super::decode::MAX_BINARY_MEBIBYTES;
+use super::{Field, FormSet, Group, Phase, align_end, offsets};
 use crate::error::{Error, Result, Span};
 
 /// Assembled groups, and where each stands in the text.
@@ -24,7 +25,7 @@ pub struct Assembly {
 ///
 /// With `align`, the last two groups get the padding that the hardware needs, whatever the text says.
 pub fn assemble(text: &str, align: bool) -> Result<Assembly> {
-    let (mut groups, mut spans) = (Vec::new(), Vec::new());
+    let (mut groups, mut spans, mut size) = (Vec::new(), Vec::new(), 0);
     let (mut labels, mut branches) = (HashMap::new(), Vec::new());
     for (text, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
         let line = parse::parse_line(text, number)?;
@@ -35,9 +36,14 @@ pub fn assemble(text: &str, align: bool) -> Result<Assembly> {
         }
         if !line.clauses.is_empty() {
             let bind::Bound { group, target } = bind::bind(&line)?;
-            group
+            let refusal = |message| Error::new(message).at(line.span);
+            // The check knows more of why there is no encoding.
+            size += group
                 .size()
-                .map_err(|why| Error::new(format!("the group has no encoding: {why}")).at(line.span))?;
+                .map_err(|why| refusal(group.check(FormSet::Documented).err().unwrap_or(why.into())))?;
+            if size > MAX_BINARY_MEBIBYTES << 20 {
+                return Err(refusal(format!("a binary may hold {MAX_BINARY_MEBIBYTES} MiB at most")));
+            }
             branches.extend(target.map(|target| (groups.len(), target)));
             groups.push(group);
             spans.push(line.span);

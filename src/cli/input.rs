@@ -1,0 +1,72 @@
+//! A file that a command reads.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::Diagnostic;
+use crate::error::{Error, Result};
+use crate::isa::{self, Group};
+
+/// A log of every pass of a few hundred shaders is a tenth of this.
+const MAX_MEBIBYTES: u64 = 256;
+
+/// Whether a path stands for standard input or output.
+pub fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub struct Input {
+    /// What messages call it.
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Input {
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() };
+        let bytes = if is_standard(path) { read_all(io::stdin(), 0) } else { read_file(path) };
+        let bytes = bytes.map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
+        Ok(Self { name, bytes })
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes)
+    }
+
+    /// Decodes the input as machine code.
+    pub fn groups(&self) -> Result<Vec<Group>, Diagnostic> {
+        isa::decode(&self.bytes).map_err(|error| {
+            let help = "this file is text; `rogueopt compile` and `rogueopt asm` make binaries of text";
+            self.locate(if self.is_text() && !self.bytes.is_empty() { error.help(help) } else { error })
+        })
+    }
+
+    /// Machine code is full of zeros, and pads with a byte that UTF-8 never has.
+    pub fn is_text(&self) -> bool {
+        !self.bytes.contains(&0) && !self.bytes.contains(&0xff)
+    }
+
+    /// Ties an error to this input, unless it is about another file.
+    pub fn locate(&self, error: Error) -> Diagnostic {
+        match error.file {
+            Some(_) => error.into(),
+            None => Diagnostic::in_text(error.in_file(&self.name), &self.text()),
+        }
+    }
+}
+
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    read_all(&file, file.metadata()?.len())
+}
+
+fn read_all(source: impl Read, known_size: u64) -> io::Result<Vec<u8>> {
+    const MAX_BYTES: u64 = MAX_MEBIBYTES << 20;
+    let mut bytes = Vec::new();
+    if known_size > MAX_BYTES || source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(io::Error::other(format!("an input may hold {MAX_MEBIBYTES} MiB at most")));
+    }
+    Ok(bytes)
+}

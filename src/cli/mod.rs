@@ -1,0 +1,63 @@
+//! The command line. Each command is a file with its `Args` and their `run`.
+
+mod asm;
+mod completions;
+mod diagnostic;
+mod disasm;
+mod input;
+mod output;
+mod paint;
+
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+
+use crate::choice::Choice;
+use diagnostic::Diagnostic;
+
+const EXAMPLES: &str = "\
+Examples:
+  rogueopt compile shader.log                 Compare the optimized size with the naive one and Mesa's
+  rogueopt compile shader.log -o shader.bin   Write the machine code
+  rogueopt disasm shader.bin                  List it
+  rogueopt compare logs/ --html report.html   Measure many shaders
+
+The exit status is 0 for success, 1 for bad input or a failed check, and 2 for bad usage.";
+
+/// A superoptimizing backend for PowerVR Rogue GPUs
+#[derive(Parser)]
+#[command(name = "rogueopt", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Disasm(disasm::Args),
+    Asm(asm::Args),
+    Completions(completions::Args),
+}
+
+/// A command that has reported its failures itself ends with `Ok(ExitCode::FAILURE)`.
+type Outcome = Result<ExitCode, Diagnostic>;
+
+/// Runs the `rogueopt` command with the arguments of this process.
+pub fn run() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Disasm(args) => args.run(),
+        Command::Asm(args) => args.run(),
+        Command::Completions(args) => args.run(),
+    };
+    outcome.unwrap_or_else(|diagnostic| {
+        diagnostic.print_error();
+        ExitCode::FAILURE
+    })
+}
+
+/// Parses an option's value by the names of a [`Choice`].
+fn choice_parser<C: Choice + Send + Sync>() -> impl TypedValueParser<Value = C> {
+    let names = C::ALL.iter().map(|choice| choice.name());
+    PossibleValuesParser::new(names).try_map(|name| C::from_name(&name).ok_or("unknown name"))
+}

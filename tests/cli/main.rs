@@ -1,0 +1,4 @@
+//! Runs the `rogueopt` command as a user would.
+
+mod assembly;
+mod support;
