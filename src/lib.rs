@@ -13,6 +13,8 @@ mod isa;
 
 mod ir;
 
+mod read;
+
 mod egraph;
 
 mod cli;

@@ -1,6 +1,11 @@
 //! Helpers that the unit tests share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::choice::Choice;
+use crate::ir::Shader;
+use crate::isa::Core;
+use crate::read::{self, Reference};
 
 /// The files with this extension in these folders of the corpus, in order. There is at least one.
 pub fn corpus_files(folders: &[&str], extension: &str) -> Vec<PathBuf> {
@@ -14,4 +19,56 @@ pub fn corpus_files(folders: &[&str], extension: &str) -> Vec<PathBuf> {
     files.sort();
     assert!(!files.is_empty(), "no .{extension} file in {folders:?}");
     files
+}
+
+/// A shader from a log.
+pub struct Sample {
+    /// The file's stem, then the shader's name if the file has several.
+    pub name: String,
+    pub core: Core,
+    pub shader: Shader,
+    pub mesa: Option<Reference>,
+}
+
+/// Every shader of a file, all of which must read. The core is the one that its folder names, if any.
+pub fn samples(path: &Path) -> Vec<Sample> {
+    let folder = path.parent().and_then(Path::file_name).unwrap().to_string_lossy();
+    let core = Core::from_name(&folder).unwrap_or_default();
+    let options = read::Options { core, rounded_floats: path.ends_with("no-nir.log") };
+    let entries = read::read(&std::fs::read_to_string(path).unwrap(), options).unwrap();
+    let (stem, several) = (path.file_stem().unwrap().to_string_lossy(), entries.len() > 1);
+    let sample = |entry: read::Entry| {
+        let name = if several { format!("{stem}:{}", entry.name) } else { stem.to_string() };
+        let shader = entry.shader.unwrap_or_else(|error| panic!("{name}: {error}"));
+        Sample { name, core, shader, mesa: entry.mesa }
+    };
+    entries.into_iter().map(sample).collect()
+}
+
+/// The shaders of the logs in these folders of the corpus.
+pub fn corpus(folders: &[&str]) -> impl Iterator<Item = Sample> + use<> {
+    corpus_files(folders, "log").into_iter().flat_map(|path| samples(&path))
+}
+
+/// The files with this extension under a folder of the repository, in order.
+pub fn bundled_files(folder: impl AsRef<Path>, extension: &str) -> Vec<PathBuf> {
+    let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap();
+    let mut files = Vec::new();
+    for path in entries.map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            files.extend(bundled_files(path, extension));
+        } else if path.extension().is_some_and(|it| it == extension) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    files
+}
+
+/// The one shader of a text in any input language.
+#[track_caller]
+pub fn shader(text: &str) -> Shader {
+    let mut entries = read::read(text, read::Options::default()).unwrap();
+    assert_eq!(entries.len(), 1);
+    entries.remove(0).shader.unwrap()
 }

@@ -4,8 +4,12 @@
 //! a region only through the region's [`Exit`]. Vectors are lists of values, and there are no copies.
 
 mod effect;
+mod print;
+mod validate;
 
 pub use effect::{Effect, Memory, SharedOp};
+pub use print::{SIGNATURE, VERSION};
+pub use validate::MAX_DEPTH;
 
 use crate::choice::choice;
 use crate::isa::Reg;

@@ -1,0 +1,120 @@
+//! The readers: Mesa's logs, PCO IR, the older Rogue IR and our own printed IR, told apart by content.
+
+mod builder;
+mod log;
+mod modifiers;
+mod nir;
+mod pco;
+mod prune;
+mod source;
+mod ssa;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use self::source::{Line, Section};
+use crate::error::{Error, Result, Span};
+use crate::ir::{Shader, Stage};
+use crate::isa::Core;
+
+/// The most bytes of input.
+pub const MAX_BYTES: usize = 256 << 20;
+/// The most instructions in one shader. The largest real ones have a few tens of thousands.
+pub const MAX_INSTRUCTIONS: usize = 250_000;
+
+/// What a reader must be told, because the input does not say.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// The core that Mesa compiled for.
+    pub core: Core,
+    /// Takes a log's floats as printed, to six decimals, where no NIR gives their exact bits.
+    pub rounded_floats: bool,
+}
+
+/// One shader of an input.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Unique within the input, and safe as a file name.
+    pub name: String,
+    pub shader: Result<Shader>,
+    pub mesa: Option<Reference>,
+}
+
+/// Mesa's own result for a shader, as its log shows it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reference {
+    pub binary: Vec<u8>,
+    pub temps: Option<u32>,
+    pub groups: Option<u32>,
+}
+
+impl Entry {
+    /// Validates the shader, and names it after what the input calls it, or else after its stage.
+    fn new(name: &str, stage: Option<Stage>, shader: Result<Shader>, section: Section<'_>) -> Self {
+        const LONGEST: usize = 80;
+        let shader = shader
+            .and_then(|shader| shader.validate().map(|()| shader))
+            .map_err(|error| section.locate(error));
+        let words =
+            name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+        name.truncate(LONGEST);
+        if name.is_empty() {
+            let stage = shader.as_ref().map(|shader| shader.stage).ok().or(stage);
+            name = stage.map_or("shader".to_owned(), |stage| stage.to_string());
+        }
+        Self { name, shader, mesa: None }
+    }
+}
+
+/// Reads every shader of a text. One that is bad does not stop the others.
+pub fn read(text: &str, options: Options) -> Result<Vec<Entry>> {
+    check_size(text.len())?;
+    let text = without_colour(text.strip_prefix('\u{feff}').unwrap_or(text));
+    let mut entries = entries(Section { first_line: 1, text: &text }, options)?;
+    let mut uses = FxHashMap::<String, usize>::default();
+    for entry in &mut entries {
+        let count = uses.entry(entry.name.clone()).or_default();
+        *count += 1;
+        if *count > 1 {
+            // No name has a dot of its own.
+            entry.name = format!("{}.{count}", entry.name);
+        }
+        if let Ok(shader) = &mut entry.shader
+            && shader.name.is_empty()
+        {
+            shader.name.clone_from(&entry.name);
+        }
+    }
+    Ok(entries)
+}
+
+fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
+    if let Some(entries) = log::read(whole, options) {
+        return entries;
+    }
+    let code = whole.without_comments();
+    let mut lines = Section { text: &code, ..whole }.lines();
+    if lines.any(pco::is_telling) {
+        return Ok(vec![pco::read(whole, pco::Origin::Bare, options)]);
+    }
+    Err(Error::new("no IR"))
+}
+
+fn check_size(bytes: usize) -> Result<()> {
+    if bytes > MAX_BYTES {
+        return Err(Error::new(format!("the input is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(())
+}
+
+/// Columns then count what a terminal shows. Each line is stripped alone, so that none can swallow the next.
+fn without_colour(text: &str) -> Cow<'_, str> {
+    if !text.contains('\x1b') {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(text.lines().flat_map(|line| anstream::adapter::strip_str(line).chain(["\n"])).collect())
+}

@@ -1,0 +1,205 @@
+//! PCO IR as Mesa prints it before its passes. docs/pco-ir.md describes it.
+
+mod alu;
+mod call;
+mod effects;
+mod syntax;
+mod table;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::call::{Call, Vector};
+use self::syntax::{Instruction, Operand, Place};
+use super::builder::{Builder, Var};
+use super::modifiers::Modifiers;
+use super::nir::Nir;
+use super::source::{Line, Section, first_word, quoted};
+use super::{Entry, Options};
+use crate::choice::Choice;
+use crate::error::Result;
+use crate::ir::{Shader, Stage};
+
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    /// A file of IR alone, whose decimals mean what they say.
+    Bare,
+    Log(Option<&'a Nir<'a>>),
+}
+
+impl<'a> Origin<'a> {
+    fn nir(self) -> Option<&'a Nir<'a>> {
+        if let Self::Log(nir) = self { nir } else { None }
+    }
+}
+
+/// What one instruction leaves for those after it.
+struct State<'a> {
+    section: Section<'a>,
+    origin: Origin<'a>,
+    options: Options,
+    vectors: FxHashMap<u32, Vector>,
+    words: Vec<Var>,
+    /// The result and operand of the `fsinc` that p0 is known to come from.
+    sinc: Option<(Var, Var)>,
+    /// Their low words.
+    scratch_addresses: FxHashSet<Var>,
+}
+
+struct Reader<'a> {
+    builder: Builder<'a>,
+    state: State<'a>,
+    stage: Option<Stage>,
+    /// The line `func …`, until its closing brace.
+    function: Option<Line<'a>>,
+    has_ended: bool,
+    has_instructions: bool,
+    needs_overlap_check: bool,
+    has_overlap_check: bool,
+}
+
+/// Whether the line can be PCO IR and nothing else.
+pub fn is_telling(line: Line<'_>) -> bool {
+    let names_value = |pair: &[u8]| matches!(pair[0], b'%' | b'$') && pair[1].is_ascii_digit();
+    let is_instruction = || line.text.as_bytes().windows(2).any(names_value) && !line.text.contains(" = ");
+    matches!(first_word(line.code()).0, "stage:" | "func") || is_instruction()
+}
+
+pub fn read(section: Section<'_>, origin: Origin<'_>, options: Options) -> Entry {
+    let name = section.lines().take(3).find_map(|line| line.code().strip_prefix("name:"));
+    let text = section.without_comments();
+    let section = Section { text: &text, ..section };
+    let (vectors, words, scratch_addresses) = Default::default();
+    let mut reader = Reader {
+        builder: Builder::default(),
+        state: State { section, origin, options, vectors, words, sinc: None, scratch_addresses },
+        stage: None,
+        function: None,
+        has_ended: false,
+        has_instructions: false,
+        needs_overlap_check: false,
+        has_overlap_check: false,
+    };
+    let outcome = reader.lines();
+    let stage = reader.stage;
+    Entry::new(name.unwrap_or_default(), stage, outcome.and_then(|()| reader.finish()), section)
+}
+
+impl<'a> Reader<'a> {
+    fn lines(&mut self) -> Result<()> {
+        let in_log = matches!(self.state.origin, Origin::Log(_));
+        let (section, mut lines) = (self.state.section, self.state.section.lines().peekable());
+        let mut last = Line { number: section.first_line - 1, text: "" };
+        while let Some(line) = lines.next() {
+            if self.has_ended {
+                // In a log, the application's own output may follow.
+                return if in_log { Ok(()) } else { Err(line.expected(line.code(), "the end of the file")) };
+            }
+            last = line;
+            self.builder.start(line)?;
+            match self.line(line) {
+                // What is left of a line that was cut is not worth an error of its own.
+                Err(_) if in_log && lines.peek().is_none() && !line.code().ends_with([';', '}']) => break,
+                outcome => outcome?,
+            }
+        }
+        match self.builder.innermost().or(self.function) {
+            Some(open) if !in_log => Err(open.error(open.code(), "the text is cut off: no `}` closes this")),
+            _ if in_log && !self.has_ended => {
+                Err(last
+                    .error(last.code(), "the log is cut off here, before the `}` that ends the shader's IR"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn line(&mut self, line: Line<'a>) -> Result<()> {
+        let (word, rest) = first_word(line.code());
+        match word {
+            "name:" | "internal:" if !self.has_instructions => {}
+            "stage:" if !self.has_instructions => {
+                let stage = Stage::from_name(&rest.trim_start_matches("MESA_SHADER_").to_ascii_lowercase());
+                let expected = "MESA_SHADER_VERTEX, MESA_SHADER_FRAGMENT or MESA_SHADER_COMPUTE";
+                self.stage = Some(stage.ok_or_else(|| line.expected(rest, expected))?);
+            }
+            "func" if self.function.is_none() && !self.has_instructions => self.function = Some(line),
+            "{" if self.function.is_some() && !self.has_instructions && rest.is_empty() => {}
+            "block" if rest.ends_with(':') => {}
+            "if" | "loop" | "}" => {
+                self.state.sinc = None;
+                self.has_instructions = true;
+                self.control(line, word, rest)?;
+            }
+            _ => {
+                self.has_instructions = true;
+                self.instruction(Instruction::parse(line)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn control(&mut self, line: Line<'a>, word: &'a str, rest: &'a str) -> Result<()> {
+        match (word, rest.strip_suffix('{').map(str::trim_end)) {
+            ("}", Some("else")) => self.builder.otherwise(),
+            ("}", _) if !rest.is_empty() => Err(line.expected(rest, "`else {` or the end of the line")),
+            ("}", _) if self.builder.innermost().is_none() && self.function.is_some() => {
+                (self.function, self.has_ended) = (None, true);
+                Ok(())
+            }
+            ("}", _) => self.builder.close(),
+            ("loop", Some(_)) => self.builder.open(None),
+            (_, Some(head)) => {
+                let inside = head.split_once('(').and_then(|(_, inside)| inside.strip_suffix(')'));
+                let operand = Operand::parse(
+                    line,
+                    inside.ok_or_else(|| line.expected(head, "a condition, as in `if (%1) {`"))?.trim(),
+                )?;
+                let instruction = Instruction {
+                    condition: None,
+                    repeat: None,
+                    row: &table::ROWS[0],
+                    modifiers: Modifiers::new(line, word, word.len()),
+                    operands: [operand].into_iter().collect(),
+                };
+                let condition =
+                    Call { builder: &mut self.builder, state: &mut self.state, instruction }.word(0)?;
+                self.builder.open(Some(condition))
+            }
+            (_, None) => Err(line.expected(&rest[rest.len()..], "`{` at the end of the line")),
+        }
+    }
+
+    fn instruction(&mut self, mut instruction: Instruction<'a>) -> Result<()> {
+        let is_feedback = matches!(instruction.row.name, "alphaf" | "depthf");
+        let is_ordered =
+            |operand: &Operand<'_>| matches!(operand.place, Place::Reg(reg, _) if reg.needs_overlap_check());
+        self.needs_overlap_check |= is_feedback || instruction.operands.iter().any(is_ordered);
+        self.has_overlap_check |= instruction.modifiers.flag("olchk");
+
+        let predicate = instruction.condition.filter(|_| !is_feedback);
+        if let Some((text, wanted)) = predicate {
+            let condition = self.builder.predicate(wanted, text);
+            self.builder.open(Some(condition))?;
+        }
+        let (line, row) = (self.builder.line, instruction.row);
+        let mut call = Call { builder: &mut self.builder, state: &mut self.state, instruction };
+        (row.lower)(&mut call)?;
+        call.instruction.modifiers.finish()?;
+        if let Some((text, 2..)) = call.instruction.repeat {
+            return Err(line.error(text, format!("{} cannot repeat", quoted(row.name))));
+        }
+        if predicate.is_some() {
+            self.state.sinc = None;
+            self.builder.close_predicated()?;
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Shader> {
+        let mut shader = self.builder.finish(self.stage)?;
+        let nir = self.state.origin.nir().filter(|_| shader.stage == Stage::Compute);
+        shader.workgroup_size = nir.and_then(|nir| nir.workgroup_size);
+        shader.skips_overlap_checks =
+            shader.stage == Stage::Fragment && self.needs_overlap_check && !self.has_overlap_check;
+        Ok(shader)
+    }
+}
