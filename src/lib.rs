@@ -17,6 +17,8 @@ mod read;
 
 mod egraph;
 
+mod report;
+
 mod cli;
 
 #[cfg(test)]

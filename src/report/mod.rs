@@ -1,0 +1,102 @@
+//! Naive, Mesa's and optimized code side by side: as a table, as JSON and as a page.
+
+mod baseline;
+mod html;
+mod summary;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use baseline::{Baseline, Changes};
+
+use crate::choice::choice;
+use crate::isa::{Census, Group};
+use summary::Summary;
+
+/// Goes up when a JSON field is removed or changes its meaning. `docs/json.md` has the schema.
+pub const JSON_VERSION: u32 = 1;
+
+/// What one compiler's result costs.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Figures {
+    #[serde(flatten)]
+    pub census: Census,
+    /// Absent for Mesa if the log has no statistics.
+    pub temps: Option<u32>,
+}
+
+choice! {
+    /// The figures that are compared. Less is better.
+    #[derive(Serialize)]
+    #[serde(rename_all = "lowercase")]
+    pub enum Metric { Bytes = 0 "bytes", Groups = 1 "groups", Cycles = 2 "cycles", Temps = 3 "temps" }
+}
+
+impl Figures {
+    pub fn new(groups: &[Group], temps: Option<u32>) -> Self {
+        Self { census: Census::of(groups), temps }
+    }
+
+    fn get(&self, metric: Metric) -> Option<u32> {
+        match metric {
+            Metric::Bytes => Some(self.census.bytes),
+            Metric::Groups => Some(self.census.groups),
+            Metric::Cycles => Some(self.census.cycles),
+            Metric::Temps => self.temps,
+        }
+    }
+}
+
+choice! {
+    /// What simulating a result against its input showed. A mismatch is an error instead.
+    #[derive(Serialize)]
+    #[serde(rename_all = "lowercase")]
+    pub enum Verification { Passed = 0 "passed", Inconclusive = 1 "inconclusive", Skipped = 2 "skipped" }
+}
+
+/// One shader.
+#[derive(Clone, Debug, Serialize)]
+pub struct Row {
+    pub name: String,
+    pub stage: &'static str,
+    /// Absent if the naive lowering does not fit the temps that it may use.
+    pub naive: Option<Figures>,
+    pub mesa: Option<Figures>,
+    pub optimized: Figures,
+    pub cycle_bound: u32,
+    pub compile_ms: f64,
+    pub verification: Verification,
+    /// For the page: the code of Mesa, or else of the naive lowering, and the optimized code.
+    #[serde(skip)]
+    pub code: [Vec<Group>; 2],
+}
+
+/// A file or shader that gave no result.
+#[derive(Clone, Debug, Serialize)]
+pub struct Failure {
+    pub name: String,
+    pub error: String,
+}
+
+/// The options that shape the code, by name, as the command line spells them.
+pub type Settings = std::collections::BTreeMap<String, String>;
+
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    version: u32,
+    settings: Settings,
+    shaders: Vec<Row>,
+    pub failures: Vec<Failure>,
+    summary: Summary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Changes>,
+}
+
+impl Comparison {
+    pub fn new(settings: Settings, shaders: Vec<Row>, failures: Vec<Failure>) -> Self {
+        let summary = Summary::of(&shaders);
+        Self { version: JSON_VERSION, settings, shaders, failures, summary, baseline: None }
+    }
+}

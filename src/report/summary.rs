@@ -1,0 +1,74 @@
+//! Totals and means over many shaders, in the manner of Mesa's shader-db.
+
+use serde::Serialize;
+
+use super::{Figures, Metric, Row, Verification};
+use crate::choice::Choice;
+
+/// One figure of many shaders, before and after.
+#[derive(Clone, Debug, Serialize)]
+pub struct Total {
+    pub metric: Metric,
+    pub shaders: usize,
+    pub before: u64,
+    pub after: u64,
+    /// The geometric mean of after over before.
+    pub ratio: f64,
+    pub helped: usize,
+    pub hurt: usize,
+}
+
+impl Total {
+    fn of(metric: Metric, pairs: &[(u32, u32)]) -> Option<Self> {
+        let log_sum: f64 = pairs.iter().map(|&(before, after)| ratio(before, after).ln()).sum();
+        (!pairs.is_empty()).then(|| Self {
+            metric,
+            shaders: pairs.len(),
+            before: pairs.iter().map(|pair| u64::from(pair.0)).sum(),
+            after: pairs.iter().map(|pair| u64::from(pair.1)).sum(),
+            ratio: (log_sum / pairs.len() as f64).exp(),
+            helped: pairs.iter().filter(|(before, after)| after < before).count(),
+            hurt: pairs.iter().filter(|(before, after)| after > before).count(),
+        })
+    }
+
+    /// A total for each metric that some pair has on both sides.
+    pub fn all(pairs: impl Iterator<Item = (Figures, Figures)> + Clone) -> Vec<Self> {
+        let total = |&metric: &Metric| {
+            let known = pairs.clone().filter_map(|(before, after)| before.get(metric).zip(after.get(metric)));
+            Self::of(metric, &known.collect::<Vec<_>>())
+        };
+        Metric::ALL.iter().filter_map(total).collect()
+    }
+}
+
+/// Zero counts as one, so that a shader with no temps does not decide a mean alone.
+fn ratio(before: u32, after: u32) -> f64 {
+    f64::from(after.max(1)) / f64::from(before.max(1))
+}
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub against_naive: Vec<Total>,
+    pub against_mesa: Vec<Total>,
+    /// The geometric mean of cycles over their lower bound.
+    pub cycles_over_bound: Option<f64>,
+    pub compile_ms: f64,
+    pub verified: usize,
+    pub inconclusive: usize,
+}
+
+impl Summary {
+    pub fn of(rows: &[Row]) -> Self {
+        let bounds: Vec<_> = rows.iter().map(|row| (row.cycle_bound, row.optimized.census.cycles)).collect();
+        let count = |verification| rows.iter().filter(|row| row.verification == verification).count();
+        Self {
+            against_naive: Total::all(rows.iter().filter_map(|row| Some((row.naive?, row.optimized)))),
+            against_mesa: Total::all(rows.iter().filter_map(|row| Some((row.mesa?, row.optimized)))),
+            cycles_over_bound: Total::of(Metric::Cycles, &bounds).map(|total| total.ratio),
+            compile_ms: rows.iter().fold(0.0, |sum, row| sum + row.compile_ms),
+            verified: count(Verification::Passed),
+            inconclusive: count(Verification::Inconclusive),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Comparisons as plain text.
+
+use std::fmt;
+
+use super::baseline::Change;
+use super::summary::Total;
+use super::{Changes, Comparison, Figures, Metric, Row};
+use crate::choice::Choice;
+
+/// Lines of cells, with the first column aligned left and the others right.
+fn aligned(rows: &[Vec<String>]) -> String {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let widths: Vec<usize> = (0..columns).filter_map(width).collect();
+    let cell = |(column, (text, width)): (usize, (&String, &usize))| match column {
+        0 => format!("{text}{}", " ".repeat(width - text.chars().count())),
+        _ => format!("  {text:>width$}"),
+    };
+    let line = |row: &Vec<String>| row.iter().zip(&widths).enumerate().map(cell).collect::<String>();
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+}
+
+fn cells<const N: usize>(texts: [&str; N]) -> Vec<String> {
+    texts.map(str::to_owned).to_vec()
+}
+
+/// A name from the input, which must not steer the terminal or start a line of its own.
+fn inert(name: &str) -> String {
+    name.replace(char::is_control, "\u{fffd}")
+}
+
+fn figure(figures: Option<Figures>, metric: Metric) -> String {
+    figures.and_then(|figures| figures.get(metric)).map_or("-".to_owned(), |value| value.to_string())
+}
+
+fn percent_change(before: f64, after: f64) -> String {
+    if before == 0.0 { "-".to_owned() } else { format!("{:+.1}%", 100.0 * (after - before) / before) }
+}
+
+impl Row {
+    fn results(&self) -> [(&'static str, Option<Figures>); 3] {
+        [("naive", self.naive), ("Mesa", self.mesa), ("optimized", Some(self.optimized))]
+    }
+}
+
+/// One shader, with a line for each compiler.
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = |title: &str, cell: &dyn Fn(Metric) -> String| {
+            std::iter::once(format!("  {title}")).chain(Metric::ALL.iter().map(|&it| cell(it))).collect()
+        };
+        let results = self.results().into_iter().filter_map(|(name, figures)| Some((name, figures?)));
+        let mut rows = vec![line("", &|metric| metric.to_string())];
+        rows.extend(
+            results.clone().map(|(name, figures)| line(name, &|metric| figure(Some(figures), metric))),
+        );
+        rows.extend(results.rev().skip(1).take(1).map(|(name, before)| {
+            line(&format!("against {name}"), &|metric| match before
+                .get(metric)
+                .zip(self.optimized.get(metric))
+            {
+                Some((before, after)) => percent_change(before.into(), after.into()),
+                None => "-".to_owned(),
+            })
+        }));
+        writeln!(f, "{}: {} shader, verification {}", inert(&self.name), self.stage, self.verification)?;
+        f.write_str(&aligned(&rows))
+    }
+}
+
+fn shaders(rows: &[Row]) -> String {
+    let mut heading = [vec![String::new()], vec!["shader".to_owned()]];
+    for metric in Metric::ALL {
+        heading[0].extend(cells([metric.name(), "", ""]));
+        heading[1].extend(cells(["  naive", "Mesa", "opt"]));
+    }
+    heading[1].extend(cells(["  bound", "ms"]));
+    let line = |row: &Row| {
+        let figures = Metric::ALL.iter().flat_map(|&metric| row.results().map(|(_, it)| figure(it, metric)));
+        let last = [row.cycle_bound.to_string(), format!("{:.1}", row.compile_ms)];
+        std::iter::once(inert(&row.name)).chain(figures).chain(last).collect()
+    };
+    aligned(&heading.into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>())
+}
+
+fn totals(f: &mut fmt::Formatter<'_>, against: &str, totals: &[Total]) -> fmt::Result {
+    let Some(shaders) = totals.iter().map(|total| total.shaders).max() else { return Ok(()) };
+    let title = format!("against {against} ({shaders})");
+    let heading = cells([&title, "before", "after", "change", "geomean", "helped", "hurt"]);
+    let line = |total: &Total| {
+        vec![
+            format!("  {}", total.metric),
+            total.before.to_string(),
+            total.after.to_string(),
+            percent_change(total.before as f64, total.after as f64),
+            format!("{:.3}", total.ratio),
+            total.helped.to_string(),
+            total.hurt.to_string(),
+        ]
+    };
+    write!(f, "\n{}", aligned(&std::iter::once(heading).chain(totals.iter().map(line)).collect::<Vec<_>>()))
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let summary = &self.summary;
+        f.write_str(&shaders(&self.shaders))?;
+        totals(f, "naive", &summary.against_naive)?;
+        totals(f, "Mesa", &summary.against_mesa)?;
+        writeln!(f)?;
+        if let Some(ratio) = summary.cycles_over_bound {
+            writeln!(f, "cycles over their lower bound: {ratio:.3} (geomean)")?;
+        }
+        write!(f, "{} compiled in {:.2} s, ", self.shaders.len(), summary.compile_ms / 1000.0)?;
+        write!(f, "{} verified, {} inconclusive, ", summary.verified, summary.inconclusive)?;
+        writeln!(f, "{} failed", self.failures.len())?;
+        self.failures.iter().try_for_each(|failure| writeln!(f, "failed: {}", inert(&failure.name)))?;
+        self.baseline.as_ref().map_or(Ok(()), |changes| changes.fmt(f))
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, metric, before, after, past_threshold } = self;
+        let change = percent_change((*before).into(), (*after).into());
+        let verdict = if *past_threshold { ", past the threshold" } else { "" };
+        write!(f, "{}: {metric} {before} -> {after} ({change}){verdict}", inert(name))
+    }
+}
+
+impl fmt::Display for Changes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        totals(f, "the baseline", &self.totals)?;
+        writeln!(f)?;
+        self.helped.iter().try_for_each(|change| writeln!(f, "helped: {change}"))?;
+        self.hurt.iter().try_for_each(|change| writeln!(f, "hurt: {change}"))?;
+        self.added.iter().try_for_each(|name| writeln!(f, "added: {}", inert(name)))?;
+        self.removed.iter().try_for_each(|name| writeln!(f, "removed: {}", inert(name)))?;
+        if !self.other_settings.is_empty() {
+            writeln!(f, "the baseline has other settings: {}", inert(&self.other_settings.join(", ")))?;
+        }
+        writeln!(f, "figures that grew by more than {}%: {}", self.threshold_percent, self.regressions())
+    }
+}

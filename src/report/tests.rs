@@ -1,0 +1,84 @@
+use serde_json::{Value, json};
+
+use super::{Baseline, Comparison, Failure, Figures, Row, Settings, Verification};
+use crate::isa::Census;
+
+fn figures(bytes: u32) -> Figures {
+    Figures { census: Census { bytes, groups: 10, cycles: 10, ..Census::default() }, temps: Some(0) }
+}
+
+fn row(name: &str, mesa: Option<u32>, optimized: u32) -> Row {
+    Row {
+        name: name.to_owned(),
+        stage: "vertex",
+        naive: Some(figures(1000)),
+        mesa: mesa.map(figures),
+        optimized: figures(optimized),
+        cycle_bound: 8,
+        compile_ms: 1.0,
+        verification: Verification::Passed,
+        code: Default::default(),
+    }
+}
+
+fn comparison(rows: Vec<Row>) -> Comparison {
+    Comparison::new(Settings::new(), rows, Vec::new())
+}
+
+fn baseline(rows: Vec<Row>) -> Baseline {
+    Baseline::parse(&serde_json::to_string(&comparison(rows)).unwrap()).unwrap()
+}
+
+#[test]
+fn the_mean_is_geometric_and_covers_only_shaders_that_mesa_compiled() {
+    let rows = vec![row("a", Some(800), 100), row("b", Some(100), 200), row("c", None, 50)];
+    let summary = comparison(rows).summary;
+    let bytes = &summary.against_mesa[0];
+    assert_eq!((bytes.shaders, bytes.before, bytes.after, bytes.helped, bytes.hurt), (2, 900, 300, 1, 1));
+    assert!((bytes.ratio - 0.5).abs() < 1e-12);
+    assert_eq!(summary.against_naive[0].shaders, 3);
+    assert_eq!(summary.against_mesa[3].ratio, 1.0, "no temps on either side");
+    assert!((summary.cycles_over_bound.unwrap() - 1.25).abs() < 1e-12);
+}
+
+#[test]
+fn a_baseline_tells_helped_hurt_added_and_removed() {
+    let old = baseline(["up", "down", "same", "gone", "broken"].map(|name| row(name, None, 100)).to_vec());
+    let mut now = comparison(vec![
+        row("up", None, 110),
+        row("down", None, 90),
+        row("same", None, 100),
+        row("new", None, 1),
+    ]);
+    now.failures.push(Failure { name: "broken".to_owned(), error: String::new() });
+    let changes = serde_json::to_value(old.changes(&now, 5.0)).unwrap();
+    let change = |name, after, past| json!([{"name": name, "metric": "bytes", "before": 100, "after": after, "past_threshold": past}]);
+    assert_eq!(changes["helped"], change("down", 90, false));
+    assert_eq!(changes["hurt"], change("up", 110, true));
+    assert_eq!((&changes["added"], &changes["removed"]), (&json!(["new"]), &json!(["gone"])));
+}
+
+#[test]
+fn growth_equal_to_the_threshold_is_not_past_it() {
+    let (old, now) = (baseline(vec![row("a", None, 100)]), comparison(vec![row("a", None, 110)]));
+    assert_eq!([0.0, 9.9, 10.0].map(|threshold| old.changes(&now, threshold).regressions()), [1, 1, 0]);
+}
+
+#[test]
+fn a_baseline_of_another_version_or_shape_is_refused() {
+    let message = |text| Baseline::parse(text).unwrap_err().message;
+    assert!(message(r#"{"version": 2}"#).contains("version 2"));
+    assert!(message(r#"{"version": 1, "settings": {}}"#).contains("missing field `shaders`"));
+    assert!(message("").contains("no baseline"));
+}
+
+#[test]
+fn names_stay_text() {
+    let name = "</script><!--\n\u{1b}[2J{data}";
+    let comparison = comparison(vec![row(name, None, 1)]);
+    let page = comparison.html();
+    let (_, data) = page.split_once(r#"type="application/json">"#).unwrap();
+    let data: Value = serde_json::from_str(data.split('<').next().unwrap()).unwrap();
+    assert_eq!(data["comparison"]["shaders"][0]["name"], name);
+    assert!(comparison.to_string().contains("</script><!--\u{fffd}\u{fffd}[2J{data}"));
+}
