@@ -1,6 +1,7 @@
 //! The command line. Each command is a file with its `Args` and their `run`.
 
 mod asm;
+mod check_rules;
 mod completions;
 mod diagnostic;
 mod disasm;
@@ -37,6 +38,7 @@ struct Cli {
 enum Command {
     Disasm(disasm::Args),
     Asm(asm::Args),
+    CheckRules(check_rules::Args),
     Completions(completions::Args),
 }
 
@@ -48,6 +50,7 @@ pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Disasm(args) => args.run(),
         Command::Asm(args) => args.run(),
+        Command::CheckRules(args) => args.run(),
         Command::Completions(args) => args.run(),
     };
     outcome.unwrap_or_else(|diagnostic| {

@@ -1,4 +1,5 @@
 //! Runs the `rogueopt` command as a user would.
 
 mod assembly;
+mod rules;
 mod support;

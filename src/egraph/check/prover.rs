@@ -1,19 +1,14 @@
 //! Proves a rule for all inputs, by asking an SMT solver for inputs on which it fails.
 
 use std::io::{Seek, Write};
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::meaning::{Detail, Script};
 use super::property::{Counterexample, MODELS, Outcome, outcome};
+use crate::choice::{Choice, choice};
 use crate::egraph::Rule;
 use crate::error::{Error, Result};
 use crate::numerics::{Model, Width};
-
-/// For each query, in z3's own count of steps, so that a verdict does not depend on the machine's speed.
-const RESOURCE_LIMIT: u64 = 60_000_000;
-/// Some of z3's work is not counted.
-const SECONDS_LIMIT: u64 = 600;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Proof {
@@ -30,18 +25,23 @@ pub(super) enum Answer {
     Unknown,
 }
 
-/// The z3 program.
-pub struct Solver {
-    program: PathBuf,
+choice! {
+    #[derive(Default)]
+    pub enum Solver { #[default] Cvc5 = 0 "cvc5", Z3 = 1 "z3" }
 }
 
 impl Solver {
-    pub fn new(program: &Path) -> Self {
-        Self { program: program.into() }
+    /// A query's limit is in the solver's own count of steps, so that a verdict does not depend on the
+    /// machine's speed. Some work is not counted, hence the ten minutes.
+    fn arguments(self) -> &'static [&'static str] {
+        match self {
+            Self::Cvc5 => &["--lang=smt2", "--produce-models", "--rlimit-per=2000000", "--tlimit-per=600000"],
+            Self::Z3 => &["-in", "rlimit=60000000", "-T:600"],
+        }
     }
 
     /// Fails only if the solver cannot be run.
-    pub fn prove(&self, rule: &Rule) -> Result<Proof> {
+    pub fn prove(self, rule: &Rule) -> Result<Proof> {
         let mut verdict = Proof::Proved;
         let mut asked = Vec::new();
         'models: for model in MODELS {
@@ -70,32 +70,30 @@ impl Solver {
     }
 
     /// Checks a script's assertions, and if they can hold, gives the values of its variables.
-    pub(super) fn ask(&self, script: &str, variables: usize) -> Result<Answer> {
+    pub(super) fn ask(self, script: &str, variables: usize) -> Result<Answer> {
         let values: String = (0..variables).map(|at| format!("(get-value (v{at}))")).collect();
         let run = || {
             let mut input = tempfile::tempfile()?;
-            write!(input, "{script}(check-sat){values}")?;
+            write!(input, "(set-logic ALL)\n{script}(check-sat){values}\n")?;
             input.rewind()?;
-            let limits = [format!("rlimit={RESOURCE_LIMIT}"), format!("-T:{SECONDS_LIMIT}")];
-            Command::new(&self.program).arg("-in").args(limits).stdin(input).output()
+            Command::new(self.name()).args(self.arguments()).stdin(input).output()
         };
-        let program = self.program.display();
         let output = run().map_err(|error| {
-            Error::new(format!("cannot run the SMT solver `{program}`: {error}"))
-                .help("install z3, with `apt install z3` or `brew install z3` for example")
+            Error::new(format!("cannot run the SMT solver {self}: {error}")).help(format!(
+                "install it, on Debian or Ubuntu with `apt install {self}`; --solver picks another"
+            ))
         })?;
         let output = String::from_utf8_lossy(&output.stdout);
-        let numbers = output
-            .split([' ', ')'])
-            .filter_map(|word| u64::from_str_radix(word.strip_prefix("#x")?, 16).ok());
+        let numbers = output.split([' ', ')']).filter_map(|word| match word.split_at_checked(2)? {
+            ("#b", digits) => u64::from_str_radix(digits, 2).ok(),
+            ("#x", digits) => u64::from_str_radix(digits, 16).ok(),
+            _ => None,
+        });
         match (output.lines().next(), numbers.collect::<Vec<_>>()) {
             (Some("unsat"), _) => Ok(Answer::Unsatisfiable),
             (Some("sat"), numbers) if numbers.len() == variables => Ok(Answer::Satisfied(numbers)),
             (Some("unknown" | "timeout"), _) => Ok(Answer::Unknown),
-            (line, _) => Err(Error::new(format!(
-                "`{program}` did not answer as z3 does: {}",
-                line.unwrap_or("no output")
-            ))),
+            (line, _) => Err(Error::new(format!("{self} gave no verdict: {}", line.unwrap_or("no output")))),
         }
     }
 }

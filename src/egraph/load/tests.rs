@@ -1,4 +1,8 @@
-use super::{MAX_FILE_BYTES, RuleSet};
+use quickcheck::Gen;
+
+use super::{MAX_FILE_BYTES, RuleSet, SHIPPED};
+use crate::egraph::check::{Draw, Inputs};
+use crate::numerics::{Model, Rounding};
 
 fn texts(text: &str) -> Vec<String> {
     RuleSet::parse("test.rules", text).unwrap().rules.iter().map(ToString::to_string).collect()
@@ -90,5 +94,74 @@ fn input_past_a_limit_is_refused() {
     for (text, expected) in cases {
         let error = RuleSet::parse("test.rules", &text).unwrap_err();
         assert!(error.message.contains(expected), "{error}");
+    }
+}
+
+/// Some lines of a rule file, with a few stretches dropped, repeated or overwritten.
+fn mutate(text: &str, random: &mut Gen) -> String {
+    const PIECES: [&str; 24] = [
+        "(",
+        ")",
+        "()",
+        " ",
+        "\n",
+        "\r",
+        ";",
+        "\"",
+        "\"\"",
+        "\\",
+        "?",
+        "{",
+        "}",
+        "{T}",
+        "-",
+        ".",
+        "0x",
+        "1e9",
+        "é",
+        "\u{a0}",
+        "\u{feff}",
+        "(for T (u32 {T}) ",
+        "(low ?x)",
+        "(pair ?x ?y)",
+    ];
+    let paragraphs: Vec<_> = text.split("\n\n").collect();
+    let mut chars: Vec<char> = random.pick(&paragraphs).chars().collect();
+    for _ in 0..=random.below(3) {
+        let mut stretch = || {
+            let start = random.noise() as usize % (chars.len() + 1);
+            start..chars.len().min(start + random.below(12))
+        };
+        let (old, copied) = (stretch(), stretch());
+        let new =
+            if random.one_in(2) { chars[copied].to_vec() } else { random.pick(&PIECES).chars().collect() };
+        chars.splice(old, new);
+    }
+    chars.into_iter().collect()
+}
+
+/// ROGUEOPT_MUTATIONS sets the count, for a long run.
+#[test]
+fn mutated_files_load_or_are_refused_at_a_place() {
+    let count = std::env::var("ROGUEOPT_MUTATIONS").map_or(3000, |count| count.parse().unwrap());
+    let mut texts: Vec<_> = SHIPPED.iter().map(|&(_, text)| text).collect();
+    texts.push(include_str!("../check/tests/wrong.rules"));
+    let (mut random, model) = (Gen::from_size_and_seed(0, 1), Model::new(Rounding::NearestEven));
+    for _ in 0..count {
+        let text = mutate(random.pick(&texts), &mut random);
+        match RuleSet::parse("test.rules", &text) {
+            Ok(set) => {
+                for rule in set.rules {
+                    let again = &RuleSet::parse("", &rule.to_string()).expect(&text).rules[0];
+                    let inputs = Inputs::new(&rule).next(&mut random, model).to_vec();
+                    assert_eq!(again.right.eval(&inputs, model), rule.right.eval(&inputs, model), "{text}");
+                }
+            }
+            Err(error) => {
+                let span = error.span.expect(&text);
+                let line = text.lines().nth(span.line as usize - 1).expect(&text);
+                assert!((span.column + span.length - 1) as usize <= line.chars().count(), "{text}");
+            }
+        }
     }
 }

@@ -3,8 +3,8 @@
 use quickcheck::Gen;
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 
-use super::z3;
 use crate::choice::Choice;
+use crate::egraph::check::Solver;
 use crate::egraph::check::draw::{Draw, EDGES};
 use crate::egraph::check::meaning::{Detail, Script};
 use crate::egraph::check::property::MODELS;
@@ -37,7 +37,7 @@ fn check(op: Op, model: Model, detail: Detail) {
     let digits = if op.result() == Width::Wide { 16 } else { 8 };
     let equation = |term: &Term| format!("(= {} #x{:0digits$x})", script.term(term), term.eval(&[], model));
     let all = format!("(and {})", examples(op).iter().map(equation).collect::<String>());
-    let ask = |claim: &str| z3().ask(&format!("{}(assert {claim})", script.text()), 0).unwrap();
+    let ask = |claim: &str| Solver::default().ask(&format!("{}(assert {claim})", script.text()), 0).unwrap();
     assert!(matches!(ask(&all), Answer::Satisfied(_)), "the meaning of {op} excludes what it computes");
     if !script.text().contains("(declare-fun") {
         assert!(matches!(ask(&format!("(not {all})")), Answer::Unsatisfiable), "{op} has other meanings too");
@@ -66,6 +66,6 @@ fn facts_mean_what_they_test() {
             let holds = script.guard(&Guard::Is(fact, Term::Const(word)));
             script.assert(&format!("(= {holds} {})", fact.holds(word)));
         }
-        assert!(matches!(z3().ask(&script.text(), 0), Ok(Answer::Satisfied(_))), "{fact}");
+        assert!(matches!(Solver::default().ask(&script.text(), 0), Ok(Answer::Satisfied(_))), "{fact}");
     }
 }

@@ -4,12 +4,9 @@ mod mutants;
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
 use super::{DEFAULT_SEED, Proof, Solver, test};
+use crate::choice::Choice;
 use crate::egraph::{Rule, RuleSet, Term};
 use crate::numerics::{Op, TestType};
-
-fn z3() -> Solver {
-    Solver::new("z3".as_ref())
-}
 
 fn rule(text: &str) -> Rule {
     RuleSet::parse("test.rules", text).unwrap().rules.remove(0)
@@ -85,30 +82,21 @@ fn right_rules_pass_and_narrow_guards_are_met_often() {
 }
 
 #[test]
-fn a_missing_solver_is_named_with_what_to_install() {
-    let error = Solver::new("no-such-solver".as_ref()).prove(&wrong_rules()[0]).unwrap_err();
-    assert!(error.message.contains("`no-such-solver`") && error.help.unwrap().contains("apt install z3"));
-}
-
-#[test]
 #[ignore = "needs an SMT solver"]
-fn the_solver_refutes_wrong_rules() {
-    for rule in wrong_rules() {
-        let t = std::time::Instant::now();
-        let p = z3().prove(&rule).unwrap();
-        eprintln!("{} {:?} {}", rule.name, t.elapsed(), matches!(p, Proof::Refuted(_)));
-    }
-    for rule in RuleSet::parse("right.rules", RIGHT_RULES).unwrap().rules {
-        let t = std::time::Instant::now();
-        let p = z3().prove(&rule).unwrap();
-        eprintln!("{} {:?} {p:?}", rule.name, t.elapsed());
-    }
+fn both_solvers_refute_wrong_rules() {
+    // Chains of float arithmetic on three inputs take a solver minutes.
+    let is_quick = |rule: &&Rule| rule.variables.len() < 3 || !involves_floats(rule);
+    wrong_rules().par_iter().filter(is_quick).for_each(|rule| {
+        for solver in Solver::ALL {
+            assert!(matches!(solver.prove(rule), Ok(Proof::Refuted(_))), "{solver}: {rule}");
+        }
+    });
 }
 
 #[test]
 #[ignore = "needs an SMT solver"]
 fn the_solver_assumes_nothing_of_an_approximation() {
-    assert_eq!(z3().prove(&rule("(rule exp (fexp 3.0) 8.0)")), Ok(Proof::Unknown));
+    assert_eq!(Solver::default().prove(&rule("(rule exp (fexp 3.0) 8.0)")), Ok(Proof::Unknown));
 }
 
 fn involves_floats(rule: &Rule) -> bool {
@@ -123,7 +111,7 @@ fn involves_floats(rule: &Rule) -> bool {
 #[ignore = "needs an SMT solver"]
 fn shipped_rules_are_proved() {
     let shipped = RuleSet::shipped();
-    let proofs = shipped.rules.par_iter().map(|rule| (rule, z3().prove(rule).unwrap()));
+    let proofs = shipped.rules.par_iter().map(|rule| (rule, Solver::default().prove(rule).unwrap()));
     let unproved: Vec<_> = proofs.filter(|(_, proof)| *proof != Proof::Proved).collect();
     for (rule, proof) in &unproved {
         assert!(*proof == Proof::Unknown && involves_floats(rule), "{rule}: {proof:?}");

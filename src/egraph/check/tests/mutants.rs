@@ -2,8 +2,7 @@
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
-use super::z3;
-use crate::egraph::check::{DEFAULT_SEED, Proof, test};
+use crate::egraph::check::{DEFAULT_SEED, Proof, Solver, test};
 use crate::egraph::{Rule, RuleSet, Term};
 use crate::numerics::{Op, Role};
 
@@ -62,7 +61,8 @@ fn mutants(rule: &Rule) -> Vec<Rule> {
 fn the_tester_refutes_mutants_that_are_not_sound() {
     let mutants: Vec<_> = RuleSet::shipped().rules.iter().flat_map(mutants).collect();
     let survivors = mutants.par_iter().filter(|mutant| test(mutant, DEFAULT_SEED).is_ok());
-    let survivors: Vec<_> = survivors.map(|mutant| (mutant, z3().prove(mutant).unwrap())).collect();
+    let survivors: Vec<_> =
+        survivors.map(|mutant| (mutant, Solver::default().prove(mutant).unwrap())).collect();
     // One that the solver cannot decide counts against the tester.
     let missed: Vec<_> = survivors.iter().filter(|(_, proof)| *proof != Proof::Proved).collect();
     for (mutant, proof) in &missed {
