@@ -15,6 +15,8 @@ mod ir;
 
 mod read;
 
+pub mod sim;
+
 mod egraph;
 
 mod report;

@@ -1,0 +1,146 @@
+//! A binary made ready to run, and the obligations that can be checked without running it.
+
+use smallvec::SmallVec;
+
+use super::circuit::{Circuit, circuits};
+use super::{Fault, Faulty, Options};
+use crate::error::Result;
+use crate::ir::{Shader, Stage};
+use crate::isa::{
+    self, Bank, BranchKind, Condition, DataSize, Field, FormSet, Group, Instr, Opcode, Phase, Reg,
+};
+
+/// The last group's offset and size are multiples of this.
+const END_ALIGNMENT: usize = 8;
+
+pub struct Slot {
+    pub group: Group,
+    pub circuits: SmallVec<[Circuit; 1]>,
+    /// The backend or control op.
+    pub action: Option<Instr>,
+    /// The group that a branch goes to.
+    pub target: usize,
+}
+
+pub struct Binary {
+    pub slots: Vec<Slot>,
+    /// How many temps and vertex inputs may be used.
+    pub temps: u32,
+    pub vertex_inputs: u32,
+}
+
+fn ensure(holds: bool, message: impl FnOnce() -> String) -> Faulty<()> {
+    if holds { Ok(()) } else { Err(Fault::new(message())) }
+}
+
+impl Binary {
+    pub fn new(shader: &Shader, bytes: &[u8], options: &Options) -> Result<Self> {
+        let groups = isa::decode(bytes)?;
+        let mut offsets = vec![0];
+        for group in &groups {
+            offsets.push(offsets[offsets.len() - 1] + group.size().map_err(Fault::new)?);
+        }
+        let mut binary = Self {
+            slots: Vec::new(),
+            temps: options.core.max_temps(),
+            vertex_inputs: shader.vertex_inputs.into(),
+        };
+        for (at, group) in groups.into_iter().enumerate() {
+            let slot =
+                Slot::new(group, at, &offsets).and_then(|slot| slot.check(shader, options).map(|()| slot));
+            binary.slots.push(slot.map_err(|fault| fault.in_group(at as u32))?);
+        }
+        for at in 0..binary.slots.len() {
+            binary.check_place(at, &offsets).map_err(|fault| fault.in_group(at as u32))?;
+        }
+        Ok(binary)
+    }
+
+    fn check_place(&self, at: usize, offsets: &[usize]) -> Faulty<()> {
+        let group = &self.slots[at].group;
+        if at + 1 == self.slots.len() {
+            ensure(group.end, || "the last group lacks the end flag".into())?;
+            ensure(offsets[at..].iter().all(|offset| offset.is_multiple_of(END_ALIGNMENT)), || {
+                format!("the last group's offset and size are not aligned to {END_ALIGNMENT} bytes")
+            })?;
+        } else {
+            ensure(!group.end, || "the end flag comes before the last group".into())?;
+        }
+        if group.find(Opcode::Ditr).is_some() {
+            ensure(at >= 3 && self.is_fence(at - 3), || "ditr lacks its fence before it".into())?;
+            ensure(self.is_fence(at + 1), || "ditr lacks its fence after it".into())?;
+        }
+        Ok(())
+    }
+
+    /// Whether these groups rewrite p0, and then branch to the next group on p0 and on !p0.
+    fn is_fence(&self, first: usize) -> bool {
+        let Some([rewrite, ..]) = self.slots.get(first..first + 3) else { return false };
+        let branches_on = |at: usize, condition| {
+            let slot = &self.slots[at];
+            let is_plain =
+                |instr: Instr| instr.op == Opcode::Br && instr.is(Field::Branch, BranchKind::Plain);
+            slot.action.is_some_and(is_plain) && slot.target == at + 1 && slot.group.condition == condition
+        };
+        rewrite.circuits.iter().any(|circuit| circuit.p0.is_some())
+            && matches!(rewrite.group.condition, Condition::Enabled | Condition::All)
+            && branches_on(first + 1, Condition::P0)
+            && branches_on(first + 2, Condition::NotP0)
+    }
+}
+
+impl Slot {
+    fn new(group: Group, at: usize, offsets: &[usize]) -> Faulty<Self> {
+        group.check(FormSet::Documented).map_err(|why| Fault::new(format!("it is illegal: {why}")))?;
+        let unknown =
+            |name| Fault::new(format!("what `{name}` does is not public, so it cannot be simulated"));
+        let action = group.op(Phase::Backend).or(group.op(Phase::Control));
+        if let Some(instr) = action.filter(|&instr| !is_understood(instr)) {
+            return Err(unknown(format!("{instr:?}")));
+        }
+        let mut target = 0;
+        if let Some(branch) = group.find(Opcode::Br) {
+            let offset = offsets[at].wrapping_add_signed(branch.get(Field::Offset) as i32 as isize);
+            let found = offsets[..offsets.len() - 1].binary_search(&offset);
+            target = found.map_err(|_| Fault::new("its branch does not lead to the start of a group"))?;
+        }
+        Ok(Self { circuits: circuits(&group).map_err(|name| unknown(name.into()))?, group, action, target })
+    }
+
+    fn check(&self, shader: &Shader, options: &Options) -> Faulty<()> {
+        let (group, core) = (&self.group, options.core);
+        if let Some(reg) =
+            group.registers().find(|reg| reg.bank == Bank::Temp && u32::from(reg.number) >= core.max_temps())
+        {
+            return Err(Fault::new(format!("{reg} is past the {} temps of {core}", core.max_temps())));
+        }
+        let is_foreign = |reg: &&Reg| reg.bank == Bank::VertexIn && reg.number >= shader.vertex_inputs;
+        if let Some(reg) = group.dests.iter().flatten().find(is_foreign) {
+            return Err(Fault::new(format!("{reg} is past the vertex inputs that the IR names")));
+        }
+        let op = self.action.map(|instr| instr.op);
+        if let Some(op @ (Opcode::Fitr | Opcode::Ditr)) = op {
+            ensure(op == core.interpolation(), || {
+                format!("{core} does not interpolate with {}", op.info().name)
+            })?;
+        }
+        let gives_feedback = |instr: Instr| {
+            matches!(instr.op, Opcode::Alpha | Opcode::Depthf) && !instr.has(Field::NoFeedback)
+        };
+        let touches_pixels = group.registers().any(Reg::needs_overlap_check)
+            || op == Some(Opcode::StTiled)
+            || self.action.is_some_and(gives_feedback);
+        let needs_check = touches_pixels && shader.stage == Stage::Fragment && !shader.skips_overlap_checks;
+        ensure(group.overlap_check || !needs_check, || "it touches a pixel output without olchk".into())
+    }
+}
+
+fn is_understood(instr: Instr) -> bool {
+    match instr.op {
+        Opcode::Movmsk | Opcode::Lapc | Opcode::Sbo => false,
+        Opcode::Br => !instr.has(Field::Link) && !instr.has(Field::Absolute),
+        Opcode::Alpha => instr.has(Field::NoFeedback) == instr.has(Field::WritesP0),
+        Opcode::St | Opcode::StTiled | Opcode::StCounted => instr.is(Field::Size, DataSize::Word),
+        _ => true,
+    }
+}

@@ -1,0 +1,107 @@
+//! Holds what a binary did against what the IR did.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::trace::{Event, Place, Read};
+use super::world::World;
+use super::{Fault, Faulty};
+use crate::ir::Memory;
+
+pub fn compare(ir: &World, binary: &World) -> Faulty<()> {
+    compare_events(ir, binary)?;
+    compare_reads(&ir.trace.reads, &binary.trace.reads)
+}
+
+/// The events by lane and place, without those that cannot be seen.
+fn visible<'a>(world: &'a World, ir: &World) -> Vec<&'a Event> {
+    let is_scratch =
+        |event: &Event| matches!(event.place, Place::Memory(at) if ir.scratch.contains(&(event.lane, at)));
+    let mut events: Vec<_> = world.trace.events.iter().filter(|event| !is_scratch(event)).collect();
+    events.sort_by_key(|event| (event.lane, event.place));
+    // Of the writes to an output, only the last before each signal counts.
+    events.dedup_by(|later, earlier| {
+        let is_output = matches!(later.place, Place::Register(..) | Place::VertexOutput(_));
+        let replaces = is_output
+            && (later.lane, later.place, later.epoch) == (earlier.lane, earlier.place, earlier.epoch);
+        if replaces {
+            *earlier = *later;
+        }
+        replaces
+    });
+    events
+}
+
+fn compare_events(ir: &World, binary: &World) -> Faulty<()> {
+    let missing = |wanted: &Event| {
+        let Event { place, action, site, .. } = wanted;
+        Fault::new(format!("{place} lacks {action}, which the IR has at line {site}")).in_lane(wanted.lane)
+    };
+    let blame = |event: &Event, message: String| Fault::new(message).in_lane(event.lane).in_group(event.site);
+    let extra =
+        |event: &Event| blame(event, format!("{} gets {} that the IR lacks", event.place, event.action));
+
+    let mut actual = visible(binary, ir).into_iter();
+    for wanted in visible(ir, ir) {
+        let event = actual.next().ok_or_else(|| missing(wanted))?;
+        let Event { place, action, value, site: line, .. } = *wanted;
+        let message = match (event.lane, event.place).cmp(&(wanted.lane, place)) {
+            std::cmp::Ordering::Less => return Err(extra(event)),
+            std::cmp::Ordering::Greater => return Err(missing(wanted)),
+            _ if event.action != action => {
+                format!("{place} gets {} where the IR has {action} at line {line}", event.action)
+            }
+            _ if event.epoch != wanted.epoch => format!(
+                "{action} to {place} has moved across a mutex, atomic, feedback or emit, from line {line} of the IR"
+            ),
+            _ if value.allows(event.value) => continue,
+            _ if event.value.open != 0 => {
+                format!("{action} to {place} depends on {}", binary.origin_of(event.value))
+            }
+            _ => format!("{action} to {place} has {} where line {line} of the IR has {value}", event.value),
+        };
+        return Err(blame(event, message));
+    }
+    actual.next().map_or(Ok(()), |event| Err(extra(event)))
+}
+
+fn compare_reads(ir: &[Read], binary: &[Read]) -> Faulty<()> {
+    let mut by_word: FxHashMap<_, SmallVec<[&Read; 2]>> = FxHashMap::default();
+    for read in ir {
+        let reads = by_word.entry((read.lane, read.place)).or_default();
+        if reads.iter().all(|other| other.cache != read.cache) {
+            reads.push(read);
+        }
+    }
+    for read in binary.iter().filter(|read| matches!(read.place, Place::Memory(_))) {
+        let blame =
+            |why| Fault::new(format!("it loads {}{why}", read.place)).in_lane(read.lane).in_group(read.site);
+        match by_word.get(&(read.lane, read.place)) {
+            None if read.is_outer => return Err(blame(", which the IR does not read")),
+            Some(reads) if read.is_outer && reads.iter().all(|wanted| wanted.cache != read.cache) => {
+                return Err(blame(" with another cache mode than the IR's"));
+            }
+            _ => {}
+        }
+    }
+
+    // A volatile read may be dropped if it is dead, or added if it is ignored. If it is both, it has moved.
+    let volatile = || ir.iter().filter(|read| read.memory == Some(Memory::Global));
+    if volatile().next().is_none() {
+        return Ok(());
+    }
+    let moment = |read: &Read| (read.lane, read.place, read.epoch);
+    let wanted: FxHashSet<_> = ir.iter().map(moment).collect();
+    let actual: FxHashSet<_> = binary.iter().map(moment).collect();
+    let dropped: FxHashSet<_> = volatile()
+        .filter(|read| !actual.contains(&moment(read)))
+        .map(|read| (read.lane, read.place))
+        .collect();
+    let has_moved =
+        |read: &&Read| dropped.contains(&(read.lane, read.place)) && !wanted.contains(&moment(read));
+    binary.iter().find(has_moved).map_or(Ok(()), |read| {
+        let message =
+            format!("a read of {} has moved across a mutex, an atomic or a volatile write", read.place);
+        Err(Fault::new(message).in_lane(read.lane).in_group(read.site))
+    })
+}

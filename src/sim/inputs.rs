@@ -1,0 +1,215 @@
+//! The inputs of one run: registers, memory, varyings and texels.
+//!
+//! An input has no value until the IR first asks for it. It then gets one that suits the use which the IR
+//! makes of it, and keeps it, so the binary gets the same answer to the same question.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHashMap;
+
+use super::lanes::{Lanes, TASK_SIZE};
+use super::usage::Usage;
+use crate::ir::Value;
+use crate::numerics::float::{INFINITY, NAN, ONE, SIGN};
+
+/// A hash in which every bit depends on every bit of the input, and a stream of random numbers.
+#[derive(Clone, Copy, Default)]
+pub struct Mixer(u64);
+
+impl Hasher for Mixer {
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u8(byte));
+    }
+
+    fn write_u8(&mut self, number: u8) {
+        self.write_u64(number.into());
+    }
+
+    fn write_u32(&mut self, number: u32) {
+        self.write_u64(number.into());
+    }
+
+    fn write_usize(&mut self, number: usize) {
+        self.write_u64(number as u64);
+    }
+
+    fn write_u64(&mut self, number: u64) {
+        let mixed = (self.0 ^ number).wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        self.0 = mixed ^ mixed >> 31;
+    }
+}
+
+impl Mixer {
+    pub fn of(value: impl Hash) -> Self {
+        Self::default().and(value)
+    }
+
+    pub fn and(mut self, value: impl Hash) -> Self {
+        value.hash(&mut self);
+        self
+    }
+
+    pub fn word(&mut self) -> u32 {
+        self.write_u64(0);
+        self.0 as u32
+    }
+
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.word() as usize % limit
+    }
+
+    pub fn one_in(&mut self, times: usize) -> bool {
+        self.below(times) == 0
+    }
+
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())]
+    }
+
+    /// A float in `0..1`, with all its digits in use.
+    fn fraction(&mut self) -> f32 {
+        self.word() as f32 / 4_294_967_808.0
+    }
+}
+
+/// How far the inputs stray from those of a working application.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// Floats in 0..1 and tiny integers, which keep NaNs away and loops short.
+    Tame,
+    Signed,
+    /// Many magnitudes.
+    Wide,
+    /// Zeros, infinities, NaNs, denormals and ties among the rest.
+    Edges,
+}
+
+/// Gives an input a chosen value in some lanes of each task.
+#[derive(Clone, Copy, Debug)]
+pub struct Pin {
+    pub bits: u32,
+    pub lanes: Lanes,
+}
+
+/// All that decides the inputs of a run.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub seed: u64,
+    pub style: Style,
+    /// The lanes get nearly the same inputs, so that they seldom diverge.
+    pub coherent: bool,
+    /// All writable buffers are one and the same.
+    pub aliased: bool,
+    /// By the value that first asks for the input.
+    pub pins: FxHashMap<Value, Pin>,
+}
+
+const FLOAT_EDGES: &[u32] = &[0, 0, 0, ONE, ONE, 0x3f00_0000, 0x4020_0000, INFINITY, NAN | 1, 1, 0x7f7f_ffff];
+const INTEGER_EDGES: &[u32] = &[0, 31, 32, 33, 0xff, 0x100, 0xffff, 0x7fff_ffff, SIGN, !1, !0];
+
+impl Case {
+    /// The case with this number, in a sequence that soon shows every style.
+    pub fn new(seed: u64, number: usize) -> Self {
+        use Style::{Edges, Signed, Tame, Wide};
+        Self {
+            seed: Mixer::of((seed, number)).finish(),
+            style: [Tame, Signed, Edges, Wide, Signed][number % 5],
+            coherent: number.is_multiple_of(2),
+            aliased: number % 3 == 1,
+            pins: FxHashMap::default(),
+        }
+    }
+
+    fn draw(&self, usage: Usage, asker: Asker) -> u32 {
+        let common = Mixer::of((self.seed, asker.value, asker.iteration));
+        let mut own = common.and(asker.lane);
+        let mut random = if self.coherent { common } else { own };
+        let is_wild = matches!(self.style, Style::Wide | Style::Edges);
+        let small = random.pick(&[0, 0, 1, 1, 2, 2, 3, 4, 5, 7]);
+        match usage {
+            Usage::SharedPointer if self.aliased => self.seed as u32 & !15,
+            Usage::Offset if self.aliased => 0,
+            // Adding to this one carries into the high word.
+            Usage::Pointer | Usage::SharedPointer if is_wild && random.one_in(3) => !15 << random.below(3),
+            Usage::Pointer | Usage::SharedPointer => random.word() & !15,
+            Usage::Stride => 0x0013_5790,
+            Usage::Offset if is_wild && random.one_in(4) => (4 * small + 4_u32).wrapping_neg(),
+            Usage::Offset => 4 * small,
+            Usage::Integer if self.style == Style::Edges && random.one_in(2) => random.pick(INTEGER_EDGES),
+            Usage::Integer if is_wild && random.one_in(2) => {
+                (random.word() as i32 >> random.below(32)) as u32
+            }
+            Usage::Count if is_wild && random.one_in(4) => random.word() % 40,
+            Usage::Integer | Usage::Count => small,
+            Usage::Bits if self.style == Style::Tame || random.one_in(8) => small,
+            Usage::Bits | Usage::Unused => random.word(),
+            Usage::Opaque if is_wild => own.word(),
+            Usage::Float if self.style == Style::Edges && random.one_in(4) => {
+                random.pick(FLOAT_EDGES) | random.word() & SIGN
+            }
+            Usage::Float | Usage::Opaque => self.float(&mut random).to_bits() ^ own.word() & 0x3fff,
+        }
+    }
+
+    fn float(&self, random: &mut Mixer) -> f32 {
+        let signed = 2.0 * random.fraction() - 1.0;
+        match self.style {
+            Style::Tame => random.fraction(),
+            Style::Signed | Style::Edges => signed * random.pick(&[1.0, 1.0, 2.0, 4.0]),
+            Style::Wide => signed * random.pick(&[0.001, 0.03, 1.0, 1.0, 8.0, 30.0, 300.0]),
+        }
+    }
+}
+
+/// Who asks for an input, and when.
+#[derive(Clone, Copy)]
+pub struct Asker {
+    pub value: Value,
+    pub lane: usize,
+    /// How many times the task has gone round loops.
+    pub iteration: u32,
+}
+
+pub struct Inputs<'a> {
+    pub case: Case,
+    usages: &'a [Usage],
+    /// By the hash of the question: the answer, and who asked first.
+    answers: FxHashMap<u64, (u32, Option<Value>)>,
+    /// By value: whose pin would change the input that it got last.
+    pub first_askers: Vec<Option<Value>>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(case: Case, usages: &'a [Usage]) -> Self {
+        Self { case, usages, answers: FxHashMap::default(), first_askers: vec![None; usages.len()] }
+    }
+
+    pub fn set(&mut self, question: Mixer, bits: u32) {
+        self.answers.insert(question.finish(), (bits, None));
+    }
+
+    pub fn known(&self, question: Mixer) -> Option<u32> {
+        self.answers.get(&question.finish()).map(|&(bits, _)| bits)
+    }
+
+    /// The input, which is `usual` if there is such a value and no pin. The binary asks with no asker.
+    pub fn ask(&mut self, question: Mixer, asker: Option<Asker>, usual: Option<u32>) -> u32 {
+        let Some(asker) = asker.filter(|asker| self.usages[asker.value.index()] != Usage::Unused) else {
+            return self.known(question).or(usual).unwrap_or_else(|| question.and(self.case.seed).word());
+        };
+        let (bits, first) = *self.answers.entry(question.finish()).or_insert_with(|| {
+            let pin = self.case.pins.get(&asker.value);
+            let pinned = pin.filter(|pin| pin.lanes >> (asker.lane % TASK_SIZE) & 1 == 1).map(|pin| pin.bits);
+            let draw = || self.case.draw(self.usages[asker.value.index()], asker);
+            (pinned.or(usual).unwrap_or_else(draw), Some(asker.value))
+        });
+        self.first_askers[asker.value.index()] = first;
+        bits
+    }
+}

@@ -1,0 +1,338 @@
+//! Runs the IR, one task of lanes in step.
+
+use smallvec::SmallVec;
+
+use super::Faulty;
+use super::lanes::{Lanes, Team, each, quad_of, those};
+use super::program::{Program, Step};
+use super::schedule::{Meter, Pause, Task};
+use super::trace::{Action, Place};
+use super::units::{self, STATE_WORDS};
+use super::word::Word;
+use super::world::{Burst, Client, Fixed, World};
+use crate::ir::{Effect, Exit, Inst, Kind, Memory, SharedOp, Stage, Value};
+use crate::isa::{Instr, Opcode, Reg};
+use crate::numerics::{Op, Relation, TestType};
+
+type Words = SmallVec<[Word; 24]>;
+
+/// How a condition or comparison came out. The set of those seen is a byte.
+pub mod outcome {
+    pub const TRUE: u8 = 1;
+    pub const FALSE: u8 = 2;
+    /// The operands of a comparison were equal.
+    pub const TIE: u8 = 4;
+}
+
+/// The lanes that stand aside in an `if` or a loop.
+#[derive(Clone, Copy, Default)]
+struct Frame {
+    /// For the second arm, or the next iteration.
+    waiting: Lanes,
+    /// For the end.
+    done: Lanes,
+}
+
+pub struct Interpreter<'a> {
+    program: &'a Program<'a>,
+    team: Team,
+    /// By value, then by lane.
+    values: Vec<Word>,
+    next: usize,
+    active: Lanes,
+    ifs: Vec<Frame>,
+    loops: Vec<Frame>,
+    /// By step, for ifs and comparisons: the outcomes seen, and the lanes that were there last.
+    pub visits: Vec<(u8, Lanes)>,
+}
+
+impl Task for Interpreter<'_> {
+    fn resume(&mut self, world: &mut World, meter: &mut Meter) -> Faulty<Pause> {
+        while let Some(&step) = self.program.steps.get(self.next) {
+            self.next += 1;
+            meter.work += 1 + u64::from(self.active.count_ones());
+            match step {
+                Step::Inst(_) if self.active == 0 => {}
+                Step::Inst(inst) => {
+                    world.trace.site = inst.line;
+                    self.inst(inst, world)?;
+                    match inst.kind {
+                        Kind::Effect(Effect::Signal(instr)) if instr.op == Opcode::Mutex => {
+                            return Ok(Pause::Mutex(instr));
+                        }
+                        Kind::Effect(_) => meter.work += 4 * (inst.results.len() * self.team.count) as u64,
+                        _ => {}
+                    }
+                }
+                Step::EndLoop { top } if self.loops.last().is_some_and(|frame| frame.waiting != 0) => {
+                    if !meter.allows_iteration(world) {
+                        return Ok(Pause::Exhausted);
+                    }
+                    self.active = self.loops.last_mut().map_or(0, |frame| std::mem::take(&mut frame.waiting));
+                    self.next = top;
+                }
+                _ => self.control(step, world),
+            }
+        }
+        if self.program.shader.stage == Stage::Vertex {
+            for lane in each(self.team.lanes()) {
+                for op in [Opcode::UvswEmit, Opcode::UvswEndTask] {
+                    world.trace.signal(self.team.first + lane, Instr::new(op), &[]);
+                }
+            }
+        }
+        Ok(Pause::End)
+    }
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn new(program: &'a Program<'a>, team: Team) -> Self {
+        Self {
+            program,
+            team,
+            values: vec![Word::default(); program.definitions.len() * team.width()],
+            next: 0,
+            active: team.lanes(),
+            ifs: Vec::new(),
+            loops: Vec::new(),
+            visits: vec![(0, 0); program.steps.len()],
+        }
+    }
+
+    /// What the value was last in this lane.
+    pub fn get(&self, value: Value, lane: usize) -> Word {
+        self.values[value.index() * self.team.width() + lane]
+    }
+
+    fn set(&mut self, value: Value, lane: usize, word: Word) {
+        self.values[value.index() * self.team.width() + lane] = word;
+    }
+
+    /// The value in another lane of the quad. The IR promises nothing about one that is not running.
+    fn neighbour(&self, value: Value, lane: usize) -> Word {
+        let word = self.get(value, lane);
+        if self.active >> lane & 1 == 1 { word } else { word.opened(0) }
+    }
+
+    fn note(&mut self, holds: Lanes, ties: Lanes) {
+        let seen = |lanes: Lanes, outcome: u8| if lanes == 0 { 0 } else { outcome };
+        let visit = &mut self.visits[self.next - 1];
+        visit.0 |= seen(holds, outcome::TRUE)
+            | seen(self.active & !holds, outcome::FALSE)
+            | seen(ties, outcome::TIE);
+        if self.active != 0 {
+            visit.1 = self.active;
+        }
+    }
+
+    fn control(&mut self, step: Step, world: &mut World) {
+        match step {
+            Step::If { condition, end } => {
+                let holds = those(self.active, |lane| truth(self.get(condition, lane), world));
+                self.note(holds, 0);
+                self.ifs.push(Frame { waiting: self.active & !holds, done: 0 });
+                self.enter(holds, end);
+            }
+            Step::Else { end } => self.enter(self.ifs.last().map_or(0, |frame| frame.waiting), end),
+            Step::EndIf => self.active = self.ifs.pop().unwrap_or_default().done,
+            Step::Loop => self.loops.push(Frame::default()),
+            Step::EndLoop { .. } => self.active = self.loops.pop().unwrap_or_default().done,
+            Step::Leave { exit, passes, to } => {
+                for lane in each(self.active) {
+                    let words: Words = passes.iter().map(|&value| self.get(value, lane)).collect();
+                    to.iter().zip(words).for_each(|(&value, word)| self.set(value, lane, word));
+                }
+                let Some(exit) = exit else { return };
+                let lanes = std::mem::take(&mut self.active);
+                let frames = if exit == Exit::Yield { &mut self.ifs } else { &mut self.loops };
+                if let Some(frame) = frames.last_mut() {
+                    *if exit == Exit::Continue { &mut frame.waiting } else { &mut frame.done } |= lanes;
+                }
+            }
+            Step::Inst(_) => {}
+        }
+    }
+
+    fn enter(&mut self, lanes: Lanes, end: usize) {
+        self.active = lanes;
+        if lanes == 0 {
+            self.next = end;
+        }
+    }
+
+    fn inst(&mut self, inst: &Inst, world: &mut World) -> Faulty<()> {
+        match inst.kind {
+            Kind::Const(bits) => {
+                each(self.active).for_each(|lane| self.set(inst.results[0], lane, bits.into()))
+            }
+            Kind::Input(reg) => {
+                for lane in each(self.active) {
+                    let client = Client { lane: self.team.first + lane, value: Some(inst.results[0]) };
+                    self.set(inst.results[0], lane, world.register((reg.bank, reg.number.into()), client));
+                }
+            }
+            Kind::Pure(op) => self.pure(op, inst, world),
+            Kind::Effect(effect) => {
+                for lane in each(self.active) {
+                    let results = self.effect(effect, inst, lane, world)?;
+                    inst.results.iter().zip(results).for_each(|(&value, word)| self.set(value, lane, word));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn pure(&mut self, op: Op, inst: &Inst, world: &World) {
+        let mut args = [Word::default(); 4];
+        for lane in each(self.active) {
+            args.iter_mut().zip(&inst.args).for_each(|(word, &arg)| *word = self.get(arg, lane));
+            let result = Word::apply(op, &args[..inst.args.len()], world.model);
+            self.set(inst.results[0], lane, result.with_freedom_of(op));
+        }
+        if let Op::Compare(_) = op {
+            let holds = those(self.active, |lane| self.get(inst.results[0], lane).bits != 0);
+            let ties =
+                those(self.active, |lane| self.get(inst.args[0], lane) == self.get(inst.args[1], lane));
+            self.note(holds, ties);
+        }
+    }
+
+    /// Does the effect in one lane, and gives its results.
+    fn effect(&self, effect: Effect, inst: &Inst, at: usize, world: &mut World) -> Faulty<Words> {
+        let lane = self.team.first + at;
+        let model = world.model;
+        let args: Words = inst.args.iter().map(|&arg| self.get(arg, at)).collect();
+        let client = |result: usize| Client { lane, value: inst.results.get(result).copied() };
+        let outputs = 0..inst.results.len();
+        let mut results = Words::new();
+        match effect {
+            Effect::Load(instr, memory) => {
+                let address = determined(args[0], world);
+                let burst = Burst { instr, address, count: outputs.len(), memory: Some(memory) };
+                return outputs.map(|word| world.load(burst, word, client(word))).collect();
+            }
+            Effect::Store(instr, memory) => {
+                let mask = args.last().copied().filter(|_| instr.op == Opcode::StTiled);
+                let count = args.len() - 1 - usize::from(mask.is_some());
+                let burst = Burst { instr, address: determined(args[0], world), count, memory: Some(memory) };
+                (0..count).try_for_each(|word| world.store(burst, word, lane, args[1 + word], mask))?;
+            }
+            Effect::Transfer(instr, reg) => {
+                let (address, count) =
+                    (determined(args[0], world), Burst::counted(determined(args[1], world)));
+                let first = fixed(reg, &args, world);
+                units::transfer(
+                    world,
+                    lane,
+                    Burst { instr, address, count, memory: Some(Memory::Global) },
+                    first,
+                )?;
+            }
+            Effect::Flush => world.trace.signal(lane, Instr::new(Opcode::Idf), &args),
+            Effect::Atomic(op) => {
+                let address = determined(args[0], world);
+                results.push(world.atomic(op, address, args[1], client(0)));
+            }
+            Effect::Sample(instr, level) => {
+                let coordinates = &inst.args[STATE_WORDS..][..units::slope_words(instr)];
+                let in_lane = |other| coordinates.iter().map(move |&value| self.neighbour(value, other));
+                let quad: Words = quad_of(at).into_iter().flat_map(in_lane).collect();
+                let question = units::sample(world, lane, instr, level, &args, &quad);
+                results.extend(outputs.map(|word| question.answer(word, world, client(word))));
+            }
+            Effect::Interpolate { instr, coefficients, w } => results.extend(outputs.map(|word| {
+                units::interpolate(
+                    world,
+                    instr,
+                    u32::from(coefficients) + 4 * word as u32,
+                    w.into(),
+                    client(word),
+                )
+            })),
+            Effect::Derivative(op) => {
+                let ends = units::slope_lanes(op, at).map(|other| self.neighbour(inst.args[0], other));
+                results.push(units::slope(ends, model).with_freedom_of(Op::FAdd));
+            }
+            Effect::Pack(conversion) => {
+                let parts = (0..args.len())
+                    .map(|element| units::pack_element(conversion, element, args[element], model));
+                results.extend(parts.reduce(|word, part| Word::apply(Op::OR, &[word, part], model)));
+            }
+            Effect::PackProgrammed(instr) => {
+                results.extend(
+                    outputs.map(|word| units::pack_programmed(instr, word, args[word], args[args.len() - 1])),
+                );
+            }
+            Effect::Unpack(conversion, first) => {
+                let element = |word| Op::Unpack(conversion, first + word as u8);
+                results.extend(outputs.map(|word| Word::apply(element(word), &args, model)));
+            }
+
+            Effect::Read(reg) => {
+                let reg = fixed(reg, &args, world);
+                results.push(world.register(reg, client(0)));
+            }
+            Effect::Write(reg) => {
+                let reg = fixed(reg, &args, world);
+                world.set_register(lane, reg, args[0], false);
+            }
+            Effect::Touch(reg) => {
+                let reg = fixed(reg, &args, world);
+                let word = world.register(reg, client(0));
+                world.set_register(lane, reg, word, false);
+            }
+            Effect::SharedAtomic(op, reg) => {
+                let reg = fixed(reg, &args, world);
+                let old = world.register(reg, client(0));
+                let new = match op {
+                    SharedOp::Update(op) => world.update(op, old, args[0]),
+                    SharedOp::CompareExchange => {
+                        let matches =
+                            Word::apply(Op::compare(Relation::Eq, TestType::U32), &[old, args[0]], model);
+                        Word::apply(Op::Select, &[matches, args[1], old], model)
+                    }
+                };
+                world.set_register(lane, reg, new, true);
+                results.push(old);
+            }
+            Effect::VertexOut(address) => {
+                world.trace.record(lane, Place::VertexOutput(address.into()), Action::Write, args[0]);
+            }
+
+            Effect::AlphaFeedback | Effect::DepthFeedback => {
+                let op = if effect == Effect::AlphaFeedback { Opcode::Alpha } else { Opcode::Depthf };
+                if truth(args[0], world) {
+                    world.trace.signal(lane, Instr::new(op), &args[1..]);
+                }
+            }
+            Effect::AlphaTest => results.push(units::alpha_test(world, &args, client(0))),
+            Effect::Coverage(instr) => {
+                results.extend(outputs.map(|word| units::coverage(world, instr, word, client(word))));
+            }
+            Effect::Vote { all } => {
+                let ayes = those(self.active, |other| truth(self.get(inst.args[0], other), world));
+                let carried = if all { ayes == self.active } else { ayes != 0 };
+                results.push(u32::from(carried).wrapping_neg().into());
+            }
+            Effect::FirstLane => results.push(self.get(inst.args[0], self.active.trailing_zeros() as usize)),
+            Effect::EmitPixels(instr) | Effect::Signal(instr) => world.trace.signal(lane, instr, &args),
+        }
+        Ok(results)
+    }
+}
+
+/// The bits of a word that decides what the shader does next.
+fn determined(word: Word, world: &mut World) -> u64 {
+    world.is_undefined |= word.open != 0;
+    word.bits
+}
+
+fn truth(word: Word, world: &mut World) -> bool {
+    word.truth().unwrap_or_else(|| determined(word, world) != 0)
+}
+
+/// The register that an effect means. The index, if there is one, is its last argument.
+fn fixed(reg: Reg, args: &[Word], world: &mut World) -> Fixed {
+    let index = args.last().filter(|_| reg.index.is_some()).map_or(0, |&index| determined(index, world));
+    (reg.bank, u32::from(reg.number).wrapping_add(index as u32))
+}

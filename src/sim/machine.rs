@@ -1,0 +1,355 @@
+//! Runs a binary, one task of lanes in step.
+
+use super::binary::{Binary, Slot};
+use super::circuit::{Circuit, Gate, Wire};
+use super::lanes::{Lanes, Team, each, those};
+use super::registers::Registers;
+use super::requests::Pending;
+use super::schedule::{Meter, Pause, Task};
+use super::trace::{Action, Place};
+use super::units;
+use super::word::Word;
+use super::world::{Cause, Client, World};
+use super::{Fault, Faulty};
+use crate::isa::{Bank, BranchKind, Condition, Field, Instr, MaskCondition, Opcode, Reg};
+
+pub struct Machine<'a> {
+    binary: &'a Binary,
+    pub team: Team,
+    pub registers: Registers,
+    /// By counter.
+    pub pending: [Pending; 2],
+    /// By lane. It is true where the word is not zero.
+    pub p0: Vec<Option<Word>>,
+    link: Option<Word>,
+    enabled: Lanes,
+    next: usize,
+    /// The outputs of the running circuit, by gate and then by lane.
+    wires: Vec<Word>,
+    /// By group, whether it ran in some lane.
+    pub reached: Vec<bool>,
+}
+
+impl Task for Machine<'_> {
+    fn resume(&mut self, world: &mut World, meter: &mut Meter) -> Faulty<Pause> {
+        loop {
+            let at = self.next;
+            let slot = &self.binary.slots[at];
+            self.next += 1;
+            world.trace.site = at as u32;
+            meter.work += 2 + 3 * u64::from(self.enabled.count_ones());
+            let lanes = self.group(slot, world).map_err(|fault| fault.in_group(at as u32))?;
+            self.reached[at] |= lanes != 0;
+            match slot.action {
+                Some(instr) if instr.op == Opcode::Mutex && lanes != 0 => return Ok(Pause::Mutex(instr)),
+                _ if self.next <= at && !meter.allows_iteration(world) => return Ok(Pause::Exhausted),
+                _ if self.next < self.binary.slots.len() => {}
+                _ if self.pending.iter().any(|pending| pending.is_any) => {
+                    return Err(Fault::new("a request is still pending at the end").in_group(at as u32));
+                }
+                _ => return Ok(Pause::End),
+            }
+        }
+    }
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(binary: &'a Binary, team: Team) -> Self {
+        Self {
+            binary,
+            team,
+            registers: Registers::new(team, binary.temps, binary.vertex_inputs),
+            pending: Default::default(),
+            p0: vec![None; team.width()],
+            link: None,
+            enabled: team.lanes(),
+            next: 0,
+            wires: Vec::new(),
+            reached: vec![false; binary.slots.len()],
+        }
+    }
+
+    pub fn wire(&self, wire: Wire, lane: usize) -> Word {
+        self.wires[usize::from(wire) * self.team.width() + lane]
+    }
+
+    fn check_p0_is_free(&self) -> Faulty<()> {
+        if self.pending.iter().any(|pending| pending.writes_p0) {
+            return Err(Fault::new("p0 is used before the wdf of the alpha test that writes it"));
+        }
+        Ok(())
+    }
+
+    fn read_p0(&self, lane: usize, world: &mut World) -> Faulty<Word> {
+        self.check_p0_is_free()?;
+        Ok(self.p0[lane].unwrap_or_else(|| world.garbage(Cause::UnwrittenP0)))
+    }
+
+    /// Those of the lanes in which p0 is as wanted. It must be determined, since `what` hangs on it.
+    fn where_p0(&self, wanted: bool, lanes: Lanes, what: &str, world: &mut World) -> Faulty<Lanes> {
+        each(lanes).try_fold(0, |set, lane| {
+            let p0 = self.read_p0(lane, world)?;
+            let holds = p0
+                .truth()
+                .map_or_else(|| world.require(p0, what, self.team.first + lane).map(|_| false), Ok)?;
+            Ok(set | Lanes::from(holds == wanted) << lane)
+        })
+    }
+
+    /// Runs a group, and gives the lanes that took part.
+    fn group(&mut self, slot: &Slot, world: &mut World) -> Faulty<Lanes> {
+        let condition = slot.group.condition;
+        let candidates = if condition == Condition::All { self.team.lanes() } else { self.enabled };
+        let is_predicated = matches!(condition, Condition::P0 | Condition::NotP0);
+        let op = slot.action.map(|instr| instr.op);
+        // A fence's branches lead to the next group whatever p0 holds.
+        if op == Some(Opcode::Br) && slot.target == self.next {
+            return Ok(candidates);
+        }
+        let mut lanes = candidates;
+        if is_predicated {
+            let unsure = if op.is_none() { self.spoil_unsure_lanes(slot, world)? } else { 0 };
+            lanes = self.where_p0(condition == Condition::P0, lanes & !unsure, "its condition", world)?;
+        }
+        match slot.action {
+            Some(instr) if instr.op == Opcode::Br => {
+                self.branch(instr, slot.target, is_predicated.then_some(lanes))?;
+                return Ok(self.team.lanes());
+            }
+            Some(instr) if instr.op == Opcode::Wdf => {
+                let counter = instr.get(Field::Counter) as usize;
+                self.pending[counter] = Pending::default();
+                self.registers.release(counter);
+            }
+            Some(instr) if instr.op.is_mask_op() => self.mask_op(instr, slot, lanes, world)?,
+            _ if lanes == 0 => {}
+            _ if slot.group.atomic => each(lanes).try_for_each(|lane| self.issue(slot, 1 << lane, world))?,
+            _ => self.issue(slot, lanes, world)?,
+        }
+        Ok(lanes)
+    }
+
+    /// Where p0 is garbage, so is whatever a group predicated on it may write. Gives those lanes.
+    fn spoil_unsure_lanes(&mut self, slot: &Slot, world: &mut World) -> Faulty<Lanes> {
+        let unsure = those(self.enabled, |lane| self.p0[lane].and_then(Word::truth).is_none());
+        for lane in each(unsure) {
+            let p0 = self.read_p0(lane, world)?;
+            for &(reg, _) in slot.circuits.iter().flat_map(|circuit| &circuit.writes) {
+                let reg = self.registers.resolve(reg, lane, world)?;
+                self.registers.write(reg, lane, p0.opened(p0.origin), world, false)?;
+            }
+        }
+        Ok(unsure)
+    }
+
+    /// `passing` are the enabled lanes that meet the group's predicate, if it has one.
+    fn branch(&mut self, instr: Instr, target: usize, passing: Option<Lanes>) -> Faulty<()> {
+        let lanes = passing.unwrap_or(self.enabled);
+        let is_taken = match instr.choice(Field::Branch) {
+            Some(BranchKind::NoneEnabled) if passing.is_none() => lanes == 0,
+            Some(BranchKind::AnyEnabled) if passing.is_none() => lanes != 0,
+            Some(BranchKind::Plain) if passing.is_none() => true,
+            Some(BranchKind::Plain) if lanes == 0 || lanes == self.enabled => lanes != 0,
+            Some(BranchKind::Plain) => {
+                return Err(Fault::new("it branches on a p0 that differs between enabled lanes"));
+            }
+            _ => {
+                return Err(Fault::new("what a branch on both p0 and the execution mask does is not public"));
+            }
+        };
+        if is_taken {
+            self.next = target;
+        }
+        Ok(())
+    }
+
+    fn mask_op(&mut self, instr: Instr, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
+        let number = |machine: &Self, source: usize, lane: usize, world: &mut World| {
+            let reg = slot.group.sources[source].unwrap_or(Reg::ZERO);
+            let word = machine.registers.read_operand(reg, lane, world)?;
+            world.require(word, "the execution mask", machine.team.first + lane).map(|bits| bits as u32)
+        };
+        let mut counters = [0; super::lanes::TASK_SIZE];
+        for lane in each(lanes) {
+            counters[lane] = number(self, 0, lane, world)?;
+        }
+        let adjust = instr.get(Field::Adjust);
+        let asked = match instr.op {
+            Opcode::Cndend => 0,
+            op => those(lanes, |lane| counters[lane] == u32::from(op == Opcode::Cndef)),
+        };
+        let met = match instr.choice(Field::When) {
+            Some(MaskCondition::Always) => asked,
+            Some(MaskCondition::P0) => self.where_p0(true, asked, "the execution mask", world)?,
+            Some(MaskCondition::NotP0) => self.where_p0(false, asked, "the execution mask", world)?,
+            Some(MaskCondition::Never) | None => 0,
+        };
+        for lane in each(lanes) {
+            let (old, is_met) = (counters[lane], met >> lane & 1 == 1);
+            let new = match instr.op {
+                Opcode::Cndst | Opcode::Cndef | Opcode::Cndlt if is_met => 0,
+                Opcode::Cndst => old.wrapping_add(adjust),
+                Opcode::Cndsm if is_met => number(self, 2, lane, world)?,
+                Opcode::Cndend => old.saturating_sub(adjust),
+                Opcode::Cndlt if met == 0 => old.saturating_sub(adjust),
+                Opcode::Cndef | Opcode::Cndlt if old == 0 => adjust,
+                _ => old,
+            };
+            self.enabled = self.enabled & !(1 << lane) | Lanes::from(new == 0) << lane;
+            if instr.op == Opcode::Cndlt {
+                self.p0[lane] = Some(u32::from(met != 0).into());
+            }
+            if let Some(dest) = slot.group.dests[0] {
+                let dest = self.registers.resolve(dest, lane, world)?;
+                self.registers.write(dest, lane, new.into(), world, false)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn issue(&mut self, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
+        for (repeat, circuit) in slot.circuits.iter().enumerate() {
+            self.evaluate(circuit, lanes, world)?;
+            self.write_back(circuit, lanes, slot.group.atomic, world)?;
+            match slot.action {
+                Some(instr) if instr.op.is_request() => self.request(instr, slot, circuit, lanes, world)?,
+                Some(instr) => self.backend(instr, circuit, repeat as u32, lanes, world)?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, circuit: &Circuit, lanes: Lanes, world: &mut World) -> Faulty<()> {
+        let width = self.team.width();
+        // A slope looks at the other lanes of the quad, whether or not they are enabled.
+        let lanes = if circuit.has_slope { Team { count: width, ..self.team }.lanes() } else { lanes };
+        let mut wires = std::mem::take(&mut self.wires);
+        wires.resize(wires.len().max(circuit.nodes.len() * width), Word::default());
+        let model = world.model;
+        for (at, node) in circuit.nodes.iter().enumerate().filter(|(_, node)| node.is_live) {
+            let (earlier, rest) = wires.split_at_mut(at * width);
+            let output = &mut rest[..width];
+            let input =
+                |operand: usize, lane: usize| earlier[usize::from(node.inputs[operand]) * width + lane];
+            let mut fill =
+                |word: &mut dyn FnMut(usize) -> Word| each(lanes).for_each(|lane| output[lane] = word(lane));
+            match node.gate {
+                Gate::Apply(op) => {
+                    let mut args = [Word::default(); 3];
+                    let args = &mut args[..node.inputs.len()];
+                    for lane in each(lanes) {
+                        args.iter_mut().enumerate().for_each(|(operand, arg)| *arg = input(operand, lane));
+                        output[lane] = Word::apply(op, args, model);
+                    }
+                }
+                Gate::Const(bits) => output.fill(bits.into()),
+                Gate::Read(reg) => self.read(reg, lanes, output, world)?,
+                Gate::P0 => {
+                    each(lanes).try_for_each(|lane| self.read_p0(lane, world).map(|p0| output[lane] = p0))?
+                }
+                Gate::Link => output.fill(self.link.unwrap_or_else(|| world.garbage(Cause::Undriven))),
+                Gate::Undriven => output.fill(world.garbage(Cause::Undriven)),
+                Gate::Coverage(instr, word) => fill(&mut |lane| {
+                    units::coverage(world, instr, word, Client { lane: self.team.first + lane, value: None })
+                }),
+                Gate::Slope(op) => {
+                    fill(&mut |lane| {
+                        units::slope(units::slope_lanes(op, lane).map(|end| input(0, end)), model)
+                    });
+                }
+                Gate::PackElement(conversion, element) => {
+                    fill(&mut |lane| units::pack_element(conversion, element, input(0, lane), model));
+                }
+                Gate::PackProgrammed(instr, element) => {
+                    fill(&mut |lane| units::pack_programmed(instr, element, input(0, lane), input(1, lane)));
+                }
+            }
+        }
+        self.wires = wires;
+        Ok(())
+    }
+
+    fn read(&self, reg: Reg, lanes: Lanes, output: &mut [Word], world: &mut World) -> Faulty<()> {
+        if let Some(words) = self.registers.plain(reg, lanes) {
+            output.copy_from_slice(words);
+        } else if reg.index.is_none() && world.is_uniform((reg.bank, reg.number.into())) {
+            output.fill(self.registers.read_operand(reg, lanes.trailing_zeros() as usize, world)?);
+        } else {
+            for lane in each(lanes) {
+                output[lane] = self.registers.read_operand(reg, lane, world)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_back(&mut self, circuit: &Circuit, lanes: Lanes, atomic: bool, world: &mut World) -> Faulty<()> {
+        let writes_pixels = circuit.writes.iter().any(|(reg, _)| reg.bank == Bank::PixelOut);
+        if writes_pixels && self.pending.iter().any(|pending| pending.has_feedback) {
+            return Err(Fault::new("a pixel output is written before the wdf of an alpha or depth feedback"));
+        }
+        for lane in each(lanes) {
+            // Both destinations take the index registers as they were before the group.
+            let mut dests = [(Bank::Temp, 0); 2];
+            for (dest, &(reg, _)) in dests.iter_mut().zip(&circuit.writes) {
+                *dest = self.registers.resolve(reg, lane, world)?;
+            }
+            for (dest, &(_, wire)) in dests.into_iter().zip(&circuit.writes) {
+                self.registers.write(dest, lane, self.wire(wire, lane), world, atomic)?;
+            }
+        }
+        if let Some(wire) = circuit.p0 {
+            self.check_p0_is_free()?;
+            each(lanes).for_each(|lane| self.p0[lane] = Some(self.wire(wire, lane)));
+        }
+        Ok(())
+    }
+
+    /// The backend and control ops that are done at once.
+    fn backend(
+        &mut self,
+        instr: Instr,
+        circuit: &Circuit,
+        repeat: u32,
+        lanes: Lanes,
+        world: &mut World,
+    ) -> Faulty<()> {
+        use Opcode::{
+            UvswEmit, UvswEmitEnd, UvswEndTask, UvswWrite, UvswWriteAt, UvswWriteAtEnd, UvswWriteEnd,
+        };
+        if instr.op == Opcode::Mutex && self.pending.iter().any(|pending| pending.touches_memory()) {
+            return Err(Fault::new("a mutex op comes before the wdf of a store or an atomic"));
+        }
+        if instr.op == Opcode::Setl {
+            self.link = Some(self.wire(circuit.operands[0], lanes.trailing_zeros() as usize));
+        }
+        for at in each(lanes) {
+            let lane = self.team.first + at;
+            let operands = self.operands(circuit, at);
+            if matches!(instr.op, UvswWrite | UvswWriteEnd | UvswWriteAt | UvswWriteAtEnd) {
+                let address = operands.get(1).copied().unwrap_or(instr.get(Field::Address).into());
+                let address = world.require(address, "the output's address", lane)? as u32;
+                world.trace.record(
+                    lane,
+                    Place::VertexOutput(address.wrapping_add(repeat)),
+                    Action::Write,
+                    operands[0],
+                );
+            }
+            match instr.op {
+                UvswWriteEnd | UvswWriteAtEnd | UvswEmitEnd => {
+                    [UvswEmit, UvswEndTask]
+                        .into_iter()
+                        .for_each(|op| world.trace.signal(lane, Instr::new(op), &[]));
+                }
+                UvswWrite | UvswWriteAt | Opcode::Setl | Opcode::Savl | Opcode::Savmsk | Opcode::Nop => {}
+                _ => world.trace.signal(lane, instr, &operands),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn operands(&self, circuit: &Circuit, lane: usize) -> smallvec::SmallVec<[Word; 3]> {
+        circuit.operands.iter().map(|&wire| self.wire(wire, lane)).collect()
+    }
+}

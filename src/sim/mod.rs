@@ -1,0 +1,119 @@
+//! Checks a binary against the IR by running both.
+//!
+//! The interpreter and the simulator each run in a world with the same
+//! inputs, and leave a trace of what can be seen from outside a lane. The traces are
+//! compared, for as many runs as the search picks.
+
+mod binary;
+mod circuit;
+mod compare;
+mod dispatch;
+mod inputs;
+mod interpret;
+mod lanes;
+mod machine;
+mod program;
+mod registers;
+mod requests;
+mod schedule;
+mod search;
+mod steer;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod units;
+mod usage;
+mod word;
+mod world;
+
+pub use dispatch::Dispatch;
+
+use crate::error::{Error, Result};
+use crate::ir::Shader;
+use crate::isa::{Bank, Core, Reg};
+
+/// Where a binary may spill registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Spill {
+    /// The first of three shared registers: the two halves of the area's address, and the size of a lane's block.
+    pub info: u16,
+    /// How much of its block a lane may use.
+    pub bytes: u32,
+}
+
+/// How to run a binary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// The core that it is for.
+    pub core: Core,
+    /// The driver's spill area, if the binary may use it.
+    pub spill: Option<Spill>,
+    /// Picks the inputs.
+    pub seed: u64,
+    /// Multiplies the number of runs.
+    pub effort: u32,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { core: Core::default(), spill: None, seed: 0, effort: 1 }
+    }
+}
+
+/// How much a check that found no fault has shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Verdict {
+    /// The groups in the binary.
+    pub groups: usize,
+    /// How many of them ran in some lane.
+    pub reached: usize,
+    /// On how many sets of inputs both sides ended and agreed.
+    pub runs: usize,
+    /// Whether there was such a run. If not, the check is no pass.
+    pub conclusive: bool,
+}
+
+/// Simulates a binary against the IR. An error names the mismatch or the broken obligation.
+pub fn verify(shader: &Shader, binary: &[u8], options: &Options) -> Result<Verdict> {
+    let binary = binary::Binary::new(shader, binary, options)?;
+    let program = program::Program::new(shader);
+    let mut spill_info =
+        options.spill.iter().flat_map(|spill| (0..3).map(|at| Reg::new(Bank::Shared, spill.info).plus(at)));
+    if let Some(reg) = spill_info.find(|reg| program.inputs.contains_key(reg)) {
+        return Err(Error::new(format!("{reg} cannot describe the spill area, since the shader reads it")));
+    }
+    Ok(search::search(&program, &usage::infer(&program), &binary, options)?)
+}
+
+/// What a binary did wrong, and where. It is boxed to keep the simulator's results small.
+#[derive(Debug)]
+struct Fault(Box<(String, Option<u32>, Option<usize>)>);
+
+type Faulty<T> = Result<T, Fault>;
+
+impl Fault {
+    fn new(message: impl Into<String>) -> Self {
+        Self(Box::new((message.into(), None, None)))
+    }
+
+    fn in_group(mut self, group: u32) -> Self {
+        self.0.1 = Some(group);
+        self
+    }
+
+    fn in_lane(mut self, lane: usize) -> Self {
+        self.0.2 = Some(lane);
+        self
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::new(match *fault.0 {
+            (message, Some(group), Some(lane)) => format!("group {group}, lane {lane}: {message}"),
+            (message, Some(group), None) => format!("group {group}: {message}"),
+            (message, None, Some(lane)) => format!("lane {lane}: {message}"),
+            (message, None, None) => message,
+        })
+    }
+}

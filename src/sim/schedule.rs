@@ -1,0 +1,86 @@
+//! Runs the tasks of a workgroup, each until it has to wait at a mutex.
+
+use super::Faulty;
+use super::world::World;
+use crate::isa::{Field, Instr, MutexOp};
+
+/// The mutex behind which Mesa counts the tasks that have reached a barrier.
+const BARRIER: usize = 1;
+
+pub enum Pause {
+    End,
+    Mutex(Instr),
+    /// The task has used up the work or the loop iterations that it was allowed.
+    Exhausted,
+}
+
+pub trait Task {
+    fn resume(&mut self, world: &mut World, meter: &mut Meter) -> Faulty<Pause>;
+}
+
+/// Counts work, in ops times lanes.
+#[derive(Clone, Copy, Default)]
+pub struct Meter {
+    pub work: u64,
+    pub work_limit: u64,
+    pub iteration_limit: u32,
+}
+
+impl Meter {
+    /// Notes that a task goes round a loop, and says whether it may.
+    pub fn allows_iteration(&self, world: &mut World) -> bool {
+        world.iterations += 1;
+        self.work <= self.work_limit && world.iterations <= self.iteration_limit
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Ready,
+    Locking(usize),
+    Asleep(usize),
+    Ended,
+}
+
+/// Says whether all tasks reached their end.
+pub fn run(tasks: &mut [impl Task], world: &mut World, meter: &mut Meter) -> Faulty<bool> {
+    let mut states = vec![State::Ready; tasks.len()];
+    let mut holders = [None; 16];
+    let mut turn = 0;
+    loop {
+        let can_run = |&task: &usize| match states[task] {
+            State::Ready => true,
+            State::Locking(mutex) => holders[mutex] == None::<usize>,
+            State::Asleep(_) | State::Ended => false,
+        };
+        let Some(task) = (turn..tasks.len()).chain(0..turn).find(can_run) else {
+            return Ok(states.iter().all(|&state| state == State::Ended));
+        };
+        turn = task;
+        if let State::Locking(mutex) = std::mem::replace(&mut states[task], State::Ready) {
+            holders[mutex] = Some(task);
+        }
+        world.in_barrier = holders[BARRIER] == Some(task);
+        let instr = match tasks[task].resume(world, meter)? {
+            Pause::Mutex(instr) => instr,
+            Pause::Exhausted => return Ok(false),
+            Pause::End => {
+                states[task] = State::Ended;
+                continue;
+            }
+        };
+        let mutex = instr.get(Field::MutexId) as usize;
+        match instr.choice(Field::Mutex) {
+            Some(MutexOp::Lock) => states[task] = State::Locking(mutex),
+            Some(MutexOp::Sleep) => states[task] = State::Asleep(mutex),
+            Some(MutexOp::Wake) => {
+                states
+                    .iter_mut()
+                    .filter(|state| **state == State::Asleep(mutex))
+                    .for_each(|it| *it = State::Ready);
+            }
+            Some(MutexOp::Release) | None => {}
+        }
+        holders[mutex].take_if(|holder| *holder == task);
+    }
+}

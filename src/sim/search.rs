@@ -1,0 +1,274 @@
+//! Picks the runs of a check: random ones first, then ones steered toward what those left untried.
+//!
+//! The IR is the cheaper side, so a steered run goes to the binary only if it showed something new.
+
+use std::rc::Rc;
+
+use super::binary::Binary;
+use super::compare::compare;
+use super::inputs::{Case, Inputs, Mixer};
+use super::interpret::{Interpreter, outcome};
+use super::lanes::{QUAD, TASK_SIZE, Team, each};
+use super::machine::Machine;
+use super::program::{Program, Step};
+use super::schedule::{self, Meter};
+use super::steer::{Steering, TRUE};
+use super::usage::Usage;
+use super::world::World;
+use super::{Fault, Faulty, Options, Verdict};
+use crate::ir::{Kind, Stage, Value};
+use crate::numerics::{Model, Op};
+
+/// Work is counted in ops times lanes, never by the clock, so that a verdict can be repeated.
+/// The random runs get this much, or enough for [`FEWEST_RUNS`] through straight code.
+const RANDOM_WORK: u64 = 150_000;
+const FEWEST_RUNS: u64 = 5;
+const MOST_RANDOM_RUNS: usize = 20;
+/// Steering toward the arms of ifs gets this many times the work of the random runs, and toward
+/// the outcomes of comparisons as much as they do.
+const ARM_SHARE: u64 = 8;
+const TRIES_PER_ARM: u8 = 16;
+const TRIES_PER_COMPARISON: u8 = 2;
+/// A run that takes more than this counts as one that never ends.
+const LONGEST_RUN: u64 = 1 << 26;
+/// The most words that the values of a whole workgroup may take.
+const LARGEST_WORKGROUP: usize = 1 << 22;
+
+/// A run of the IR that ended, to steer from.
+struct Witness<'a> {
+    case: Case,
+    tasks: Vec<Interpreter<'a>>,
+    first_askers: Vec<Option<Value>>,
+    model: Model,
+}
+
+/// An outcome of an `if` or a comparison.
+struct Goal {
+    step: usize,
+    outcome: u8,
+    is_arm: bool,
+    tries: u8,
+}
+
+struct Search<'a> {
+    program: &'a Program<'a>,
+    usages: &'a [Usage],
+    binary: &'a Binary,
+    options: &'a Options,
+    random: Mixer,
+    work: u64,
+    /// The work after which a run of the IR is given up.
+    patience: u64,
+    goals: Vec<Goal>,
+    /// By step, the outcomes in runs on which the two sides agreed.
+    seen: Vec<u8>,
+    /// By step, the latest run that got there.
+    witnesses: Vec<Option<Rc<Witness<'a>>>>,
+    reached: Vec<bool>,
+    runs: usize,
+}
+
+pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Options) -> Faulty<Verdict> {
+    let mut search = Search {
+        program,
+        usages,
+        binary,
+        options,
+        random: Mixer::of(options.seed),
+        work: 0,
+        patience: 0,
+        goals: goals(program),
+        seen: vec![0; program.steps.len()],
+        witnesses: vec![None; program.steps.len()],
+        reached: vec![false; binary.slots.len()],
+        runs: 0,
+    };
+    let one_run = 16 * program.steps.len() as u64 * search.teams(QUAD).len() as u64;
+    let budget = RANDOM_WORK.max(FEWEST_RUNS * one_run) * u64::from(options.effort.max(1));
+    search.run_random(budget)?;
+    if search.runs > 0 {
+        search.run_whole_workgroup()?;
+        search.run_steered(true, ARM_SHARE * budget)?;
+        search.run_steered(false, budget)?;
+    }
+    let reached = search.reached.iter().filter(|&&reached| reached).count();
+    Ok(Verdict { groups: binary.slots.len(), reached, runs: search.runs, conclusive: search.runs > 0 })
+}
+
+fn goals(program: &Program) -> Vec<Goal> {
+    let of_step = |(step, kind): (usize, &Step)| {
+        let is_arm = matches!(kind, Step::If { .. });
+        let outcomes: &[u8] = match kind {
+            Step::If { .. } => &[outcome::TRUE, outcome::FALSE],
+            Step::Inst(inst) if matches!(inst.kind, Kind::Pure(Op::Compare(_))) => {
+                &[outcome::TRUE, outcome::FALSE, outcome::TIE]
+            }
+            _ => &[],
+        };
+        outcomes.iter().map(move |&outcome| Goal { step, outcome, is_arm, tries: 0 })
+    };
+    program.steps.iter().enumerate().flat_map(of_step).collect()
+}
+
+impl<'a> Search<'a> {
+    /// The tasks of a run. Lanes that do not work together need only one.
+    fn teams(&self, width: usize) -> Vec<Team> {
+        let shader = self.program.shader;
+        let size = shader.workgroup_size.filter(|_| shader.stage == Stage::Compute);
+        let size = size.map_or(TASK_SIZE, |size| size.max(1) as usize);
+        Team::split(if self.program.cooperates() { size } else { size.min(TASK_SIZE) }, width)
+    }
+
+    fn run_random(&mut self, budget: u64) -> Faulty<()> {
+        self.patience = budget / 2;
+        let mut number = 0;
+        // Loops may be long for the inputs at hand or for all, so patience grows until some run ends.
+        while self.runs == 0 && number < MOST_RANDOM_RUNS && self.work < LONGEST_RUN {
+            self.run(Case::new(self.options.seed, number), QUAD, true)?;
+            number += 1;
+            if self.runs == 0 {
+                self.patience = (self.patience * 3).min(LONGEST_RUN);
+            }
+        }
+        let most = MOST_RANDOM_RUNS * self.options.effort.max(1) as usize;
+        while self.runs > 0 && number < most && (self.work < budget || number < 2) {
+            self.run(Case::new(self.options.seed, number), QUAD, true)?;
+            number += 1;
+        }
+        Ok(())
+    }
+
+    /// The other runs have one quad in each task, which is enough for barriers but not for sharing data.
+    fn run_whole_workgroup(&mut self) -> Faulty<()> {
+        let lanes: usize = self.teams(TASK_SIZE).iter().map(|team| team.count).sum();
+        if self.program.cooperates() && lanes > QUAD && lanes * self.usages.len() <= LARGEST_WORKGROUP {
+            let usual = self.patience;
+            self.patience = (usual * (TASK_SIZE / QUAD) as u64).min(LONGEST_RUN);
+            self.run(Case { coherent: false, ..Case::new(self.options.seed, 0) }, TASK_SIZE, true)?;
+            self.patience = usual;
+        }
+        Ok(())
+    }
+
+    fn run_steered(&mut self, arms: bool, budget: u64) -> Faulty<()> {
+        let end = self.work + budget;
+        let most_tries = if arms { TRIES_PER_ARM } else { TRIES_PER_COMPARISON };
+        while self.work < end {
+            let is_open = |goal: &Goal| {
+                goal.is_arm == arms && goal.tries < most_tries && self.seen[goal.step] & goal.outcome == 0
+            };
+            let within_reach =
+                |&at: &usize| is_open(&self.goals[at]) && self.witnesses[self.goals[at].step].is_some();
+            let mut open: Vec<usize> = (0..self.goals.len()).filter(within_reach).collect();
+            open.sort_by_key(|&at| self.goals[at].tries);
+            let Some(witness) = open.first().and_then(|&at| self.witnesses[self.goals[at].step].clone())
+            else {
+                break;
+            };
+
+            // Many goals at once make quick progress at first. Those that resist are then tried alone.
+            let together = if self.goals[open[0]].tries < 2 { 1 + open.len() / 4 } else { 1 };
+            let mut case = witness.case.clone();
+            for &at in open[..together].iter().rev() {
+                if self.steer(at, &witness, &mut case) {
+                    self.goals[at].tries += 1;
+                }
+            }
+            self.run(case, QUAD, false)?;
+        }
+        Ok(())
+    }
+
+    /// Pins inputs for the sake of a goal, and says whether the witness got as far as its step.
+    fn steer(&mut self, goal: usize, witness: &Witness, case: &mut Case) -> bool {
+        let Goal { step, outcome, .. } = self.goals[goal];
+        let visitors =
+            witness.tasks.iter().flat_map(|task| each(task.visits[step].1).map(move |lane| (task, lane)));
+        let visitors: Vec<_> = visitors.collect();
+        if visitors.is_empty() {
+            return false;
+        }
+        let (task, lane) = self.random.pick(&visitors);
+        let side = self.random.below(2);
+        let mut steering = Steering {
+            program: self.program,
+            usages: self.usages,
+            model: witness.model,
+            task,
+            lane,
+            first_askers: &witness.first_askers,
+            random: &mut self.random,
+        };
+        let truth = if outcome == outcome::TRUE { TRUE } else { 0 };
+        match self.program.steps[step] {
+            Step::If { condition, .. } => steering.steer(condition, truth, case),
+            Step::Inst(inst) if outcome == outcome::TIE => {
+                let moved = if self.program.constant(inst.args[side]).is_some() { 1 - side } else { side };
+                steering.steer(inst.args[moved], steering.current(inst.args[1 - moved]), case);
+            }
+            Step::Inst(inst) => steering.steer(inst.results[0], truth, case),
+            _ => {}
+        }
+        true
+    }
+
+    /// Runs the IR, and then the binary if the run is `wanted` anyway or shows a new outcome.
+    fn run(&mut self, case: Case, width: usize, wanted: bool) -> Faulty<()> {
+        let teams = self.teams(width);
+        let mut world = World::new(self.program, self.options, Inputs::new(case, self.usages));
+        teams.iter().for_each(|&team| world.draw_inputs(team));
+        let mut tasks: Vec<_> = teams.iter().map(|&team| Interpreter::new(self.program, team)).collect();
+        let mut meter = Meter { work: 0, work_limit: self.patience, iteration_limit: u32::MAX };
+        // The IR's only fault is an address that happens to lie near the spill area.
+        let ended = schedule::run(&mut tasks, &mut world, &mut meter).unwrap_or(false);
+        self.work += meter.work + (self.usages.len() * teams.len()) as u64;
+        if !ended {
+            return Ok(());
+        }
+
+        let outcomes = |step: usize| tasks.iter().fold(0, |seen, task| seen | task.visits[step].0);
+        let is_new =
+            self.goals.iter().any(|goal| outcomes(goal.step) & goal.outcome & !self.seen[goal.step] != 0);
+        if (wanted || is_new) && self.check(&mut world, &teams)? {
+            self.runs += 1;
+            self.goals.iter().for_each(|goal| self.seen[goal.step] |= outcomes(goal.step));
+        }
+        if width == QUAD {
+            let Inputs { case, first_askers, .. } = world.inputs;
+            let witness = Rc::new(Witness { case, tasks, first_askers, model: world.model });
+            for goal in &self.goals {
+                if witness.tasks.iter().any(|task| task.visits[goal.step].1 != 0) {
+                    self.witnesses[goal.step] = Some(witness.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the binary on the inputs that the IR got, and says whether that showed them to agree.
+    fn check(&mut self, ir: &mut World<'a>, teams: &[Team]) -> Faulty<bool> {
+        let stand_in = Inputs::new(ir.inputs.case.clone(), &[]);
+        let mut world = World::new(self.program, self.options, std::mem::replace(&mut ir.inputs, stand_in));
+        let mut tasks: Vec<_> = teams.iter().map(|&team| Machine::new(self.binary, team)).collect();
+        let iteration_limit = ir.iterations.saturating_mul(4).saturating_add(256);
+        let mut meter = Meter { work: 0, work_limit: u64::MAX, iteration_limit };
+        let outcome =
+            schedule::run(&mut tasks, &mut world, &mut meter).and_then(|ended| match ended {
+                true => compare(ir, &world),
+                false => Err(Fault::new("it reaches no end on inputs for which the IR does")
+                    .in_group(world.trace.site)),
+            });
+        self.work += meter.work;
+        ir.inputs = world.inputs;
+        match outcome {
+            Ok(()) => {
+                for task in tasks {
+                    self.reached.iter_mut().zip(task.reached).for_each(|(all, reached)| *all |= reached);
+                }
+                Ok(true)
+            }
+            Err(_) if ir.is_undefined || ir.mixes_buffers() => Ok(false),
+            Err(fault) => Err(fault),
+        }
+    }
+}
