@@ -72,3 +72,31 @@ pub fn shader(text: &str) -> Shader {
     assert_eq!(entries.len(), 1);
     entries.remove(0).shader.unwrap()
 }
+
+/// A fuzzer's seeds: the first `count`, or as many as fit in `ROGUEOPT_FUZZ_SECONDS`.
+pub fn fuzz_seeds(count: u64) -> impl Iterator<Item = u64> {
+    let seconds =
+        std::env::var("ROGUEOPT_FUZZ_SECONDS").ok().map(|it| it.parse::<u64>().expect("whole seconds"));
+    let start = std::time::Instant::now();
+    (0..).take_while(move |&seed| {
+        let goes_on = seconds.map_or(seed < count, |seconds| start.elapsed().as_secs() < seconds);
+        if !goes_on {
+            println!("tried {seed} seeds");
+        }
+        goes_on
+    })
+}
+
+/// Checks that what follows `heading` in a page of the repository is `generated`.
+/// With `ROGUEOPT_BLESS=1`, rewrites it instead.
+#[track_caller]
+pub fn assert_page_ends_with(page: &str, heading: &str, generated: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(page);
+    let text = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+    let (start, end) = text.split_once(heading).expect("the page has the heading");
+    if std::env::var_os("ROGUEOPT_BLESS").is_some() {
+        std::fs::write(path, [start, heading, generated].concat()).unwrap();
+    } else {
+        assert!(end == generated, "{page} is out of date; ROGUEOPT_BLESS=1 cargo test rewrites it");
+    }
+}

@@ -132,7 +132,9 @@ fn sized(instr: Instr, operand: Operand<'_>, width: Width) -> Result<Instr> {
         _ => None,
     };
     match (width, length) {
-        (Width::Counted, None) => Ok(instr),
+        (Width::Counted, _) if instr.get(Field::Count) > 1 => {
+            sized(instr, operand, Width::Fixed(instr.get(Field::Count) as usize))
+        }
         (Width::Counted, Some(length)) => instr
             .try_with(Field::Count, length as u32)
             .ok_or_else(|| operand.token.unexpected("at most 16 registers")),
@@ -368,7 +370,8 @@ impl<'a> Binder<'a> {
             return Err(dest.token.unexpected("a register"));
         }
         sized(plain(Opcode::Nop), dest, Width::Fixed(1))?;
-        match std::mem::replace(&mut self.group.dests[output], register(dest)?) {
+        let wanted = register(dest)?;
+        match std::mem::replace(&mut self.group.dests[output], wanted).filter(|&it| Some(it) != wanted) {
             Some(earlier) => Err(dest.token.error(format!("w{output} already goes to {earlier}"))),
             None => Ok(()),
         }

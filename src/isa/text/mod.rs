@@ -5,6 +5,8 @@ mod bind;
 mod parse;
 mod print;
 mod signature;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 

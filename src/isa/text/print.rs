@@ -185,7 +185,8 @@ impl Printer {
         let name = suffixes.fold(instr.op.info().name.to_owned(), |name, field| {
             format!("{name}.{}", suffix(field, instr.get(field)))
         });
-        if phase == Phase::Move && !self.group.uses_output(1) && !instr.has(Field::MoveW1) {
+        let uses_w1 = self.group.dests[1].is_some() || self.group.uses_output(1) || instr.has(Field::MoveW1);
+        if phase == Phase::Move && !uses_w1 {
             signature.operands.truncate(2);
         }
         let mut results: Vec<String> = signature.results.iter().map(|&it| self.result(it, instr)).collect();
