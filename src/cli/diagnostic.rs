@@ -7,6 +7,7 @@ use anstream::adapter::strip_str;
 
 use super::output;
 use crate::error::{Error, Span};
+use crate::read::Entry;
 
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
@@ -30,6 +31,14 @@ impl Diagnostic {
         let line = error.span.and_then(|span| text.lines().nth((span.line as usize).checked_sub(1)?));
         // Columns do not count colour codes.
         Self { error: Box::new(error), line: line.map(|line| strip_str(line).to_string()) }
+    }
+
+    /// Names the shader, if its input has several.
+    pub fn about(mut self, entry: &Entry, shaders: usize) -> Self {
+        if shaders > 1 {
+            self.error.message = format!("shader `{}`: {}", entry.name, self.error.message);
+        }
+        self
     }
 
     pub fn message(&self) -> String {

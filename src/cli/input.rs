@@ -8,9 +8,7 @@ use std::path::Path;
 use super::Diagnostic;
 use crate::error::{Error, Result};
 use crate::isa::{self, Group};
-
-/// A log of every pass of a few hundred shaders is a tenth of this.
-const MAX_MEBIBYTES: u64 = 256;
+use crate::read;
 
 /// Whether a path stands for standard input or output.
 pub fn is_standard(path: &Path) -> bool {
@@ -63,10 +61,10 @@ fn read_file(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 fn read_all(source: impl Read, known_size: u64) -> io::Result<Vec<u8>> {
-    const MAX_BYTES: u64 = MAX_MEBIBYTES << 20;
+    const MAX_BYTES: u64 = read::MAX_BYTES as u64;
     let mut bytes = Vec::new();
     if known_size > MAX_BYTES || source.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(io::Error::other(format!("an input may hold {MAX_MEBIBYTES} MiB at most")));
+        return Err(io::Error::other(format!("an input may hold {} MiB at most", MAX_BYTES >> 20)));
     }
     Ok(bytes)
 }

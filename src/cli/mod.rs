@@ -1,6 +1,7 @@
 //! The command line. Each command is a file with its `Args` and their `run`.
 
 mod asm;
+mod batch;
 mod check_rules;
 mod completions;
 mod diagnostic;
@@ -8,6 +9,8 @@ mod disasm;
 mod input;
 mod output;
 mod paint;
+mod reading;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -36,6 +39,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Verify(verify::Args),
     Disasm(disasm::Args),
     Asm(asm::Args),
     CheckRules(check_rules::Args),
@@ -48,6 +52,7 @@ type Outcome = Result<ExitCode, Diagnostic>;
 /// Runs the `rogueopt` command with the arguments of this process.
 pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Verify(args) => args.run(),
         Command::Disasm(args) => args.run(),
         Command::Asm(args) => args.run(),
         Command::CheckRules(args) => args.run(),
@@ -57,6 +62,10 @@ pub fn run() -> ExitCode {
         diagnostic.print_error();
         ExitCode::FAILURE
     })
+}
+
+fn status(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Parses an option's value by the names of a [`Choice`].

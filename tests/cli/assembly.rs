@@ -9,7 +9,7 @@ L0:
     uvsw.write.emit.endtask 0, r0 {end}
 ";
 
-fn assembled(text: &str) -> Sandbox {
+pub fn assembled(text: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("a.s", text).succeed(&["asm", "a.s", "-o", "a.bin"]);
     sandbox

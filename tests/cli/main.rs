@@ -3,3 +3,5 @@
 mod assembly;
 mod rules;
 mod support;
+mod usage;
+mod verify;

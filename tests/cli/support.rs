@@ -79,3 +79,9 @@ pub fn assert_has(text: &str, parts: &[&str]) {
         assert!(text.contains(part), "`{part}` is not in:\n{text}");
     }
 }
+
+/// A log with a vertex and a fragment shader, and the application's own output between them.
+pub fn two_shaders() -> String {
+    let log = |name: &str| fs::read_to_string(bundled(&format!("bench/shaders/{name}.log"))).unwrap();
+    [log("sprite.vert"), log("tonemap.frag")].join("loading level 1\n")
+}

@@ -1,0 +1,99 @@
+//! `rogueopt verify`.
+
+use std::path::PathBuf;
+
+use super::input::Input;
+use super::reading::{Reading, spill_register};
+use super::{Diagnostic, Outcome, batch, output};
+use crate::error::Error;
+use crate::read::Entry;
+use crate::sim::{self, Spill, Verdict};
+
+const EXAMPLES: &str = "\
+Examples:
+  rogueopt verify shader.log shader.bin
+  rogueopt verify app.log binaries/      Check each NAME.bin that compile wrote
+  rogueopt verify app.log                Check Mesa's own binaries, from the log";
+
+/// Simulate a binary against the IR that it was made from
+///
+/// Both run on the same random inputs, and must agree. A check in which no run ends is
+/// inconclusive, and fails.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A Mesa log or an IR file, or - for standard input
+    input: PathBuf,
+    /// The machine code, or a folder with NAME.bin for each shader [default: Mesa's, from the log]
+    binary: Option<PathBuf>,
+    /// Chooses the random inputs
+    #[arg(long, default_value_t = sim::Options::default().seed)]
+    seed: u64,
+    /// Multiplies the number of runs
+    #[arg(long, value_name = "N", default_value_t = sim::Options::default().effort)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1000))]
+    effort: u32,
+    /// The first shared register that describes the spill area
+    #[arg(long, value_name = "shN", value_parser = spill_register, requires = "spill_bytes")]
+    spill_info: Option<u16>,
+    /// How much spill memory a lane has, as compile reported
+    #[arg(long, value_name = "N", requires = "spill_info")]
+    spill_bytes: Option<u32>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let input = Input::read(&self.input)?;
+        let entries = self.reading.entries(&input)?;
+        if entries.len() > 1 && self.binary.as_ref().is_some_and(|path| !path.is_dir()) {
+            let names: Vec<&str> = entries.iter().map(|entry| &*entry.name).collect();
+            let error = Error::new(format!("there are {} shaders and one binary", names.len()));
+            return Err(input.locate(error.help(format!("pick one with --shader: {}", names.join(", ")))));
+        }
+        let mut passed = true;
+        for (entry, verdict) in entries.iter().zip(batch::each(&entries, |entry| self.check(&input, entry))) {
+            passed &= verdict.as_ref().is_ok_and(|verdict| verdict.conclusive);
+            match verdict {
+                Ok(verdict) => output::print(&format!("{}: {}\n", entry.name, describe(verdict)))?,
+                Err(diagnostic) => diagnostic.about(entry, entries.len()).print_error(),
+            }
+        }
+        Ok(super::status(passed))
+    }
+
+    fn binary(&self, input: &Input, entry: &Entry) -> Result<Input, Diagnostic> {
+        match (&self.binary, &entry.mesa) {
+            (Some(folder), _) if folder.is_dir() => {
+                Ok(Input::read(&folder.join(format!("{}.bin", entry.name)))?)
+            }
+            (Some(path), _) => Ok(Input::read(path)?),
+            (None, Some(mesa)) => Ok(Input { name: input.name.clone(), bytes: mesa.binary.clone() }),
+            (None, None) => {
+                let help = "name a binary, or capture the log with `binary` in PCO_DEBUG_PRINT";
+                Err(input.locate(Error::new("there is no whole binary of Mesa's here").help(help)))
+            }
+        }
+    }
+
+    fn check(&self, input: &Input, entry: &Entry) -> Result<Verdict, Diagnostic> {
+        let shader = entry.shader.as_ref().map_err(|error| input.locate(error.clone()))?;
+        let binary = self.binary(input, entry)?;
+        binary.groups()?;
+        let spill = self.spill_info.zip(self.spill_bytes).map(|(info, bytes)| Spill { info, bytes });
+        let options = sim::Options { core: self.reading.core, spill, seed: self.seed, effort: self.effort };
+        // A line is one of the IR's. All else is about the binary.
+        let locate = |error: Error| if error.span.is_some() { input } else { &binary }.locate(error);
+        sim::verify(shader, &binary.bytes, &options).map_err(locate)
+    }
+}
+
+fn describe(Verdict { groups, reached, runs, conclusive, .. }: Verdict) -> String {
+    let reach = format!("reached {reached} of {groups} groups ({}%)", 100 * reached / groups.max(1));
+    if conclusive {
+        format!("passed: {runs} runs agreed with the IR, and {reach}")
+    } else {
+        format!("inconclusive: no run came to an end; the runs {reach}")
+    }
+}
