@@ -1,1 +1,3 @@
+mod bundled;
 mod corpus;
+mod known_answers;
