@@ -9,9 +9,9 @@ use super::Diagnostic;
 use crate::error::Error;
 
 /// Does a job for each item on all cores, with a progress bar at a terminal. Results keep the items' order.
-pub fn each<T: Sync, R: Send>(
-    items: &[T],
-    job: impl Fn(&T) -> Result<R, Diagnostic> + Sync,
+pub fn each<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    job: impl Fn(&'a T) -> Result<R, Diagnostic> + Sync,
 ) -> Vec<Result<R, Diagnostic>> {
     // A bug that one shader meets must not cost the results of the rest.
     let job = |item| {

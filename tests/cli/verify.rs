@@ -5,7 +5,6 @@ use crate::support::{Sandbox, assert_has, bundled, two_shaders};
 /// Writes the sum of two inputs.
 pub const SUM: &str = "\
 stage: MESA_SHADER_VERTEX
-func main():
     fadd %0, vi0, vi1
     uvsw.write %0, 0
 ";
