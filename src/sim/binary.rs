@@ -1,8 +1,6 @@
 //! A binary made ready to run, and the obligations that can be checked without running it.
 
-use smallvec::SmallVec;
-
-use super::circuit::{Circuit, circuits};
+use super::circuit::Circuit;
 use super::{Fault, Faulty, Options};
 use crate::error::Result;
 use crate::ir::{Shader, Stage};
@@ -15,7 +13,7 @@ const END_ALIGNMENT: usize = 8;
 
 pub struct Slot {
     pub group: Group,
-    pub circuits: SmallVec<[Circuit; 1]>,
+    pub circuit: Circuit,
     /// The backend or control op.
     pub action: Option<Instr>,
     /// The group that a branch goes to.
@@ -82,7 +80,7 @@ impl Binary {
                 |instr: Instr| instr.op == Opcode::Br && instr.is(Field::Branch, BranchKind::Plain);
             slot.action.is_some_and(is_plain) && slot.target == at + 1 && slot.group.condition == condition
         };
-        rewrite.circuits.iter().any(|circuit| circuit.p0.is_some())
+        rewrite.circuit.p0.is_some()
             && matches!(rewrite.group.condition, Condition::Enabled | Condition::All)
             && branches_on(first + 1, Condition::P0)
             && branches_on(first + 2, Condition::NotP0)
@@ -104,7 +102,12 @@ impl Slot {
             let found = offsets[..offsets.len() - 1].binary_search(&offset);
             target = found.map_err(|_| Fault::new("its branch does not lead to the start of a group"))?;
         }
-        Ok(Self { circuits: circuits(&group).map_err(|name| unknown(name.into()))?, group, action, target })
+        Ok(Self {
+            circuit: Circuit::new(&group).map_err(|name| unknown(name.into()))?,
+            group,
+            action,
+            target,
+        })
     }
 
     fn check(&self, shader: &Shader, options: &Options) -> Faulty<()> {

@@ -9,7 +9,7 @@ use crate::isa::{
 use crate::numerics::{Compare, Conversion, Format, Logic, Op, Relation, TestType, Wave, float};
 
 /// The number of a gate, which stands for its output.
-pub type Wire = u8;
+pub type Wire = u16;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Gate {
@@ -36,35 +36,55 @@ pub struct Node {
     pub is_live: bool,
 }
 
-/// One repeat of a group. Gates come after those that feed them.
+/// A group with all its repeats, which read before any of them writes. Gates follow those that feed them.
 #[derive(Clone, Debug, Default)]
 pub struct Circuit {
     pub nodes: Vec<Node>,
     pub writes: SmallVec<[(Reg, Wire); 2]>,
     pub p0: Option<Wire>,
-    /// The values that a backend or control op takes.
+    /// The values that a backend op takes, repeat after repeat.
     pub operands: SmallVec<[Wire; 4]>,
     pub has_slope: bool,
 }
 
-/// The circuits that a group runs one after another, or the name of an op whose meaning is not public.
-pub fn circuits(group: &Group) -> Result<SmallVec<[Circuit; 1]>, &'static str> {
-    let mut circuits = SmallVec::new();
-    let mut builder = Builder { group, repeat: 0, circuit: Circuit::default(), packed: None };
-    // The repeats of a plain pack fill one word, so they make one circuit.
-    let merges = group.op(Phase::Pack).is_some_and(|pack| !pack.has(Field::Programmable));
-    for repeat in 0..usize::from(group.repeat) {
-        builder.repeat = repeat;
-        let outputs = match group.alu {
-            Alu::Main => builder.main()?,
-            Alu::Bitwise => builder.bitwise(),
-            Alu::Control => builder.control(),
-        };
-        if !merges || repeat + 1 == usize::from(group.repeat) {
-            circuits.push(builder.finish(outputs, if merges { 0 } else { repeat }));
+impl Circuit {
+    /// Fails with the name of an op whose meaning is not public.
+    pub fn new(group: &Group) -> Result<Self, &'static str> {
+        let mut builder = Builder { group, repeat: 0, circuit: Self::default(), packed: None };
+        // The repeats of a plain pack fill one word.
+        let merges = group.op(Phase::Pack).is_some_and(|pack| !pack.has(Field::Programmable));
+        for repeat in 0..usize::from(group.repeat) {
+            builder.repeat = repeat;
+            let outputs = match group.alu {
+                Alu::Main => builder.main()?,
+                Alu::Bitwise => builder.bitwise(),
+                Alu::Control => builder.control(),
+            };
+            if !merges || repeat + 1 == usize::from(group.repeat) {
+                let step = if merges { 0 } else { repeat };
+                let writes = group.dests.iter().zip(outputs);
+                builder
+                    .circuit
+                    .writes
+                    .extend(writes.filter_map(|(dest, wire)| Some(((*dest)?.plus(step), wire))));
+            }
+        }
+        builder.circuit.mark_live();
+        Ok(builder.circuit)
+    }
+
+    fn mark_live(&mut self) {
+        let written = self.writes.iter().map(|&(_, wire)| wire);
+        for wire in written.chain(self.p0).chain(self.operands.iter().copied()) {
+            self.nodes[usize::from(wire)].is_live = true;
+        }
+        for at in (0..self.nodes.len()).rev() {
+            if let (earlier, [node @ Node { is_live: true, .. }, ..]) = self.nodes.split_at_mut(at) {
+                node.inputs.iter().for_each(|&wire| earlier[usize::from(wire)].is_live = true);
+                self.has_slope |= matches!(node.gate, Gate::Slope(_));
+            }
         }
     }
-    Ok(circuits)
 }
 
 struct Builder<'a> {
@@ -111,24 +131,6 @@ impl Builder<'_> {
 
     fn source(&mut self, slot: usize) -> Wire {
         self.source_at(slot, self.repeat)
-    }
-
-    fn finish(&mut self, outputs: [Wire; 2], step: usize) -> Circuit {
-        let mut circuit = std::mem::take(&mut self.circuit);
-        let dests = self.group.dests.iter().zip(outputs);
-        circuit.writes = dests.filter_map(|(dest, wire)| Some(((*dest)?.plus(step), wire))).collect();
-        let written = circuit.writes.iter().map(|&(_, wire)| wire);
-        for wire in written.chain(circuit.p0).chain(circuit.operands.iter().copied()) {
-            circuit.nodes[usize::from(wire)].is_live = true;
-        }
-        for at in (0..circuit.nodes.len()).rev() {
-            let (earlier, [node, ..]) = circuit.nodes.split_at_mut(at) else { continue };
-            if node.is_live {
-                node.inputs.iter().for_each(|&wire| earlier[usize::from(wire)].is_live = true);
-                circuit.has_slope |= matches!(node.gate, Gate::Slope(_));
-            }
-        }
-        circuit
     }
 
     fn control(&mut self) -> [Wire; 2] {
@@ -319,7 +321,7 @@ impl Builder<'_> {
     /// Connects the backend ops that take values, and not the names of registers.
     fn backend(&mut self, instr: Instr, outputs: [Wire; 2]) -> [Wire; 2] {
         let from = outputs[instr.get(Field::From) as usize];
-        self.circuit.operands = match instr.op {
+        let operands: SmallVec<[Wire; 3]> = match instr.op {
             Opcode::Savmsk => return [0, 1].map(|output| self.gate(Gate::Coverage(instr, output), &[])),
             Opcode::UvswWrite | Opcode::UvswWriteEnd | Opcode::Setl | Opcode::Depthf => [from][..].into(),
             Opcode::UvswWriteAt | Opcode::UvswWriteAtEnd => {
@@ -329,6 +331,7 @@ impl Builder<'_> {
             Opcode::Emitpix => [0, 2].into_iter().map(|slot| self.source(slot)).collect(),
             _ => SmallVec::new(),
         };
+        self.circuit.operands.extend(operands);
         outputs
     }
 

@@ -126,6 +126,11 @@ impl Case {
         }
     }
 
+    /// The index in its workgroup that the first lane is told it has.
+    pub fn first_invocation(&self) -> u32 {
+        if matches!(self.style, Style::Tame | Style::Signed) { 0 } else { (self.seed >> 40) as u32 }
+    }
+
     fn draw(&self, usage: Usage, asker: Asker) -> u32 {
         let common = Mixer::of((self.seed, asker.value, asker.iteration));
         let mut own = common.and(asker.lane);

@@ -118,7 +118,7 @@ impl<'a> Machine<'a> {
             }
             Some(instr) if instr.op == Opcode::Wdf => {
                 let counter = instr.get(Field::Counter) as usize;
-                self.pending[counter] = Pending::default();
+                self.pending[counter].clear();
                 self.registers.release(counter);
             }
             Some(instr) if instr.op.is_mask_op() => self.mask_op(instr, slot, lanes, world)?,
@@ -134,7 +134,7 @@ impl<'a> Machine<'a> {
         let unsure = those(self.enabled, |lane| self.p0[lane].and_then(Word::truth).is_none());
         for lane in each(unsure) {
             let p0 = self.read_p0(lane, world)?;
-            for &(reg, _) in slot.circuits.iter().flat_map(|circuit| &circuit.writes) {
+            for &(reg, _) in &slot.circuit.writes {
                 let reg = self.registers.resolve(reg, lane, world)?;
                 self.registers.write(reg, lane, p0.opened(p0.origin), world, false)?;
             }
@@ -208,16 +208,13 @@ impl<'a> Machine<'a> {
     }
 
     fn issue(&mut self, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
-        for (repeat, circuit) in slot.circuits.iter().enumerate() {
-            self.evaluate(circuit, lanes, world)?;
-            self.write_back(circuit, lanes, slot.group.atomic, world)?;
-            match slot.action {
-                Some(instr) if instr.op.is_request() => self.request(instr, slot, circuit, lanes, world)?,
-                Some(instr) => self.backend(instr, circuit, repeat as u32, lanes, world)?,
-                None => {}
-            }
+        self.evaluate(&slot.circuit, lanes, world)?;
+        self.write_back(&slot.circuit, lanes, slot.group.atomic, world)?;
+        match slot.action {
+            Some(instr) if instr.op.is_request() => self.request(instr, slot, lanes, world),
+            Some(instr) => self.backend(instr, slot, lanes, world),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     fn evaluate(&mut self, circuit: &Circuit, lanes: Lanes, world: &mut World) -> Faulty<()> {
@@ -288,14 +285,12 @@ impl<'a> Machine<'a> {
         if writes_pixels && self.pending.iter().any(|pending| pending.has_feedback) {
             return Err(Fault::new("a pixel output is written before the wdf of an alpha or depth feedback"));
         }
-        for lane in each(lanes) {
-            // Both destinations take the index registers as they were before the group.
-            let mut dests = [(Bank::Temp, 0); 2];
-            for (dest, &(reg, _)) in dests.iter_mut().zip(&circuit.writes) {
-                *dest = self.registers.resolve(reg, lane, world)?;
-            }
-            for (dest, &(_, wire)) in dests.into_iter().zip(&circuit.writes) {
-                self.registers.write(dest, lane, self.wire(wire, lane), world, atomic)?;
+        // An index register is written last, so that the other destination takes it as it was before the group.
+        for is_index in [false, true] {
+            for &(reg, wire) in circuit.writes.iter().filter(|(reg, _)| (reg.bank == Bank::Index) == is_index)
+            {
+                let words = &self.wires[usize::from(wire) * self.team.width()..];
+                self.registers.write_lanes(reg, lanes, words, world, atomic)?;
             }
         }
         if let Some(wire) = circuit.p0 {
@@ -306,14 +301,7 @@ impl<'a> Machine<'a> {
     }
 
     /// The backend and control ops that are done at once.
-    fn backend(
-        &mut self,
-        instr: Instr,
-        circuit: &Circuit,
-        repeat: u32,
-        lanes: Lanes,
-        world: &mut World,
-    ) -> Faulty<()> {
+    fn backend(&mut self, instr: Instr, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
         use Opcode::{
             UvswEmit, UvswEmitEnd, UvswEndTask, UvswWrite, UvswWriteAt, UvswWriteAtEnd, UvswWriteEnd,
         };
@@ -321,20 +309,24 @@ impl<'a> Machine<'a> {
             return Err(Fault::new("a mutex op comes before the wdf of a store or an atomic"));
         }
         if instr.op == Opcode::Setl {
-            self.link = Some(self.wire(circuit.operands[0], lanes.trailing_zeros() as usize));
+            self.link = Some(self.wire(slot.circuit.operands[0], lanes.trailing_zeros() as usize));
         }
         for at in each(lanes) {
             let lane = self.team.first + at;
-            let operands = self.operands(circuit, at);
+            let operands = self.operands(&slot.circuit, at);
             if matches!(instr.op, UvswWrite | UvswWriteEnd | UvswWriteAt | UvswWriteAtEnd) {
-                let address = operands.get(1).copied().unwrap_or(instr.get(Field::Address).into());
-                let address = world.require(address, "the output's address", lane)? as u32;
-                world.trace.record(
-                    lane,
-                    Place::VertexOutput(address.wrapping_add(repeat)),
-                    Action::Write,
-                    operands[0],
-                );
+                for (repeat, operands) in
+                    (0..).zip(operands.chunks(operands.len() / usize::from(slot.group.repeat)))
+                {
+                    let address = operands.get(1).copied().unwrap_or(instr.get(Field::Address).into());
+                    let address = world.require(address, "the output's address", lane)? as u32;
+                    world.trace.record(
+                        lane,
+                        Place::VertexOutput(address.wrapping_add(repeat)),
+                        Action::Write,
+                        operands[0],
+                    );
+                }
             }
             match instr.op {
                 UvswWriteEnd | UvswWriteAtEnd | UvswEmitEnd => {
@@ -349,7 +341,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    pub fn operands(&self, circuit: &Circuit, lane: usize) -> smallvec::SmallVec<[Word; 3]> {
+    pub fn operands(&self, circuit: &Circuit, lane: usize) -> smallvec::SmallVec<[Word; 4]> {
         circuit.operands.iter().map(|&wire| self.wire(wire, lane)).collect()
     }
 }

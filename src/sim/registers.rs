@@ -1,6 +1,6 @@
 //! A task's own registers: which lanes have written each, and which requests still use it.
 
-use super::lanes::{Lanes, Team};
+use super::lanes::{Lanes, Team, each};
 use super::word::Word;
 use super::world::{Cause, Client, Fixed, World};
 use super::{Fault, Faulty};
@@ -136,6 +136,30 @@ impl Registers {
         status.written |= 1 << lane;
         self.words[row * self.team.width() + lane] = word;
         Ok(())
+    }
+
+    /// Writes an operand in these lanes, each with its own word.
+    pub fn write_lanes(
+        &mut self,
+        reg: Reg,
+        lanes: Lanes,
+        words: &[Word],
+        world: &mut World,
+        atomic: bool,
+    ) -> Faulty<()> {
+        let is_free = |status: Status| status.awaited == [0; 2] && status.lent == [0; 2];
+        match self.row((reg.bank, reg.number.into())) {
+            Some(row) if reg.index.is_none() && is_free(self.statuses[row]) => {
+                self.statuses[row].written |= lanes;
+                let own = &mut self.words[row * self.team.width()..];
+                each(lanes).for_each(|lane| own[lane] = words[lane]);
+                Ok(())
+            }
+            _ => each(lanes).try_for_each(|lane| {
+                let fixed = self.resolve(reg, lane, world)?;
+                self.write(fixed, lane, words[lane], world, atomic)
+            }),
+        }
     }
 
     /// Keeps a register for a request until the wait on its counter, as its result or as an operand.

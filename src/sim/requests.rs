@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::binary::Slot;
-use super::circuit::Circuit;
+
 use super::lanes::{Lanes, each, quad_of};
 use super::machine::Machine;
 use super::units;
@@ -29,25 +29,23 @@ pub struct Pending {
 }
 
 impl Pending {
+    pub fn clear(&mut self) {
+        self.stores.clear();
+        (self.is_any, self.has_feedback, self.writes_p0) = (false, false, false);
+    }
+
     pub fn touches_memory(&self) -> bool {
         !self.stores.is_empty()
     }
 }
 
 impl Machine<'_> {
-    pub fn request(
-        &mut self,
-        instr: Instr,
-        slot: &Slot,
-        circuit: &Circuit,
-        lanes: Lanes,
-        world: &mut World,
-    ) -> Faulty<()> {
+    pub fn request(&mut self, instr: Instr, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
         let counter = instr.get(Field::Counter) as usize;
         // No lane's results may land before its neighbours have read its coordinates.
         let mut requests = SmallVec::<[_; 4]>::new();
         for at in each(lanes) {
-            let values = self.operands(circuit, at);
+            let values = self.operands(&slot.circuit, at);
             let mut request =
                 Request { machine: self, world, group: &slot.group, instr, at, lent: SmallVec::new() };
             let results = request.perform(&values)?;

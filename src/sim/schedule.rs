@@ -60,6 +60,7 @@ pub fn run(tasks: &mut [impl Task], world: &mut World, meter: &mut Meter) -> Fau
         if let State::Locking(mutex) = std::mem::replace(&mut states[task], State::Ready) {
             holders[mutex] = Some(task);
         }
+        world.turn += 1;
         world.in_barrier = holders[BARRIER] == Some(task);
         let instr = match tasks[task].resume(world, meter)? {
             Pause::Mutex(instr) => instr,

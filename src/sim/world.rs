@@ -14,6 +14,8 @@ use crate::ir::{Memory, Stage, Value};
 use crate::isa::{AtomicOp, Bank, Field, Instr, Opcode, Reg, special};
 use crate::numerics::{Model, Op, TestType};
 
+/// The same for a whole workgroup, which finds its memory by it when that lies outside the coefficient bank.
+const CLUSTER_NUMBER: u32 = 45;
 const SAMPLE_NUMBER: u32 = 53;
 /// Close below a multiple of 2^32, so that an address which loses its carry goes astray.
 const SPILL_BASE: u64 = 0x77_ffff_ffc0;
@@ -48,14 +50,16 @@ pub struct World<'a> {
     pub trace: Trace,
     /// What was written, by [`World::register_owner`].
     registers: FxHashMap<(Fixed, usize), Word>,
-    /// What was written and by which lane, by [`World::memory_owner`].
-    memory: FxHashMap<(u64, usize), (Word, Option<usize>)>,
+    /// What was written, and by which lane in which turn, by [`World::memory_owner`].
+    memory: FxHashMap<(u64, usize), (Word, Option<(usize, u32)>)>,
     /// The words that the IR used as scratch, by lane.
     pub scratch: FxHashSet<(usize, u64)>,
     /// By lane and image state, how many writes there were.
     pub image_writes: FxHashMap<(usize, u64), u32>,
     origins: Vec<(u32, Cause)>,
-    /// The running task holds the barrier's mutex.
+    /// How many times a task has been resumed.
+    pub turn: u32,
+    /// The running task holds the barrier's mutex. What it reads then is a counter, which the driver clears.
     pub in_barrier: bool,
     /// How many times a task has gone round a loop.
     pub iterations: u32,
@@ -83,6 +87,7 @@ impl<'a> World<'a> {
             scratch: FxHashSet::default(),
             image_writes: FxHashMap::default(),
             origins: Vec::new(),
+            turn: 0,
             in_barrier: false,
             iterations: 0,
             is_undefined: false,
@@ -139,7 +144,9 @@ impl<'a> World<'a> {
     }
 
     pub fn register_question(reg: Fixed, lane: usize) -> Mixer {
-        Mixer::of((b'r', reg.0 as u32, reg.1, Self::register_owner(reg.0, lane)))
+        let owner =
+            if reg == (Bank::Special, CLUSTER_NUMBER) { 0 } else { Self::register_owner(reg.0, lane) };
+        Mixer::of((u64::from(reg.1) << 32) + ((reg.0 as u64) << 24) + owner as u64)
     }
 
     fn is_workgroup_memory(&self, (bank, number): Fixed) -> bool {
@@ -177,9 +184,10 @@ impl<'a> World<'a> {
             ((Bank::VertexIn, 0), Some(size))
                 if shader.stage == Stage::Compute && shader.vertex_inputs > 0 =>
             {
-                (self.ask(question, client, Some(lane as u32)) % size.max(1)).into()
+                let usual = self.inputs.case.first_invocation().wrapping_add(lane as u32);
+                (self.ask(question, client, Some(usual)) % size.max(1)).into()
             }
-            // The driver clears the barriers' counters.
+
             _ if is_volatile && self.in_barrier => self.inputs.known(question).unwrap_or(0).into(),
             _ if client.value.is_some() || self.program.banks_read.contains(&reg.0) => {
                 self.ask(question, client, None).into()
@@ -227,7 +235,7 @@ impl<'a> World<'a> {
     fn peek(&mut self, address: u64, client: Client) -> Word {
         match self.memory.get(&(address, self.memory_owner(client.lane))) {
             Some(&(word, _)) => word,
-            None => self.ask(Self::memory_question(address), client, None).into(),
+            None => self.ask(Self::memory_question(address), client, self.in_barrier.then_some(0)).into(),
         }
     }
 
@@ -271,10 +279,10 @@ impl<'a> World<'a> {
         }
         // Which of two lanes wins depends on how stores are merged. That matters only to the IR's side.
         let key = (address, self.memory_owner(lane));
-        let is_race =
-            |&(old, writer): &(Word, Option<usize>)| old != word && writer.is_some_and(|it| it != lane);
+        let is_rival = |(other, turn)| other != lane && turn == self.turn;
+        let is_race = |&(old, writer): &(Word, Option<_>)| old != word && writer.is_some_and(is_rival);
         let races = burst.memory.is_some() && self.memory.get(&key).is_some_and(is_race);
-        self.memory.insert(key, (if races { word.opened(0) } else { word }, Some(lane)));
+        self.memory.insert(key, (if races { word.opened(0) } else { word }, Some((lane, self.turn))));
         Ok(())
     }
 
