@@ -27,7 +27,8 @@ impl Reading {
 
     pub fn all_entries(&self, input: &Input) -> Result<Vec<Entry>, Diagnostic> {
         let options = read::Options { core: self.core, rounded_floats: self.rounded_floats };
-        read::read(&input.text(), options).map_err(|error| input.locate(error))
+        let entries = read::text(&input.bytes).and_then(|text| read::read(&text, options));
+        entries.map_err(|error| input.locate(error))
     }
 
     /// The shaders that `--shader` picks. Each name must be there.

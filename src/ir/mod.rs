@@ -6,10 +6,12 @@
 mod effect;
 mod print;
 mod validate;
+mod writes;
 
 pub use effect::{Effect, Memory, SharedOp};
 pub use print::{SIGNATURE, VERSION};
 pub use validate::MAX_DEPTH;
+pub use writes::Writes;
 
 use crate::choice::choice;
 use crate::isa::Reg;

@@ -15,23 +15,29 @@ impl Display for Value {
     }
 }
 
-impl Display for Exit {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+impl Exit {
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Yield => "yield",
             Self::Break => "break",
             Self::Continue => "continue",
-        })
+        }
     }
 }
 
-impl Display for Memory {
+impl Display for Exit {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.write_str(self.name())
+    }
+}
+
+impl Memory {
+    pub fn name(self) -> &'static str {
+        match self {
             Self::ReadOnly => "readonly",
             Self::Scratch => "scratch",
             Self::Global => "global",
-        })
+        }
     }
 }
 
@@ -69,7 +75,7 @@ impl Display for Kind {
         };
         match effect {
             Effect::Load(instr, memory) | Effect::Store(instr, memory) => {
-                write!(f, "{}.{memory}", Modified(instr))
+                write!(f, "{}.{}", Modified(instr), memory.name())
             }
             Effect::Sample(instr, Some(level)) => write!(f, "{}.level={level}", Modified(instr)),
             Effect::Sample(instr, None)

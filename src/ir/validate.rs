@@ -1,8 +1,8 @@
 //! Checks that a shader keeps the IR's rules: scopes, widths, operand counts and exits.
 
-use super::{Effect, Exit, Inst, Kind, Region, Shader, SharedOp, Stage, Statement, Value};
+use super::{Effect, Exit, Inst, Kind, Memory, Region, Shader, SharedOp, Stage, Statement, Value, Writes};
 use crate::error::{Error, Result, Span};
-use crate::isa::{Bank, Field, Opcode, Reg};
+use crate::isa::{Bank, Field, Instr, Opcode, Reg};
 use crate::numerics::Width;
 
 /// How deep ifs and loops may nest. Passes recurse over regions, so this bounds their stack.
@@ -41,7 +41,7 @@ impl Effect {
     /// Where the effect leaves a count open, the nearest allowed to that of `inst` is given.
     fn shape(self, inst: &Inst) -> Shape {
         let (args, results) = (inst.args.len(), inst.results.len());
-        let count = |instr: crate::isa::Instr| instr.get(Field::Count) as usize;
+        let count = |instr: Instr| instr.get(Field::Count) as usize;
         let (address, words, results) = match self {
             Self::Load(instr, _) => (true, 0, count(instr)),
             Self::Store(instr, _) => (true, count(instr) + usize::from(instr.op == Opcode::StTiled), 0),
@@ -79,7 +79,7 @@ impl Effect {
         match self {
             Self::Load(instr, _) => op(instr.op, &[Opcode::Ld]),
             Self::Store(instr, memory) => op(instr.op, &[St, StTiled])
-                .or(require(memory != super::Memory::ReadOnly, "writes read-only memory")),
+                .or(require(memory != Memory::ReadOnly, "writes read-only memory")),
             Self::Transfer(instr, reg) => op(instr.op, &[LdCounted, StCounted])
                 .or(require(within(reg, &[Shared, Coeff, PixelOut]), "needs an sh, cf or po register")),
             Self::Sample(instr, level) => op(instr.op, &[Opcode::Smp])
@@ -149,6 +149,7 @@ enum Sight {
 
 struct Validator<'a> {
     shader: &'a Shader,
+    writes: Writes,
     sights: Vec<Sight>,
     /// The visible values, in order of definition.
     scope: Vec<Value>,
@@ -159,7 +160,8 @@ impl Shader {
     /// An error's span has the line of the statement at fault, and no length.
     pub fn validate(&self) -> Result<()> {
         let sights = vec![Sight::Undefined; self.widths.len()];
-        let mut validator = Validator { shader: self, sights, scope: Vec::new(), line: 0 };
+        let mut validator =
+            Validator { shader: self, writes: Writes::of(&self.body), sights, scope: Vec::new(), line: 0 };
         let targets = Targets { yields: Some(0), breaks: None, continues: None };
         validator.region(&self.body, &[], targets, 0).map_err(|message| match validator.line {
             0 => Error::new(message),
@@ -183,8 +185,10 @@ impl Validator<'_> {
         match self.shader.widths.get(value.index()) {
             None => Err(format!("{value} has no width")),
             Some(&found) if found == width => Ok(()),
-            Some(Width::Word) => Err(format!("{value} is a word, where a wide value is expected")),
-            Some(Width::Wide) => Err(format!("{value} is a wide value, where a word is expected")),
+            Some(Width::Word) => Err("found a word where a wide value is expected; `pair` makes one".into()),
+            Some(Width::Wide) => {
+                Err("found a wide value where a word is expected; `low` and `high` give its words".into())
+            }
         }
     }
 
@@ -288,6 +292,9 @@ impl Validator<'_> {
         let banks = [Bank::VertexIn, Bank::Shared, Bank::Coeff, Bank::Special];
         if !reg.exists() || reg.index.is_some() || !banks.contains(&reg.bank) {
             return Err(format!("{reg} is no input; expected a vi, sh, cf or sr register that exists"));
+        }
+        if self.writes.may_include(reg) {
+            return Err(format!("{reg} is no input, since the shader may write it; `read` it instead"));
         }
         if reg.bank == Bank::VertexIn && reg.number >= self.shader.vertex_inputs {
             return Err(format!("{reg} lies past the shader's {} vertex inputs", self.shader.vertex_inputs));

@@ -122,7 +122,8 @@ impl Reg {
         }
     }
 
-    fn in_bank_zero(number: u16) -> Self {
+    /// Constants, specials, pixel outputs and internal registers share one run of numbers.
+    pub fn in_bank_zero(number: u16) -> Self {
         match number {
             32..36 => Self::new(Bank::PixelOut, number - 32),
             164..168 => Self::new(Bank::PixelOut, number - 160),

@@ -5,7 +5,8 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::source::{Line, quoted};
+use super::modifiers::Modifying;
+use super::source::{Line, dotted, quoted};
 use super::{MAX_INSTRUCTIONS, ssa};
 use crate::error::{Error, Result};
 use crate::ir::{Effect, Exit, Inst, Kind, MAX_DEPTH, Shader, Stage, Value};
@@ -25,6 +26,12 @@ pub enum Name {
     /// A word that is not zero where p0 is set.
     P0,
     Link,
+    /// One of the Rogue IR's internal buses, by its place in their list.
+    Bus(usize),
+    /// All ones where the last 64-bit addition carried.
+    Carry,
+    /// The number of the block that a lane is on its way to.
+    NextBlock,
 }
 
 pub struct Variable {
@@ -94,9 +101,7 @@ pub struct Builder<'a> {
 /// Refuses the instruction on `line` if it is one too many.
 pub fn check_length(instructions: usize, line: Line<'_>) -> Result<()> {
     if instructions > MAX_INSTRUCTIONS {
-        return Err(
-            line.error(line.code(), format!("the shader has more than {MAX_INSTRUCTIONS} instructions"))
-        );
+        return Err(line.refuse(format!("the shader has more than {MAX_INSTRUCTIONS} instructions")));
     }
     Ok(())
 }
@@ -104,7 +109,7 @@ pub fn check_length(instructions: usize, line: Line<'_>) -> Result<()> {
 /// Refuses the if or loop on `line` if `open` others leave no room for it.
 pub fn check_depth(open: usize, line: Line<'_>) -> Result<()> {
     if open >= MAX_DEPTH {
-        return Err(line.error(line.code(), format!("ifs and loops nest more than {MAX_DEPTH} deep")));
+        return Err(line.refuse(format!("ifs and loops nest more than {MAX_DEPTH} deep")));
     }
     Ok(())
 }
@@ -178,6 +183,12 @@ impl<'a> Builder<'a> {
     pub fn effect(&mut self, effect: Effect, args: &[Var], results: usize) -> Vec<Var> {
         self.implied_stage = self.implied_stage.or(effect.stage());
         self.inst(Kind::Effect(effect), args, results).map(Value).collect()
+    }
+
+    /// Applies the modifiers of this kind that are among those written, as in `.abs.neg`.
+    pub fn modified(&mut self, value: Var, written: &str, kind: Modifying) -> Var {
+        let present = kind.iter().filter(|(name, _)| dotted(written).any(|word| word == *name));
+        present.fold(value, |value, &(_, op)| self.op(op, &[value]))
     }
 
     /// All ones where the word stands in this relation to zero.
@@ -256,13 +267,12 @@ impl<'a> Builder<'a> {
                 *first = Some(std::mem::take(&mut self.program.steps));
                 Ok(())
             }
-            _ => Err(self.line.error(self.line.code(), "this `else` belongs to no `if`")),
+            _ => Err(self.line.refuse("this `else` belongs to no `if`")),
         }
     }
 
     pub fn close(&mut self) -> Result<()> {
-        let open =
-            self.open.pop().ok_or_else(|| self.line.error(self.line.code(), "this `}` closes nothing"))?;
+        let open = self.open.pop().ok_or_else(|| self.line.refuse("this `}` closes nothing"))?;
         let last = std::mem::replace(&mut self.program.steps, open.outer);
         let arms = match open.first_arm {
             Some(first) => [first, last],
@@ -278,7 +288,7 @@ impl<'a> Builder<'a> {
 
     pub fn jump(&mut self, exit: Exit) -> Result<()> {
         if self.open.iter().all(|open| open.condition.is_some()) {
-            return Err(self.line.error(self.line.code(), format!("`{exit}` is outside any loop")));
+            return Err(self.line.refuse(format!("`{exit}` is outside any loop")));
         }
         self.program.steps.push(Step::Jump(exit));
         Ok(())
@@ -316,7 +326,12 @@ impl<'a> Builder<'a> {
     fn undefined(&self) -> Option<Error> {
         self.names.iter().find_map(|(name, &(var, first_read))| {
             let (line, token) = first_read.filter(|_| !self.program.variables[var.index()].is_assigned)?;
-            let what = if *name == Name::P0 { "`p0`".to_owned() } else { quoted(token) };
+            let what = match *name {
+                Name::P0 => "`p0`".to_owned(),
+                Name::Carry => "the carry of an `add64`".to_owned(),
+                _ if token.contains("..") => format!("a register of {}", quoted(token)),
+                _ => quoted(token),
+            };
             Some(line.error(token, format!("{what} is undefined: nothing in the shader writes it")))
         })
     }

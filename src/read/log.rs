@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::source::{Line, Section, digits, offset};
+use super::source::{Line, Section, digits};
 use super::{Entry, Options, Reference, nir::Nir, pco};
 use crate::error::{Error, Result};
 
@@ -14,7 +14,7 @@ pub const SETTING: &str =
 const MAX_BINARY: usize = 1 << 22;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Heading {
+enum Heading {
     FinalNir,
     Input,
     Binary,
@@ -34,18 +34,6 @@ fn heading(line: Line<'_>) -> Option<Heading> {
     known.iter().find(|(end, _)| text.ends_with(end)).map(|&(_, heading)| heading).or_else(other)
 }
 
-/// Cuts a text at the lines that `heading` knows. Each section starts with that line.
-pub fn sections<'a, H>(whole: Section<'a>, heading: impl Fn(Line<'a>) -> Option<H>) -> Vec<(H, Section<'a>)> {
-    let mut headings = whole.lines().filter_map(|line| Some((heading(line)?, line))).peekable();
-    let mut sections = Vec::new();
-    while let Some((heading, line)) = headings.next() {
-        let end = headings.peek().map_or(whole.text.len(), |(_, next)| offset(whole.text, next.text));
-        let text = &whole.text[offset(whole.text, line.text)..end];
-        sections.push((heading, Section { first_line: line.number, text }));
-    }
-    sections
-}
-
 /// Mesa's name and stage for the shader that a section shows.
 fn identity(section: Section<'_>) -> (&str, &str) {
     let (mut name, mut stage) = ("", "");
@@ -61,7 +49,7 @@ fn identity(section: Section<'_>) -> (&str, &str) {
 
 /// The shaders of a log, or `None` if the text has none of Mesa's headings.
 pub fn read(whole: Section<'_>, options: Options) -> Option<Result<Vec<Entry>>> {
-    let sections = sections(whole, heading);
+    let sections = whole.split(heading);
     let (_, first) = *sections.first()?;
     let mut found: Vec<Entry> = Vec::new();
     // A pipeline prints the NIR of all its stages before the IR of any.
@@ -85,23 +73,16 @@ pub fn read(whole: Section<'_>, options: Options) -> Option<Result<Vec<Entry>>> 
     Some(if found.is_empty() { Err(no_ir(first)) } else { Ok(found) })
 }
 
-fn at_heading(section: Section<'_>, message: &str) -> Error {
-    let line = section.lines().next().unwrap_or_default();
-    line.error(line.code(), message)
-}
-
 fn no_ir(first: Section<'_>) -> Error {
-    at_heading(first, "this log has no IR: no section `shader ir before passes:` follows").help(SETTING)
+    first.error("this log has no IR: no section `shader ir before passes:` follows").help(SETTING)
 }
 
 fn shader(section: Section<'_>, nir: Option<Section<'_>>, options: Options) -> Entry {
-    let after_heading = section.text.split_once('\n').map_or("", |(_, rest)| rest);
-    let body = Section { first_line: section.first_line + 1, text: after_heading };
-    let mut found = pco::read(body, pco::Origin::Log(nir.map(Nir::new).as_ref()), options);
+    let mut found = pco::read(section.after_heading(), pco::Origin::Log(nir.map(Nir::new).as_ref()), options);
     if found.shader.is_ok() && nir.is_none() && !options.rounded_floats {
         let message = "the log has no NIR for this shader, and the IR shows floats to six decimals only";
         let help = format!("{SETTING}, or pass --rounded-floats to take the constants as printed");
-        found.shader = Err(at_heading(section, message).help(help));
+        found.shader = Err(section.error(message).help(help));
     }
     found
 }

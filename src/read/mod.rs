@@ -1,10 +1,12 @@
 //! The readers: Mesa's logs, PCO IR, the older Rogue IR and our own printed IR, told apart by content.
 
 mod builder;
+mod foreign;
 mod log;
 mod modifiers;
 mod nir;
 mod pco;
+mod printed;
 mod prune;
 mod source;
 mod ssa;
@@ -15,8 +17,8 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use self::source::{Line, Section};
-use crate::error::{Error, Result, Span};
+use self::source::Section;
+use crate::error::{Error, Result};
 use crate::ir::{Shader, Stage};
 use crate::isa::Core;
 
@@ -24,6 +26,9 @@ use crate::isa::Core;
 pub const MAX_BYTES: usize = 256 << 20;
 /// The most instructions in one shader. The largest real ones have a few tens of thousands.
 pub const MAX_INSTRUCTIONS: usize = 250_000;
+
+/// The most lanes in a workgroup.
+const MAX_WORKGROUP: u32 = 1024;
 
 /// What a reader must be told, because the input does not say.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,11 +102,28 @@ fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
         return entries;
     }
     let code = whole.without_comments();
-    let mut lines = Section { text: &code, ..whole }.lines();
-    if lines.any(pco::is_telling) {
-        return Ok(vec![pco::read(whole, pco::Origin::Bare, options)]);
-    }
-    Err(Error::new("no IR"))
+    let code = Section { text: &code, ..whole };
+    let entry = match code.lines().next() {
+        Some(first) if printed::is_signature(first) => return Ok(printed::read(code)),
+        None => return Err(whole.error("the input is empty").help(foreign::WHAT_IS_READ)),
+        Some(_) => {
+            foreign::refuse_source(whole)?;
+            if code.lines().any(pco::is_telling) {
+                pco::read(whole, pco::Origin::Bare, options)
+            } else {
+                return Err(foreign::unknown(code));
+            }
+        }
+    };
+    Ok(vec![entry])
+}
+
+/// The text of an input file. SPIR-V and other binaries are refused by name.
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    check_size(bytes.len())?;
+    foreign::refuse_binary(bytes)?;
+    // An application's own output in a log may be in any encoding.
+    Ok(String::from_utf8_lossy(bytes))
 }
 
 fn check_size(bytes: usize) -> Result<()> {

@@ -1,11 +1,14 @@
 //! An op's dotted modifiers, taken one kind at a time, so that those left over can be refused.
 
+use std::fmt::Display;
+
 use smallvec::SmallVec;
 
 use super::source::{Line, digits, dotted, one_of, quoted};
 use crate::choice::Choice;
 use crate::error::{Error, Result};
 use crate::isa::{Field, Instr, Opcode, Values};
+use crate::numerics::{Op, Relation};
 
 /// The fields that the backend fills in, or that the operands show.
 const NOT_MODIFIERS: &[Field] = &[
@@ -21,6 +24,53 @@ const NOT_MODIFIERS: &[Field] = &[
     Field::CoefficientIndex,
     Field::WCoefficientIndex,
 ];
+
+/// The modifiers that a kind of operand takes, in the order in which they apply.
+pub type Modifying = &'static [(&'static str, Op)];
+pub const FLOAT: Modifying = &[("flr", Op::ModFloor), ("abs", Op::ModAbs), ("neg", Op::ModNeg)];
+pub const INTEGER: Modifying = &[("abs", Op::ModIAbs), ("neg", Op::ModINeg)];
+
+/// The tests of two operands, and of one against zero.
+pub const ORDERINGS: &[(u32, &str)] = &[
+    (Relation::Eq as u32, "e"),
+    (Relation::Ne as u32, "ne"),
+    (Relation::Lt as u32, "l"),
+    (Relation::Le as u32, "le"),
+    (Relation::Gt as u32, "g"),
+    (Relation::Ge as u32, "ge"),
+];
+pub const SIGNS: &[(u32, &str)] =
+    &[(Relation::Eq as u32, "z"), (Relation::Gt as u32, "gz"), (Relation::Ge as u32, "gez")];
+
+/// Refuses any word of `.a.b` that is not allowed. `owner` says whose modifiers they are.
+pub fn check_modifiers<'n>(
+    line: Line<'_>,
+    owner: impl Display,
+    modifiers: &str,
+    allowed: impl Iterator<Item = &'n str> + Clone,
+) -> Result<()> {
+    match dotted(modifiers).find(|word| allowed.clone().all(|name| name != *word)) {
+        Some(word) => Err(refusal(line, owner, word, allowed)),
+        None => Ok(()),
+    }
+}
+
+fn refusal<'n>(
+    line: Line<'_>,
+    owner: impl Display,
+    word: &str,
+    allowed: impl Iterator<Item = &'n str> + Clone,
+) -> Error {
+    let clash = if allowed.clone().any(|name| name == word) { " beside another of its kind" } else { "" };
+    let message = format!("{owner} does not take the modifier {}{clash}", quoted(word));
+    line.error(word, message).help(format!("it takes {}", one_of(allowed.map(|name| format!(".{name}")))))
+}
+
+/// An operand's text before its first modifier, and from that modifier's dot on.
+pub fn split_modifiers(operand: &str) -> (&str, &str) {
+    let starts_modifier = |pair: &[u8]| pair[0] == b'.' && pair[1].is_ascii_alphabetic();
+    operand.split_at(operand.as_bytes().windows(2).position(starts_modifier).unwrap_or(operand.len()))
+}
 
 pub struct Modifiers<'a> {
     line: Line<'a>,
@@ -110,9 +160,6 @@ impl<'a> Modifiers<'a> {
     /// Refuses any modifier that nothing took.
     pub fn finish(&self) -> Result<()> {
         let Some(&word) = self.left.first() else { return Ok(()) };
-        let clash = if self.offered.contains(&word) { " beside another of its kind" } else { "" };
-        let message = format!("`{}` does not take the modifier {}{clash}", self.owner, quoted(word));
-        let offered = one_of(self.offered.iter().map(|name| format!(".{name}")));
-        Err(self.line.error(word, message).help(format!("it takes {offered}")))
+        Err(refusal(self.line, quoted(self.owner), word, self.offered.iter().copied()))
     }
 }

@@ -26,7 +26,7 @@ impl<'a> Nir<'a> {
                 nir.definitions.entry(number).or_insert(definition.trim_start());
             }
         }
-        nir.workgroup_size = nir.workgroup_size.filter(|&size| size > 0);
+        nir.workgroup_size = nir.workgroup_size.filter(|size| (1..=super::MAX_WORKGROUP).contains(size));
         nir
     }
 

@@ -32,6 +32,32 @@ impl<'a> Section<'a> {
         lines.filter(|line| !line.code().is_empty())
     }
 
+    /// Cuts the text at the lines that `heading` knows. Each part starts with that line.
+    pub fn split<H>(self, heading: impl Fn(Line<'a>) -> Option<H>) -> Vec<(H, Self)> {
+        let mut headings = self.lines().filter_map(|line| Some((heading(line)?, line))).peekable();
+        let mut parts = Vec::new();
+        while let Some((heading, line)) = headings.next() {
+            let end = headings.peek().map_or(self.text.len(), |(_, next)| offset(self.text, next.text));
+            parts.push((
+                heading,
+                Self { first_line: line.number, text: &self.text[offset(self.text, line.text)..end] },
+            ));
+        }
+        parts
+    }
+
+    pub fn after_heading(self) -> Self {
+        Self {
+            first_line: self.first_line + 1,
+            text: self.text.split_once('\n').map_or("", |(_, rest)| rest),
+        }
+    }
+
+    /// An error at the first line that is not blank.
+    pub fn error(self, message: impl Into<String>) -> Error {
+        self.lines().next().unwrap_or(Line { number: self.first_line, text: "" }).refuse(message)
+    }
+
     /// The text with spaces in place of `/* */`, `//` and `#` comments, so that no token moves.
     pub fn without_comments(self) -> Cow<'a, str> {
         if !self.text.contains('/') && !self.text.contains('#') {
@@ -107,9 +133,10 @@ pub fn dotted(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.split('.').skip(1)
 }
 
-/// Whether `mnemonic` is `name`, with or without modifiers after it.
-pub fn is_named(mnemonic: &str, name: &str) -> bool {
-    mnemonic.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+/// What `find` gives for the longest start of a mnemonic that it knows. A name has at most three words.
+pub fn longest_name<T>(mnemonic: &str, find: impl Fn(&str) -> Option<T>) -> Option<T> {
+    let ends = mnemonic.match_indices('.').map(|(at, _)| at).chain([mnemonic.len()]);
+    ends.take(3).filter_map(|end| find(&mnemonic[..end])).last()
 }
 
 /// Decimal digits alone, with no sign.
@@ -158,15 +185,20 @@ impl<'a> Line<'a> {
         Error::new(message).at(self.span(token))
     }
 
+    /// An error about the whole line.
+    pub fn refuse(self, message: impl Into<String>) -> Error {
+        self.error(self.code(), message)
+    }
+
     pub fn expected(self, token: &str, what: impl Display) -> Error {
         self.error(token, format!("expected {what}, found {}", quoted(token)))
     }
 
     /// The code without Mesa's instruction number before it or the semicolon after it.
-    pub fn instruction(self) -> Result<&'a str> {
-        let code = match self.code().split_once(':') {
+    pub fn instruction(self, code: &'a str) -> Result<&'a str> {
+        let code = match code.split_once(':') {
             Some((number, rest)) if digits::<u64>(number).is_some() => rest.trim_start(),
-            _ => self.code(),
+            _ => code,
         };
         match code.split_once(';') {
             None => Ok(code),

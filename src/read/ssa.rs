@@ -3,13 +3,11 @@
 //! Every variable that an if or loop assigns, and that may be read after it, becomes one of its results.
 //! Every named one that a loop assigns becomes a parameter. `prune` then drops those that are not needed.
 
-use rustc_hash::FxHashSet;
-
 use super::builder::{Nest, Program, Step, Var, Variable};
 use super::prune::{self, Merge};
 use crate::error::{Error, Result, Span};
-use crate::ir::{Effect, Exit, If, Inst, Kind, Loop, Region, Shader, Statement, Value};
-use crate::isa::{Bank, Reg};
+use crate::ir::{Effect, Exit, If, Inst, Kind, Loop, Region, Shader, Statement, Value, Writes};
+use crate::isa::Bank;
 use crate::numerics::Width;
 
 /// How many values all exits together may pass. A loop's variables times its exits is not linear otherwise.
@@ -26,14 +24,6 @@ impl Target {
     fn new(variables: Vec<Var>) -> Self {
         Self { incoming: vec![Vec::new(); variables.len()], variables }
     }
-}
-
-/// The fixed registers that a shader writes.
-#[derive(Default)]
-struct Writes {
-    single: FxHashSet<Reg>,
-    /// For each bank, the lowest register from which an indexed or counted write starts.
-    onward: Vec<Reg>,
 }
 
 struct Converter<'a> {
@@ -56,7 +46,7 @@ pub fn convert(program: Program, shader: &mut Shader) -> Result<()> {
         Converter { shader, variables, assignments, current, targets, merges: Vec::new(), passes: 0 };
     let mut body = converter.region(steps, Exit::Yield, 0)?;
     let merges = converter.merges;
-    Writes::of(&body).find_inputs(&mut body);
+    find_inputs(&Writes::of(&body), &mut body);
     shader.body = body;
     prune::prune(shader, &merges);
     Ok(())
@@ -189,46 +179,22 @@ impl Converter<'_> {
     }
 }
 
-impl Writes {
-    fn of(body: &Region) -> Self {
-        let mut writes = Self::default();
-        body.for_each_inst(&mut |inst| {
-            let Kind::Effect(effect) = inst.kind else { return };
-            let Some(reg) = effect.written_bank().and(effect.register()) else { return };
-            if reg.index.is_none() && !matches!(effect, Effect::Transfer(..)) {
-                writes.single.insert(reg);
-            } else if let Some(first) = writes.onward.iter_mut().find(|first| first.bank == reg.bank) {
-                first.number = first.number.min(reg.number);
-            } else {
-                writes.onward.push(reg);
-            }
-        });
-        writes
-    }
-
-    fn may_change(&self, reg: Reg) -> bool {
-        match reg.bank {
-            Bank::PixelOut => true,
-            // Which lanes are valid, the registers that all tasks share, and the timers.
-            Bank::Special => matches!(reg.number, 63 | 104..=111 | 160..),
-            _ => {
-                self.single.contains(&reg)
-                    || self.onward.iter().any(|first| first.bank == reg.bank && first.number <= reg.number)
-            }
-        }
-    }
-
-    /// Other lanes run this same shader, so a register that it does not write keeps its value.
-    fn find_inputs(&self, region: &mut Region) {
-        for statement in &mut region.statements {
-            if let Statement::Inst(inst) = statement
-                && let Kind::Effect(Effect::Read(reg)) = inst.kind
-                && reg.index.is_none()
-                && !self.may_change(reg)
-            {
+/// Other lanes run this same shader, so a register that it does not write keeps its value.
+fn find_inputs(writes: &Writes, region: &mut Region) {
+    for statement in &mut region.statements {
+        if let Statement::Inst(inst) = statement
+            && let Kind::Effect(Effect::Read(reg)) = inst.kind
+        {
+            let may_change = match reg.bank {
+                Bank::PixelOut => true,
+                // Which lanes are valid, the registers that all tasks share, and the timers.
+                Bank::Special => matches!(reg.number, 63 | 104..=111 | 160..),
+                _ => reg.index.is_some() || writes.may_include(reg),
+            };
+            if !may_change {
                 inst.kind = Kind::Input(reg);
             }
-            statement.regions_mut().iter_mut().for_each(|region| self.find_inputs(region));
         }
+        statement.regions_mut().iter_mut().for_each(|region| find_inputs(writes, region));
     }
 }

@@ -1,6 +1,6 @@
 //! The ops that only compute. Each means what Mesa's `pco_map.py` expands it to.
 
-use super::call::{Call, FLOAT, INTEGER, Modifying};
+use super::call::Call;
 use super::syntax::Place;
 use crate::choice::Choice;
 use crate::error::Result;
@@ -9,21 +9,12 @@ use crate::isa::{Bank, Field, Instr, Opcode, ReducePart, Reg, special};
 use crate::numerics::float::ONE;
 use crate::numerics::{Conversion, Format, Op, Relation, TestType};
 use crate::read::builder::Var;
+use crate::read::modifiers::{FLOAT, INTEGER, Modifying, ORDERINGS, SIGNS};
 use crate::read::source::{dotted, one_of};
 
 /// A negation on the low word applies to the whole wide value.
 const WIDE: Modifying = &[("neg", Op::ModNegWide)];
 
-const ORDERINGS: &[(u32, &str)] = &[
-    (Relation::Eq as u32, "e"),
-    (Relation::Ne as u32, "ne"),
-    (Relation::Lt as u32, "l"),
-    (Relation::Le as u32, "le"),
-    (Relation::Gt as u32, "g"),
-    (Relation::Ge as u32, "ge"),
-];
-const SIGNS: &[(u32, &str)] =
-    &[(Relation::Eq as u32, "z"), (Relation::Gt as u32, "gz"), (Relation::Ge as u32, "gez")];
 const WORD_TYPES: &[(u32, &str)] =
     &[(TestType::F32 as u32, "f32"), (TestType::U32 as u32, "u32"), (TestType::S32 as u32, "s32")];
 

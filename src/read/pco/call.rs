@@ -10,14 +10,10 @@ use crate::isa::{Bank, Reg};
 use crate::numerics::Op;
 use crate::read::builder::{Builder, Name, Var};
 use crate::read::log::SETTING;
-use crate::read::source::{Section, dotted, offset, one_of, quoted};
+use crate::read::modifiers::{FLOAT, Modifying, check_modifiers};
+use crate::read::source::{Section, offset, quoted};
 
 pub type Words = SmallVec<[Var; 8]>;
-
-/// The modifiers that a kind of operand takes, in the order in which they apply.
-pub type Modifying = &'static [(&'static str, Op)];
-pub const FLOAT: Modifying = &[("flr", Op::ModFloor), ("abs", Op::ModAbs), ("neg", Op::ModNeg)];
-pub const INTEGER: Modifying = &[("abs", Op::ModIAbs), ("neg", Op::ModINeg)];
 
 /// What a `%N` stands for: a run of [`State::words`].
 #[derive(Clone, Copy)]
@@ -59,7 +55,7 @@ impl<'a> Call<'_, 'a> {
     /// An error about the instruction as a whole.
     pub fn error(&self, message: impl Into<String>) -> Error {
         let line = self.builder.line;
-        line.error(line.instruction().unwrap_or(line.code()), message)
+        line.error(line.instruction(line.code()).unwrap_or(line.code()), message)
     }
 
     /// The operand, which must have no modifier.
@@ -69,15 +65,8 @@ impl<'a> Call<'_, 'a> {
     }
 
     pub fn only_modifiers(&self, at: usize, allowed: Modifying) -> Result<()> {
-        let mut words = dotted(self.operand(at).modifiers);
-        let Some(word) = words.find(|word| allowed.iter().all(|(name, _)| name != word)) else {
-            return Ok(());
-        };
-        let error = self
-            .builder
-            .line
-            .error(word, format!("this operand does not take the modifier {}", quoted(word)));
-        Err(error.help(format!("it takes {}", one_of(allowed.iter().map(|(name, _)| format!(".{name}"))))))
+        let names = allowed.iter().map(|&(name, _)| name);
+        check_modifiers(self.builder.line, "this operand", self.operand(at).modifiers, names)
     }
 
     pub fn null(&self, at: usize) -> Result<()> {
@@ -188,9 +177,7 @@ impl<'a> Call<'_, 'a> {
     /// Applies those of `kind` that the operand has, and refuses others.
     pub fn modify(&mut self, at: usize, kind: Modifying, value: Var) -> Result<Var> {
         self.only_modifiers(at, kind)?;
-        let written = dotted(self.operand(at).modifiers);
-        let present = kind.iter().filter(|(name, _)| written.clone().any(|word| word == *name));
-        Ok(present.fold(value, |value, &(_, op)| self.builder.op(op, &[value])))
+        Ok(self.builder.modified(value, self.operand(at).modifiers, kind))
     }
 
     pub fn words(&mut self, at: usize, count: usize) -> Result<Words> {

@@ -86,6 +86,13 @@ impl Call<'_, '_> {
         self.perform(Effect::Flush, &[address])
     }
 
+    /// Mesa waits for its stores with a load whose result nothing uses. Here such a load would be dropped.
+    pub fn load_and_flush(&mut self) -> Result<()> {
+        let (address, memory) = self.address(1)?;
+        self.perform(Effect::Flush, &[address])?;
+        self.request(Effect::Load(Instr::new(Opcode::Ld).with(Field::Count, 1_u32), memory), &[address], 1)
+    }
+
     pub fn atomic(&mut self) -> Result<()> {
         self.counter(1)?;
         let (op, words) = (self.instruction.modifiers.required()?, self.words(2, 3)?);

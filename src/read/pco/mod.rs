@@ -103,10 +103,9 @@ impl<'a> Reader<'a> {
             }
         }
         match self.builder.innermost().or(self.function) {
-            Some(open) if !in_log => Err(open.error(open.code(), "the text is cut off: no `}` closes this")),
+            Some(open) if !in_log => Err(open.refuse("the text is cut off: no `}` closes this")),
             _ if in_log && !self.has_ended => {
-                Err(last
-                    .error(last.code(), "the log is cut off here, before the `}` that ends the shader's IR"))
+                Err(last.refuse("the log is cut off here, before the `}` that ends the shader's IR"))
             }
             _ => Ok(()),
         }

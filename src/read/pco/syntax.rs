@@ -6,7 +6,7 @@ use super::table::{self, Row};
 use crate::choice::Choice;
 use crate::error::Result;
 use crate::isa::{Bank, Reg};
-use crate::read::modifiers::Modifiers;
+use crate::read::modifiers::{Modifiers, split_modifiers};
 use crate::read::source::{Line, digits, first_word, float, integer, items, number, quoted};
 
 /// The most words in a vector: a sample's raw data and coefficients, with room to spare.
@@ -47,7 +47,7 @@ pub struct Instruction<'a> {
 impl<'a> Instruction<'a> {
     pub fn parse(line: Line<'a>) -> Result<Self> {
         let (mut condition, mut repeat) = (None, None);
-        let (mut word, mut rest) = first_word(line.instruction()?);
+        let (mut word, mut rest) = first_word(line.instruction(line.code())?);
         loop {
             match (word, word.strip_prefix("rpt")) {
                 ("if(p0)" | "if(!p0)", _) if condition.is_none() => {
@@ -82,9 +82,7 @@ impl<'a> Operand<'a> {
         if let Some(place) = immediate(text) {
             return Ok(Self { text, place, modifiers: "" });
         }
-        let starts_modifier = |pair: &[u8]| pair[0] == b'.' && pair[1].is_ascii_alphabetic();
-        let (name, modifiers) =
-            text.split_at(text.as_bytes().windows(2).position(starts_modifier).unwrap_or(text.len()));
+        let (name, modifiers) = split_modifiers(text);
         let place = match name.as_bytes() {
             b"_" => Some(Place::Null),
             b"p0" => Some(Place::P0),

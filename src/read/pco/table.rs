@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::ir::{Effect, Exit, SharedOp};
 use crate::isa::{AtomicOp, Opcode};
 use crate::numerics::Op;
+use crate::read::source::longest_name;
 
 pub struct Row {
     pub name: &'static str,
@@ -38,8 +39,7 @@ impl Row {
 pub fn find(mnemonic: &str) -> Option<&'static Row> {
     static BY_NAME: LazyLock<FxHashMap<&str, &Row>> =
         LazyLock::new(|| ROWS.iter().map(|row| (row.name, row)).collect());
-    let ends = mnemonic.match_indices('.').map(|(at, _)| at).chain([mnemonic.len()]);
-    ends.take(3).filter_map(|end| BY_NAME.get(&mnemonic[..end]).copied()).last()
+    longest_name(mnemonic, |name| BY_NAME.get(name).copied())
 }
 
 macro_rules! rows {
@@ -116,6 +116,7 @@ rows! {
     "ld.regbl" "registers, drc, count, address" |it| it.transfer(Opcode::LdCounted);
     "st32.regbl" "registers, drc, count, address, _" |it| it.transfer(Opcode::StCounted);
     "idf" "drc, address" |it| it.flush();
+    "flush.dma" "d, address" |it| it.load_and_flush();
     "atomic" "old, drc, address_and_operand" |it| it.atomic();
     "iadd32.atomic" "old, cf, cf, operand, _" |it| it.shared_add();
     "xchg.atomic" "old, cf, cf, operand" |it| it.shared_atomic(SharedOp::Update(AtomicOp::Exchange), None);

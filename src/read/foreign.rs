@@ -1,0 +1,49 @@
+//! Inputs that no reader takes: what each is, and what to do instead.
+
+use super::log::SETTING;
+use super::source::{Line, Section, first_word};
+use crate::error::{Error, Result};
+use crate::ir::{SIGNATURE, VERSION};
+
+pub const WHAT_IS_READ: &str = "expected a Mesa log, PCO IR, Rogue IR, or the output of `--emit ir`";
+
+const THROUGH_MESA: &str = "rogueopt starts from Mesa's IR; to get it, run \
+    `bench/mesa/mesa-log SHADER | rogueopt compile -`, or capture a log as docs/capturing.md shows";
+
+pub fn refuse_binary(bytes: &[u8]) -> Result<()> {
+    const SPIRV: u32 = 0x0723_0203;
+    /// Only the start is looked at, since an application may print anything into a log.
+    const START: usize = 256;
+    if bytes.starts_with(&SPIRV.to_le_bytes()) || bytes.starts_with(&SPIRV.to_be_bytes()) {
+        return Err(Error::new("this is a SPIR-V module, which rogueopt does not read").help(THROUGH_MESA));
+    }
+    if bytes.iter().take(START).any(|&byte| byte == 0 || byte == 0xff) {
+        let help = format!("{WHAT_IS_READ}, in UTF-8; `rogueopt disasm` lists a shader binary");
+        return Err(Error::new("this is a binary file, not text").help(help));
+    }
+    Ok(())
+}
+
+pub fn refuse_source(whole: Section<'_>) -> Result<()> {
+    let language = |line: Line<'_>| match first_word(line.code()) {
+        ("#version", _) => Some("GLSL source"),
+        ("void", rest) if rest.starts_with("main") => Some("GLSL source"),
+        ("OpCapability" | "OpMemoryModel", _) => Some("SPIR-V assembly"),
+        _ => None,
+    };
+    match whole.lines().find_map(|line| Some((line, language(line)?))) {
+        Some((line, name)) => {
+            Err(line.refuse(format!("this is {name}, which rogueopt does not read")).help(THROUGH_MESA))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The error for a text in which no reader finds its language.
+pub fn unknown(code: Section<'_>) -> Error {
+    if code.lines().any(|line| line.code().starts_with('%') && line.text.contains('=')) {
+        return code
+            .error(format!("expected `{SIGNATURE} {VERSION}` as the first line of rogueopt's own IR"));
+    }
+    code.error("there is no shader IR in this text").help(format!("{WHAT_IS_READ}; {SETTING}"))
+}
