@@ -8,6 +8,7 @@ mod nir;
 mod pco;
 mod printed;
 mod prune;
+mod rogue;
 mod source;
 mod ssa;
 #[cfg(test)]
@@ -98,7 +99,7 @@ pub fn read(text: &str, options: Options) -> Result<Vec<Entry>> {
 }
 
 fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
-    if let Some(entries) = log::read(whole, options) {
+    if let Some(entries) = log::read(whole, options).or_else(|| rogue::read_log(whole)) {
         return entries;
     }
     let code = whole.without_comments();
@@ -110,6 +111,8 @@ fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
             foreign::refuse_source(whole)?;
             if code.lines().any(pco::is_telling) {
                 pco::read(whole, pco::Origin::Bare, options)
+            } else if code.lines().any(rogue::is_telling) {
+                rogue::read(whole, false)
             } else {
                 return Err(foreign::unknown(code));
             }
