@@ -19,6 +19,9 @@ pub mod sim;
 
 mod egraph;
 
+#[cfg(test)]
+mod fuzz;
+
 mod report;
 
 mod cli;

@@ -116,6 +116,12 @@ impl Inputs {
         &self.values
     }
 
+    /// As [`Inputs::next`], past the combinations of edge values.
+    pub fn random(&mut self, random: &mut Gen, model: Model) -> &[u64] {
+        self.drawn = self.drawn.max(MAX_EDGE_COMBINATIONS);
+        self.next(random, model)
+    }
+
     fn combine_edges(&self, values: &mut [u64]) {
         let mut combination = self.drawn;
         for value in values {
@@ -127,7 +133,7 @@ impl Inputs {
     fn draw(&self, values: &mut [u64], random: &mut Gen, model: Model) {
         let near = self.last_met.as_ref().filter(|_| random.one_in(3));
         // Modifiers narrow the range of values, so every other draw goes without.
-        let mut combination = if self.drawn % 2 == 0 { 0 } else { self.drawn / 2 };
+        let mut combination = if self.drawn.is_multiple_of(2) { 0 } else { self.drawn / 2 };
         for (at, &ty) in self.types.iter().enumerate() {
             values[at] = match near {
                 Some(near) if random.one_in(2) => near[at],

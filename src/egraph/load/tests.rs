@@ -3,6 +3,7 @@ use quickcheck::Gen;
 use super::{MAX_FILE_BYTES, RuleSet, SHIPPED};
 use crate::egraph::check::{Draw, Inputs};
 use crate::numerics::{Model, Rounding};
+use crate::testing;
 
 fn texts(text: &str) -> Vec<String> {
     RuleSet::parse("test.rules", text).unwrap().rules.iter().map(ToString::to_string).collect()
@@ -140,14 +141,13 @@ fn mutate(text: &str, random: &mut Gen) -> String {
     chars.into_iter().collect()
 }
 
-/// ROGUEOPT_MUTATIONS sets the count, for a long run.
 #[test]
 fn mutated_files_load_or_are_refused_at_a_place() {
-    let count = std::env::var("ROGUEOPT_MUTATIONS").map_or(3000, |count| count.parse().unwrap());
     let mut texts: Vec<_> = SHIPPED.iter().map(|&(_, text)| text).collect();
     texts.push(include_str!("../check/tests/wrong.rules"));
-    let (mut random, model) = (Gen::from_size_and_seed(0, 1), Model::new(Rounding::NearestEven));
-    for _ in 0..count {
+    let model = Model::new(Rounding::NearestEven);
+    for seed in testing::fuzz_seeds(3000) {
+        let mut random = Gen::from_size_and_seed(0, seed);
         let text = mutate(random.pick(&texts), &mut random);
         match RuleSet::parse("test.rules", &text) {
             Ok(set) => {

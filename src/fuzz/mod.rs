@@ -1,0 +1,24 @@
+//! Random programs, to check the compiler as a whole.
+//!
+//! [`generate`] makes a shader from a seed. It is valid, ends, and has no races, so the simulator can judge
+//! any binary made from it. [`shrink`] keeps those properties while it makes a failing one small.
+
+mod arithmetic;
+mod builder;
+mod effects;
+mod generate;
+mod shrink;
+#[cfg(test)]
+mod tests;
+
+use rustc_hash::FxHashSet;
+
+use crate::ir::{Shader, Value};
+use generate::generate;
+use shrink::shrink;
+
+struct Program {
+    shader: Shader,
+    /// The values that bound loops and keep the lanes' memory apart.
+    fixed: FxHashSet<Value>,
+}
