@@ -2,14 +2,12 @@
 
 use super::circuit::Circuit;
 use super::{Fault, Faulty, Options};
-use crate::error::Result;
-use crate::ir::{Shader, Stage};
+
+use crate::ir::{Kind, Shader, Stage};
 use crate::isa::{
     self, Bank, BranchKind, Condition, DataSize, Field, FormSet, Group, Instr, Opcode, Phase, Reg,
 };
-
-/// The last group's offset and size are multiples of this.
-const END_ALIGNMENT: usize = 8;
+use crate::numerics::Op;
 
 pub struct Slot {
     pub group: Group,
@@ -32,34 +30,31 @@ fn ensure(holds: bool, message: impl FnOnce() -> String) -> Faulty<()> {
 }
 
 impl Binary {
-    pub fn new(shader: &Shader, bytes: &[u8], options: &Options) -> Result<Self> {
-        let groups = isa::decode(bytes)?;
-        let mut offsets = vec![0];
-        for group in &groups {
-            offsets.push(offsets[offsets.len() - 1] + group.size().map_err(Fault::new)?);
-        }
+    pub fn new(shader: &Shader, groups: &[Group], options: &Options) -> Faulty<Self> {
+        let offsets = isa::offsets(groups);
         let mut binary = Self {
-            slots: Vec::new(),
+            slots: Vec::with_capacity(groups.len()),
             temps: options.core.max_temps(),
             vertex_inputs: shader.vertex_inputs.into(),
         };
-        for (at, group) in groups.into_iter().enumerate() {
+        for (at, &group) in groups.iter().enumerate() {
             let slot =
                 Slot::new(group, at, &offsets).and_then(|slot| slot.check(shader, options).map(|()| slot));
             binary.slots.push(slot.map_err(|fault| fault.in_group(at as u32))?);
         }
         for at in 0..binary.slots.len() {
-            binary.check_place(at, &offsets).map_err(|fault| fault.in_group(at as u32))?;
+            binary.check_place(at, groups).map_err(|fault| fault.in_group(at as u32))?;
         }
+        check_precision(shader, groups)?;
         Ok(binary)
     }
 
-    fn check_place(&self, at: usize, offsets: &[usize]) -> Faulty<()> {
-        let group = &self.slots[at].group;
+    fn check_place(&self, at: usize, groups: &[Group]) -> Faulty<()> {
+        let group = &groups[at];
         if at + 1 == self.slots.len() {
             ensure(group.end, || "the last group lacks the end flag".into())?;
-            ensure(offsets[at..].iter().all(|offset| offset.is_multiple_of(END_ALIGNMENT)), || {
-                format!("the last group's offset and size are not aligned to {END_ALIGNMENT} bytes")
+            ensure(isa::is_end_aligned(groups), || {
+                "the last group's offset and size are not aligned to 8 bytes".into()
             })?;
         } else {
             ensure(!group.end, || "the end flag comes before the last group".into())?;
@@ -136,6 +131,18 @@ impl Slot {
         let needs_check = touches_pixels && shader.stage == Stage::Fragment && !shader.skips_overlap_checks;
         ensure(group.overlap_check || !needs_check, || "it touches a pixel output without olchk".into())
     }
+}
+
+/// What `.lp` drops is not public, so no run could show it.
+fn check_precision(shader: &Shader, groups: &[Group]) -> Faulty<()> {
+    let is_coarse = |group: &Group| group.ops().any(|(_, instr)| instr.has(Field::LowPrecision));
+    let Some(at) = groups.iter().position(is_coarse) else { return Ok(()) };
+    let mut is_asked = false;
+    shader.body.for_each_inst(&mut |inst| {
+        is_asked |= matches!(inst.kind, Kind::Pure(Op::FAddLp | Op::FMulLp | Op::FMadLp))
+    });
+    ensure(is_asked, || "it has low precision, which the IR never asks for".into())
+        .map_err(|fault| fault.in_group(at as u32))
 }
 
 fn is_understood(instr: Instr) -> bool {

@@ -10,14 +10,29 @@ use crate::ir::Memory;
 
 pub fn compare(ir: &World, binary: &World) -> Faulty<()> {
     compare_events(ir, binary)?;
+    compare_scratch_modes(ir, binary)?;
     compare_reads(&ir.trace.reads, &binary.trace.reads)
+}
+
+fn is_scratch(event: &Event, ir: &World) -> bool {
+    matches!(event.place, Place::Memory(at) if ir.scratch.contains(&(event.lane, at)))
+}
+
+/// What scratch memory holds matters only to later loads, so of its stores only the cache mode is compared.
+fn compare_scratch_modes(ir: &World, binary: &World) -> Faulty<()> {
+    let mode = |event: &Event| (event.place, event.action);
+    let wanted: FxHashSet<_> =
+        ir.trace.events.iter().filter(|event| is_scratch(event, ir)).map(mode).collect();
+    let is_changed = |event: &&Event| is_scratch(event, ir) && !wanted.contains(&mode(event));
+    binary.trace.events.iter().find(is_changed).map_or(Ok(()), |event| {
+        let message = format!("it stores to scratch {} with another cache mode than the IR's", event.place);
+        Err(Fault::new(message).in_lane(event.lane).in_group(event.site))
+    })
 }
 
 /// The events by lane and place, without those that cannot be seen.
 fn visible<'a>(world: &'a World, ir: &World) -> Vec<&'a Event> {
-    let is_scratch =
-        |event: &Event| matches!(event.place, Place::Memory(at) if ir.scratch.contains(&(event.lane, at)));
-    let mut events: Vec<_> = world.trace.events.iter().filter(|event| !is_scratch(event)).collect();
+    let mut events: Vec<_> = world.trace.events.iter().filter(|event| !is_scratch(event, ir)).collect();
     events.sort_by_key(|event| (event.lane, event.place));
     // Of the writes to an output, only the last before each signal counts.
     events.dedup_by(|later, earlier| {
@@ -60,7 +75,7 @@ fn compare_events(ir: &World, binary: &World) -> Faulty<()> {
             }
             _ => format!("{action} to {place} has {} where line {line} of the IR has {value}", event.value),
         };
-        return Err(blame(event, message));
+        return Err(blame(event, message).after_stray(binary.stray_behind(event.value)));
     }
     actual.next().map_or(Ok(()), |event| Err(extra(event)))
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::Options;
 use super::binary::Binary;
 use super::inputs::{Case, Inputs};
 use super::interpret::Interpreter;
@@ -12,9 +11,10 @@ use super::program::Program;
 use super::schedule::{self, Meter};
 use super::usage::{self, Usage};
 use super::world::World;
-use crate::error::{Error, Result};
+use super::{Fault, Faulty, Options};
+use crate::error::Result;
 use crate::ir::Shader;
-use crate::isa::Bank;
+use crate::isa::{self, Bank};
 
 /// A run that takes more ops times lanes than this counts as one that never ends.
 const LONGEST_RUN: u64 = 1 << 30;
@@ -33,12 +33,16 @@ pub struct Dispatch {
 impl Dispatch {
     /// Runs one workgroup of the shader's IR.
     pub fn interpret(&mut self, shader: &Shader, options: &Options) -> Result<()> {
-        self.run(shader, None, options)
+        self.run(shader, None, options).map_err(|fault| fault.report(&[]))
     }
 
     /// Runs one workgroup of a binary. The shader tells the workgroup's size and the register interface.
     pub fn simulate(&mut self, shader: &Shader, binary: &[u8], options: &Options) -> Result<()> {
-        self.run(shader, Some(&Binary::new(shader, binary, options)?), options)
+        let groups = isa::decode(binary)?;
+        let binary = Binary::new(shader, &groups, options);
+        binary
+            .and_then(|binary| self.run(shader, Some(&binary), options))
+            .map_err(|fault| fault.report(&groups))
     }
 
     fn inputs<'a>(&self, usages: &'a [Usage], options: &Options) -> Inputs<'a> {
@@ -52,7 +56,7 @@ impl Dispatch {
         inputs
     }
 
-    fn run(&mut self, shader: &Shader, binary: Option<&Binary>, options: &Options) -> Result<()> {
+    fn run(&mut self, shader: &Shader, binary: Option<&Binary>, options: &Options) -> Faulty<()> {
         let program = Program::new(shader);
         let usages = usage::infer(&program);
         let mut world = World::new(&program, options, self.inputs(&usages, options));
@@ -67,12 +71,12 @@ impl Dispatch {
             schedule::run(&mut tasks, &mut world, &mut meter)?
         };
         if !ended {
-            return Err(Error::new("the workgroup reaches no end"));
+            return Err(Fault::new("the workgroup reaches no end"));
         }
         for (address, word) in world.written() {
             if binary.is_some() && word.open != 0 {
                 let origin = world.origin_of(word);
-                return Err(Error::new(format!("memory at {address:#x} depends on {origin}")));
+                return Err(Fault::new(format!("memory at {address:#x} depends on {origin}")));
             }
             self.memory.insert(address, word.low());
         }

@@ -84,6 +84,8 @@ pub enum Style {
     /// Floats in 0..1 and tiny integers, which keep NaNs away and loops short.
     Tame,
     Signed,
+    /// A few round numbers, whose sums often cancel.
+    Round,
     /// Many magnitudes.
     Wide,
     /// Zeros, infinities, NaNs, denormals and ties among the rest.
@@ -110,17 +112,19 @@ pub struct Case {
     pub pins: FxHashMap<Value, Pin>,
 }
 
+const TWO: u32 = 0x4000_0000;
 const FLOAT_EDGES: &[u32] = &[0, 0, 0, ONE, ONE, 0x3f00_0000, 0x4020_0000, INFINITY, NAN | 1, 1, 0x7f7f_ffff];
 const INTEGER_EDGES: &[u32] = &[0, 31, 32, 33, 0xff, 0x100, 0xffff, 0x7fff_ffff, SIGN, !1, !0];
 
 impl Case {
     /// The case with this number, in a sequence that soon shows every style.
     pub fn new(seed: u64, number: usize) -> Self {
-        use Style::{Edges, Signed, Tame, Wide};
+        use Style::{Edges, Round, Signed, Tame, Wide};
+        let style = [Tame, Signed, Edges, Round, Wide][number % 5];
         Self {
             seed: Mixer::of((seed, number)).finish(),
-            style: [Tame, Signed, Edges, Wide, Signed][number % 5],
-            coherent: number.is_multiple_of(2),
+            style,
+            coherent: number.is_multiple_of(4) && style != Round,
             aliased: number % 3 == 1,
             pins: FxHashMap::default(),
         }
@@ -145,6 +149,7 @@ impl Case {
             Usage::Pointer | Usage::SharedPointer => random.word() & !15,
             Usage::Stride => 0x0013_5790,
             Usage::Offset if is_wild && random.one_in(4) => (4 * small + 4_u32).wrapping_neg(),
+            Usage::Offset if self.style == Style::Wide => random.word() & !15,
             Usage::Offset => 4 * small,
             Usage::Integer if self.style == Style::Edges && random.one_in(2) => random.pick(INTEGER_EDGES),
             Usage::Integer if is_wild && random.one_in(2) => {
@@ -158,6 +163,9 @@ impl Case {
             Usage::Float if self.style == Style::Edges && random.one_in(4) => {
                 random.pick(FLOAT_EDGES) | random.word() & SIGN
             }
+            Usage::Float if self.style == Style::Round => {
+                random.pick(&[0, 0, ONE, ONE, ONE, TWO]) | random.word() & SIGN
+            }
             Usage::Float | Usage::Opaque => self.float(&mut random).to_bits() ^ own.word() & 0x3fff,
         }
     }
@@ -166,7 +174,7 @@ impl Case {
         let signed = 2.0 * random.fraction() - 1.0;
         match self.style {
             Style::Tame => random.fraction(),
-            Style::Signed | Style::Edges => signed * random.pick(&[1.0, 1.0, 2.0, 4.0]),
+            Style::Signed | Style::Edges | Style::Round => signed * random.pick(&[1.0, 1.0, 2.0, 4.0]),
             Style::Wide => signed * random.pick(&[0.001, 0.03, 1.0, 1.0, 8.0, 30.0, 300.0]),
         }
     }

@@ -14,8 +14,6 @@ use crate::ir::{Effect, Exit, Inst, Kind, Memory, SharedOp, Stage, Value};
 use crate::isa::{Instr, Opcode, Reg};
 use crate::numerics::{Op, Relation, TestType};
 
-type Words = SmallVec<[Word; 24]>;
-
 /// How a condition or comparison came out. The set of those seen is a byte.
 pub mod outcome {
     pub const TRUE: u8 = 1;
@@ -40,6 +38,8 @@ pub struct Interpreter<'a> {
     values: Vec<Word>,
     next: usize,
     active: Lanes,
+    /// Room for the arguments and the results of a step in one lane.
+    spare: [Vec<Word>; 2],
     ifs: Vec<Frame>,
     loops: Vec<Frame>,
     /// By step, for ifs and comparisons: the outcomes seen, and the lanes that were there last.
@@ -56,6 +56,12 @@ impl Task for Interpreter<'_> {
                 Step::Inst(inst) => {
                     world.trace.site = inst.line;
                     self.inst(inst, world)?;
+                    if let Some(words) = &mut world.ir_words {
+                        let in_lanes = |&value| {
+                            self.row(value).iter().flat_map(|word| [word.bits, word.as_number().bits])
+                        };
+                        words.extend(inst.results.iter().flat_map(in_lanes));
+                    }
                     match inst.kind {
                         Kind::Effect(Effect::Signal(instr)) if instr.op == Opcode::Mutex => {
                             return Ok(Pause::Mutex(instr));
@@ -93,19 +99,30 @@ impl<'a> Interpreter<'a> {
             values: vec![Word::default(); program.definitions.len() * team.width()],
             next: 0,
             active: team.lanes(),
+            spare: Default::default(),
             ifs: Vec::new(),
             loops: Vec::new(),
             visits: vec![(0, 0); program.steps.len()],
         }
     }
 
+    /// Where in `values` a value's first lane is.
+    fn start(&self, value: Value) -> usize {
+        value.index() * self.team.width()
+    }
+
+    fn row(&self, value: Value) -> &[Word] {
+        &self.values[self.start(value)..][..self.team.width()]
+    }
+
     /// What the value was last in this lane.
     pub fn get(&self, value: Value, lane: usize) -> Word {
-        self.values[value.index() * self.team.width() + lane]
+        self.values[self.start(value) + lane]
     }
 
     fn set(&mut self, value: Value, lane: usize, word: Word) {
-        self.values[value.index() * self.team.width() + lane] = word;
+        let start = self.start(value);
+        self.values[start + lane] = word;
     }
 
     /// The value in another lane of the quad. The IR promises nothing about one that is not running.
@@ -138,10 +155,7 @@ impl<'a> Interpreter<'a> {
             Step::Loop => self.loops.push(Frame::default()),
             Step::EndLoop { .. } => self.active = self.loops.pop().unwrap_or_default().done,
             Step::Leave { exit, passes, to } => {
-                for lane in each(self.active) {
-                    let words: Words = passes.iter().map(|&value| self.get(value, lane)).collect();
-                    to.iter().zip(words).for_each(|(&value, word)| self.set(value, lane, word));
-                }
+                self.pass(passes, to);
                 let Some(exit) = exit else { return };
                 let lanes = std::mem::take(&mut self.active);
                 let frames = if exit == Exit::Yield { &mut self.ifs } else { &mut self.loops };
@@ -151,6 +165,17 @@ impl<'a> Interpreter<'a> {
             }
             Step::Inst(_) => {}
         }
+    }
+
+    /// Copies values all at once, since a loop's parameters may trade places.
+    fn pass(&mut self, passes: &[Value], to: &[Value]) {
+        let mut words = std::mem::take(&mut self.spare[0]);
+        for lane in each(self.active).filter(|_| !passes.is_empty()) {
+            words.clear();
+            words.extend(passes.iter().map(|&value| self.get(value, lane)));
+            to.iter().zip(&words).for_each(|(&value, &word)| self.set(value, lane, word));
+        }
+        self.spare[0] = words;
     }
 
     fn enter(&mut self, lanes: Lanes, end: usize) {
@@ -166,28 +191,37 @@ impl<'a> Interpreter<'a> {
                 each(self.active).for_each(|lane| self.set(inst.results[0], lane, bits.into()))
             }
             Kind::Input(reg) => {
+                let (reg, value) = ((reg.bank, reg.number.into()), inst.results[0]);
+                let (is_uniform, mut before) = (world.is_uniform(reg), None);
                 for lane in each(self.active) {
-                    let client = Client { lane: self.team.first + lane, value: Some(inst.results[0]) };
-                    self.set(inst.results[0], lane, world.register((reg.bank, reg.number.into()), client));
+                    let client = Client { lane: self.team.first + lane, value: Some(value) };
+                    let word = before.filter(|_| is_uniform).unwrap_or_else(|| world.register(reg, client));
+                    self.set(value, lane, *before.insert(word));
                 }
             }
             Kind::Pure(op) => self.pure(op, inst, world),
             Kind::Effect(effect) => {
+                let [mut args, mut results] = std::mem::take(&mut self.spare);
                 for lane in each(self.active) {
-                    let results = self.effect(effect, inst, lane, world)?;
-                    inst.results.iter().zip(results).for_each(|(&value, word)| self.set(value, lane, word));
+                    args.clear();
+                    args.extend(inst.args.iter().map(|&arg| self.get(arg, lane)));
+                    results.clear();
+                    self.effect(effect, inst, lane, &args, &mut results, world)?;
+                    inst.results.iter().zip(&results).for_each(|(&value, &word)| self.set(value, lane, word));
                 }
+                self.spare = [args, results];
             }
         }
         Ok(())
     }
 
     fn pure(&mut self, op: Op, inst: &Inst, world: &World) {
-        let mut args = [Word::default(); 4];
+        let inputs: [usize; 4] =
+            std::array::from_fn(|at| inst.args.get(at).map_or(0, |&arg| self.start(arg)));
+        let output = self.start(inst.results[0]);
+        Word::apply_in(self.active, op, &mut self.values, &inputs[..inst.args.len()], output, world.model);
         for lane in each(self.active) {
-            args.iter_mut().zip(&inst.args).for_each(|(word, &arg)| *word = self.get(arg, lane));
-            let result = Word::apply(op, &args[..inst.args.len()], world.model);
-            self.set(inst.results[0], lane, result.with_freedom_of(op));
+            self.values[output + lane] = self.values[output + lane].with_freedom_of(op);
         }
         if let Op::Compare(_) = op {
             let holds = those(self.active, |lane| self.get(inst.results[0], lane).bits != 0);
@@ -197,19 +231,29 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// Does the effect in one lane, and gives its results.
-    fn effect(&self, effect: Effect, inst: &Inst, at: usize, world: &mut World) -> Faulty<Words> {
+    /// Does the effect in one lane.
+    fn effect(
+        &self,
+        effect: Effect,
+        inst: &Inst,
+        at: usize,
+        args: &[Word],
+        results: &mut Vec<Word>,
+        world: &mut World,
+    ) -> Faulty<()> {
         let lane = self.team.first + at;
         let model = world.model;
-        let args: Words = inst.args.iter().map(|&arg| self.get(arg, at)).collect();
+
         let client = |result: usize| Client { lane, value: inst.results.get(result).copied() };
         let outputs = 0..inst.results.len();
-        let mut results = Words::new();
+
         match effect {
             Effect::Load(instr, memory) => {
                 let address = determined(args[0], world);
                 let burst = Burst { instr, address, count: outputs.len(), memory: Some(memory) };
-                return outputs.map(|word| world.load(burst, word, client(word))).collect();
+                for word in outputs {
+                    results.push(world.load(burst, word, client(word))?);
+                }
             }
             Effect::Store(instr, memory) => {
                 let mask = args.last().copied().filter(|_| instr.op == Opcode::StTiled);
@@ -220,7 +264,7 @@ impl<'a> Interpreter<'a> {
             Effect::Transfer(instr, reg) => {
                 let (address, count) =
                     (determined(args[0], world), Burst::counted(determined(args[1], world)));
-                let first = fixed(reg, &args, world);
+                let first = fixed(reg, args, world);
                 units::transfer(
                     world,
                     lane,
@@ -228,7 +272,7 @@ impl<'a> Interpreter<'a> {
                     first,
                 )?;
             }
-            Effect::Flush => world.trace.signal(lane, Instr::new(Opcode::Idf), &args),
+            Effect::Flush => world.trace.signal(lane, Instr::new(Opcode::Idf), args),
             Effect::Atomic(op) => {
                 let address = determined(args[0], world);
                 results.push(world.atomic(op, address, args[1], client(0)));
@@ -236,8 +280,8 @@ impl<'a> Interpreter<'a> {
             Effect::Sample(instr, level) => {
                 let coordinates = &inst.args[STATE_WORDS..][..units::slope_words(instr)];
                 let in_lane = |other| coordinates.iter().map(move |&value| self.neighbour(value, other));
-                let quad: Words = quad_of(at).into_iter().flat_map(in_lane).collect();
-                let question = units::sample(world, lane, instr, level, &args, &quad);
+                let quad: SmallVec<[Word; 16]> = quad_of(at).into_iter().flat_map(in_lane).collect();
+                let question = units::sample(world, lane, instr, level, args, &quad);
                 results.extend(outputs.map(|word| question.answer(word, world, client(word))));
             }
             Effect::Interpolate { instr, coefficients, w } => results.extend(outputs.map(|word| {
@@ -265,24 +309,24 @@ impl<'a> Interpreter<'a> {
             }
             Effect::Unpack(conversion, first) => {
                 let element = |word| Op::Unpack(conversion, first + word as u8);
-                results.extend(outputs.map(|word| Word::apply(element(word), &args, model)));
+                results.extend(outputs.map(|word| Word::apply(element(word), args, model)));
             }
 
             Effect::Read(reg) => {
-                let reg = fixed(reg, &args, world);
+                let reg = fixed(reg, args, world);
                 results.push(world.register(reg, client(0)));
             }
             Effect::Write(reg) => {
-                let reg = fixed(reg, &args, world);
+                let reg = fixed(reg, args, world);
                 world.set_register(lane, reg, args[0], false);
             }
             Effect::Touch(reg) => {
-                let reg = fixed(reg, &args, world);
+                let reg = fixed(reg, args, world);
                 let word = world.register(reg, client(0));
                 world.set_register(lane, reg, word, false);
             }
             Effect::SharedAtomic(op, reg) => {
-                let reg = fixed(reg, &args, world);
+                let reg = fixed(reg, args, world);
                 let old = world.register(reg, client(0));
                 let new = match op {
                     SharedOp::Update(op) => world.update(op, old, args[0]),
@@ -305,7 +349,7 @@ impl<'a> Interpreter<'a> {
                     world.trace.signal(lane, Instr::new(op), &args[1..]);
                 }
             }
-            Effect::AlphaTest => results.push(units::alpha_test(world, &args, client(0))),
+            Effect::AlphaTest => results.push(units::alpha_test(world, args, client(0))),
             Effect::Coverage(instr) => {
                 results.extend(outputs.map(|word| units::coverage(world, instr, word, client(word))));
             }
@@ -315,9 +359,9 @@ impl<'a> Interpreter<'a> {
                 results.push(u32::from(carried).wrapping_neg().into());
             }
             Effect::FirstLane => results.push(self.get(inst.args[0], self.active.trailing_zeros() as usize)),
-            Effect::EmitPixels(instr) | Effect::Signal(instr) => world.trace.signal(lane, instr, &args),
+            Effect::EmitPixels(instr) | Effect::Signal(instr) => world.trace.signal(lane, instr, args),
         }
-        Ok(results)
+        Ok(())
     }
 }
 

@@ -7,10 +7,13 @@ pub const QUAD: usize = 4;
 /// A set of the lanes of one task.
 pub type Lanes = u32;
 
-pub fn each(lanes: Lanes) -> impl Iterator<Item = usize> + Clone {
-    std::iter::successors(Some(lanes), |rest| Some(rest & rest.wrapping_sub(1)))
-        .take_while(|&rest| rest != 0)
-        .map(|rest| rest.trailing_zeros() as usize)
+#[inline]
+pub fn each(mut lanes: Lanes) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize)?;
+        lanes &= lanes - 1;
+        Some(lane)
+    })
 }
 
 pub fn those(lanes: Lanes, mut holds: impl FnMut(usize) -> bool) -> Lanes {
@@ -40,6 +43,7 @@ impl Team {
     }
 
     /// How many words a register takes: whole quads, since slopes look at absent lanes too.
+    #[inline]
     pub fn width(self) -> usize {
         self.count.next_multiple_of(QUAD)
     }

@@ -1,10 +1,11 @@
 //! Runs a binary, one task of lanes in step.
 
 use super::binary::{Binary, Slot};
+use super::blame;
 use super::circuit::{Circuit, Gate, Wire};
 use super::lanes::{Lanes, Team, each, those};
 use super::registers::Registers;
-use super::requests::Pending;
+use super::requests::{Pending, Uses};
 use super::schedule::{Meter, Pause, Task};
 use super::trace::{Action, Place};
 use super::units;
@@ -19,6 +20,8 @@ pub struct Machine<'a> {
     pub registers: Registers,
     /// By counter.
     pub pending: [Pending; 2],
+    /// Empty between requests, and kept for its room.
+    pub uses: Uses,
     /// By lane. It is true where the word is not zero.
     pub p0: Vec<Option<Word>>,
     link: Option<Word>,
@@ -44,7 +47,7 @@ impl Task for Machine<'_> {
                 Some(instr) if instr.op == Opcode::Mutex && lanes != 0 => return Ok(Pause::Mutex(instr)),
                 _ if self.next <= at && !meter.allows_iteration(world) => return Ok(Pause::Exhausted),
                 _ if self.next < self.binary.slots.len() => {}
-                _ if self.pending.iter().any(|pending| pending.is_any) => {
+                _ if self.pending.iter().any(|pending| pending.requests > 0) => {
                     return Err(Fault::new("a request is still pending at the end").in_group(at as u32));
                 }
                 _ => return Ok(Pause::End),
@@ -60,6 +63,7 @@ impl<'a> Machine<'a> {
             team,
             registers: Registers::new(team, binary.temps, binary.vertex_inputs),
             pending: Default::default(),
+            uses: Uses::default(),
             p0: vec![None; team.width()],
             link: None,
             enabled: team.lanes(),
@@ -110,6 +114,9 @@ impl<'a> Machine<'a> {
         if is_predicated {
             let unsure = if op.is_none() { self.spoil_unsure_lanes(slot, world)? } else { 0 };
             lanes = self.where_p0(condition == Condition::P0, lanes & !unsure, "its condition", world)?;
+        }
+        if let Some(request) = slot.action.filter(|instr| instr.op.is_request() && lanes != 0) {
+            self.pending[request.get(Field::Counter) as usize].add_request()?;
         }
         match slot.action {
             Some(instr) if instr.op == Opcode::Br => {
@@ -225,43 +232,45 @@ impl<'a> Machine<'a> {
         wires.resize(wires.len().max(circuit.nodes.len() * width), Word::default());
         let model = world.model;
         for (at, node) in circuit.nodes.iter().enumerate().filter(|(_, node)| node.is_live) {
-            let (earlier, rest) = wires.split_at_mut(at * width);
-            let output = &mut rest[..width];
-            let input =
-                |operand: usize, lane: usize| earlier[usize::from(node.inputs[operand]) * width + lane];
-            let mut fill =
-                |word: &mut dyn FnMut(usize) -> Word| each(lanes).for_each(|lane| output[lane] = word(lane));
+            let input = |wires: &[Word], operand: usize, lane: usize| {
+                wires[usize::from(node.inputs[operand]) * width + lane]
+            };
+            let output = at * width..(at + 1) * width;
+            let mut fill = |word: &mut dyn FnMut(&[Word], usize) -> Word| {
+                each(lanes).for_each(|lane| wires[at * width + lane] = word(&wires, lane))
+            };
             match node.gate {
                 Gate::Apply(op) => {
-                    let mut args = [Word::default(); 3];
-                    let args = &mut args[..node.inputs.len()];
+                    let start =
+                        |operand| node.inputs.get(operand).map_or(0, |&wire| usize::from(wire) * width);
+                    let inputs: [usize; 3] = std::array::from_fn(start);
+                    Word::apply_in(lanes, op, &mut wires, &inputs[..node.inputs.len()], output.start, model);
+                }
+                Gate::Const(bits) => wires[output].fill(bits.into()),
+                Gate::Read(reg) => self.read(reg, lanes, &mut wires[output], world)?,
+                Gate::P0 => {
                     for lane in each(lanes) {
-                        args.iter_mut().enumerate().for_each(|(operand, arg)| *arg = input(operand, lane));
-                        output[lane] = Word::apply(op, args, model);
+                        wires[output.start + lane] = self.read_p0(lane, world)?;
                     }
                 }
-                Gate::Const(bits) => output.fill(bits.into()),
-                Gate::Read(reg) => self.read(reg, lanes, output, world)?,
-                Gate::P0 => {
-                    each(lanes).try_for_each(|lane| self.read_p0(lane, world).map(|p0| output[lane] = p0))?
-                }
-                Gate::Link => output.fill(self.link.unwrap_or_else(|| world.garbage(Cause::Undriven))),
-                Gate::Undriven => output.fill(world.garbage(Cause::Undriven)),
-                Gate::Coverage(instr, word) => fill(&mut |lane| {
+                Gate::Link => wires[output].fill(self.link.unwrap_or_else(|| world.garbage(Cause::Undriven))),
+                Gate::Undriven => wires[output].fill(world.garbage(Cause::Undriven)),
+                Gate::Coverage(instr, word) => fill(&mut |_, lane| {
                     units::coverage(world, instr, word, Client { lane: self.team.first + lane, value: None })
                 }),
-                Gate::Slope(op) => {
-                    fill(&mut |lane| {
-                        units::slope(units::slope_lanes(op, lane).map(|end| input(0, end)), model)
-                    });
-                }
-                Gate::PackElement(conversion, element) => {
-                    fill(&mut |lane| units::pack_element(conversion, element, input(0, lane), model));
-                }
-                Gate::PackProgrammed(instr, element) => {
-                    fill(&mut |lane| units::pack_programmed(instr, element, input(0, lane), input(1, lane)));
-                }
+                Gate::Slope(op) => fill(&mut |wires, lane| {
+                    units::slope(units::slope_lanes(op, lane).map(|end| input(wires, 0, end)), model)
+                }),
+                Gate::PackElement(conversion, element) => fill(&mut |wires, lane| {
+                    units::pack_element(conversion, element, input(wires, 0, lane), model)
+                }),
+                Gate::PackProgrammed(instr, element) => fill(&mut |wires, lane| {
+                    units::pack_programmed(instr, element, input(wires, 0, lane), input(wires, 1, lane))
+                }),
             }
+        }
+        if world.ir_words.is_some() {
+            blame::mark_strays(circuit, &mut wires, width, lanes, world);
         }
         self.wires = wires;
         Ok(())
@@ -305,7 +314,7 @@ impl<'a> Machine<'a> {
         use Opcode::{
             UvswEmit, UvswEmitEnd, UvswEndTask, UvswWrite, UvswWriteAt, UvswWriteAtEnd, UvswWriteEnd,
         };
-        if instr.op == Opcode::Mutex && self.pending.iter().any(|pending| pending.touches_memory()) {
+        if instr.op == Opcode::Mutex && self.pending.iter().any(Pending::writes_memory) {
             return Err(Fault::new("a mutex op comes before the wdf of a store or an atomic"));
         }
         if instr.op == Opcode::Setl {

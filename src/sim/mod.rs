@@ -5,9 +5,11 @@
 //! compared, for as many runs as the search picks.
 
 mod binary;
+mod blame;
 mod circuit;
 mod compare;
 mod dispatch;
+mod fault;
 mod inputs;
 mod interpret;
 mod lanes;
@@ -28,9 +30,10 @@ mod world;
 
 pub use dispatch::Dispatch;
 
+use self::fault::{Fault, Faulty};
 use crate::error::{Error, Result};
 use crate::ir::Shader;
-use crate::isa::{Bank, Core, Reg};
+use crate::isa::{self, Bank, Core, Reg};
 
 /// Where a binary may spill registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,45 +78,13 @@ pub struct Verdict {
 
 /// Simulates a binary against the IR. An error names the mismatch or the broken obligation.
 pub fn verify(shader: &Shader, binary: &[u8], options: &Options) -> Result<Verdict> {
-    let binary = binary::Binary::new(shader, binary, options)?;
+    let groups = isa::decode(binary)?;
+    let binary = binary::Binary::new(shader, &groups, options).map_err(|fault| fault.report(&groups))?;
     let program = program::Program::new(shader);
     let mut spill_info =
         options.spill.iter().flat_map(|spill| (0..3).map(|at| Reg::new(Bank::Shared, spill.info).plus(at)));
     if let Some(reg) = spill_info.find(|reg| program.inputs.contains_key(reg)) {
         return Err(Error::new(format!("{reg} cannot describe the spill area, since the shader reads it")));
     }
-    Ok(search::search(&program, &usage::infer(&program), &binary, options)?)
-}
-
-/// What a binary did wrong, and where. It is boxed to keep the simulator's results small.
-#[derive(Debug)]
-struct Fault(Box<(String, Option<u32>, Option<usize>)>);
-
-type Faulty<T> = Result<T, Fault>;
-
-impl Fault {
-    fn new(message: impl Into<String>) -> Self {
-        Self(Box::new((message.into(), None, None)))
-    }
-
-    fn in_group(mut self, group: u32) -> Self {
-        self.0.1 = Some(group);
-        self
-    }
-
-    fn in_lane(mut self, lane: usize) -> Self {
-        self.0.2 = Some(lane);
-        self
-    }
-}
-
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Self {
-        Self::new(match *fault.0 {
-            (message, Some(group), Some(lane)) => format!("group {group}, lane {lane}: {message}"),
-            (message, Some(group), None) => format!("group {group}: {message}"),
-            (message, None, Some(lane)) => format!("lane {lane}: {message}"),
-            (message, None, None) => message,
-        })
-    }
+    search::search(&program, &usage::infer(&program), &binary, options).map_err(|fault| fault.report(&groups))
 }

@@ -84,6 +84,15 @@ impl<'a> Program<'a> {
         self.shader.stage == Stage::Compute && (self.has_mutex || self.writes_workgroup_memory)
     }
 
+    /// How many steps the first or second arm of the `if` at this step has. Other steps have no arms.
+    pub fn arm_length(&self, step: usize, is_first: bool) -> usize {
+        match self.steps[step] {
+            Step::If { end, .. } if !is_first => self.arm_length(end, true),
+            Step::If { end, .. } | Step::Else { end } => end - step,
+            _ => 0,
+        }
+    }
+
     pub fn constant(&self, value: Value) -> Option<u32> {
         match self.definitions[value.index()]?.kind {
             Kind::Const(bits) => Some(bits),

@@ -16,26 +16,43 @@ use super::{Fault, Faulty};
 use crate::isa::{AtomicOp, Bank, Field, Group, Instr, Opcode, Reg};
 use crate::numerics::Op;
 
-type Words = SmallVec<[Word; 24]>;
+type Words = SmallVec<[Word; 4]>;
+
+/// No known code has more requests than this behind one wait, and the hardware's limit is not public.
+const MOST_PENDING: u8 = 7;
+
+/// The memory that a request in one lane is still reading or writing.
+struct Access {
+    lane: usize,
+    burst: Burst,
+    writes: bool,
+}
 
 /// What the requests on one counter are still doing.
 #[derive(Default)]
 pub struct Pending {
-    pub is_any: bool,
+    pub requests: u8,
     pub has_feedback: bool,
     pub writes_p0: bool,
-    /// The lanes and addresses of the words on their way to memory.
-    stores: rustc_hash::FxHashSet<(usize, u64)>,
+    accesses: Vec<Access>,
 }
 
 impl Pending {
     pub fn clear(&mut self) {
-        self.stores.clear();
-        (self.is_any, self.has_feedback, self.writes_p0) = (false, false, false);
+        self.accesses.clear();
+        (self.requests, self.has_feedback, self.writes_p0) = (0, false, false);
     }
 
-    pub fn touches_memory(&self) -> bool {
-        !self.stores.is_empty()
+    pub fn add_request(&mut self) -> Faulty<()> {
+        self.requests += 1;
+        if self.requests > MOST_PENDING {
+            return Err(Fault::new(format!("more than {MOST_PENDING} requests are behind one wdf")));
+        }
+        Ok(())
+    }
+
+    pub fn writes_memory(&self) -> bool {
+        self.accesses.iter().any(|access| access.writes)
     }
 }
 
@@ -43,26 +60,27 @@ impl Machine<'_> {
     pub fn request(&mut self, instr: Instr, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
         let counter = instr.get(Field::Counter) as usize;
         // No lane's results may land before its neighbours have read its coordinates.
-        let mut requests = SmallVec::<[_; 4]>::new();
+        let mut uses = std::mem::take(&mut self.uses);
         for at in each(lanes) {
             let values = self.operands(&slot.circuit, at);
-            let mut request =
-                Request { machine: self, world, group: &slot.group, instr, at, lent: SmallVec::new() };
-            let results = request.perform(&values)?;
-            requests.push((at, request.lent, results));
+            Request { machine: self, world, group: &slot.group, instr, at, uses: &mut uses }
+                .perform(&values)?;
         }
-        for (at, lent, results) in requests {
-            if let Some(((bank, first), words)) = results {
-                for (number, word) in (0..).map(|step| first.wrapping_add(step)).zip(words) {
-                    self.registers.write((bank, number), at, word, world, false)?;
-                    self.registers.reserve((bank, number), at, counter, true);
-                }
-            }
-            lent.into_iter().for_each(|reg| self.registers.reserve(reg, at, counter, false));
+        for (at, reg, word) in uses.results.drain(..) {
+            self.registers.write(reg, at, word, world, false)?;
+            self.registers.reserve(reg, at, counter, true);
         }
-        self.pending[counter].is_any = true;
+        uses.operands.drain(..).for_each(|(at, reg)| self.registers.reserve(reg, at, counter, false));
+        self.uses = uses;
         Ok(())
     }
+}
+
+/// The registers that a request reads and writes, each with its lane.
+#[derive(Default)]
+pub struct Uses {
+    operands: Vec<(usize, Fixed)>,
+    results: Vec<(usize, Fixed, Word)>,
 }
 
 /// A request in one lane.
@@ -73,8 +91,7 @@ struct Request<'a, 'm, 'w> {
     instr: Instr,
     /// The lane's number in its task.
     at: usize,
-    /// The registers that it has read.
-    lent: SmallVec<[Fixed; 16]>,
+    uses: &'a mut Uses,
 }
 
 impl Request<'_, '_, '_> {
@@ -101,9 +118,13 @@ impl Request<'_, '_, '_> {
         let (bank, first) = self.named(slot)?;
         let registers = (0..count as u32).map(|step| (bank, first.wrapping_add(step)));
         if lane == self.at && matches!(bank, Bank::Temp | Bank::VertexIn) {
-            self.lent.extend(registers.clone());
+            self.uses.operands.extend(registers.clone().map(|reg| (lane, reg)));
         }
-        registers.map(|reg| self.machine.registers.read(reg, lane, self.world)).collect()
+        let mut words = Words::new();
+        for reg in registers {
+            words.push(self.machine.registers.read(reg, lane, self.world)?);
+        }
+        Ok(words)
     }
 
     fn words(&mut self, slot: Field, count: usize) -> Faulty<Words> {
@@ -119,36 +140,44 @@ impl Request<'_, '_, '_> {
         )
     }
 
-    /// The words that the request moves. It may not read one that the lane is still storing.
-    fn burst(&mut self, count: usize, reads: bool, writes: bool) -> Faulty<Burst> {
+    /// The words that the request moves. Requests may finish in any order, so two that overlap must both be loads.
+    fn burst(&mut self, count: usize, writes: bool) -> Faulty<Burst> {
         let burst = Burst { instr: self.instr, address: self.address()?, count, memory: None };
+        let mut under_way = self.machine.pending.iter().flat_map(|pending| &pending.accesses);
+        if under_way
+            .any(|other| other.lane == self.at && (writes || other.writes) && other.burst.overlaps(burst))
+        {
+            let message = if writes {
+                "it writes memory before the wdf of a request that uses it"
+            } else {
+                "it reads memory before the wdf of a store to it"
+            };
+            return Err(Fault::new(message).in_lane(self.client().lane));
+        }
         let lane = self.at;
-        let words = (0..count).map(|at| (lane, burst.word(at)));
-        let is_under_way = |word| self.machine.pending.iter().any(|pending| pending.stores.contains(&word));
-        if reads && words.clone().any(is_under_way) {
-            return Err(
-                Fault::new("it reads memory before the wdf of a store to it").in_lane(self.client().lane)
-            );
-        }
-        if writes {
-            self.pending().stores.extend(words);
-        }
+        self.pending().accesses.push(Access { lane, burst, writes });
         Ok(burst)
     }
 
-    /// Gives the results, and the register for the first.
-    fn perform(&mut self, values: &[Word]) -> Faulty<Option<(Fixed, Words)>> {
+    /// Notes the result with this number.
+    fn give(&mut self, (bank, first): Fixed, step: usize, word: Word) {
+        self.uses.results.push((self.at, (bank, first.wrapping_add(step as u32)), word));
+    }
+
+    fn perform(&mut self, values: &[Word]) -> Faulty<()> {
         let (instr, client) = (self.instr, self.client());
         let lane = client.lane;
         let count = instr.get(Field::Count) as usize;
         match instr.op {
             Opcode::Ld => {
-                let burst = self.burst(count, true, false)?;
-                let words = (0..count).map(|at| self.world.load(burst, at, client)).collect::<Faulty<_>>()?;
-                return Ok(Some((self.named(3)?, words)));
+                let (burst, dest) = (self.burst(count, false)?, self.named(3)?);
+                for at in 0..count {
+                    let word = self.world.load(burst, at, client)?;
+                    self.give(dest, at, word);
+                }
             }
             Opcode::St | Opcode::StTiled => {
-                let burst = self.burst(count, false, true)?;
+                let burst = self.burst(count, true)?;
                 let mask =
                     if instr.op == Opcode::StTiled { self.words(Field::MaskSlot, 1)?.pop() } else { None };
                 for (at, word) in self.words(Field::DataSlot, count)?.into_iter().enumerate() {
@@ -161,14 +190,15 @@ impl Request<'_, '_, '_> {
                 self.world.trace.signal(lane, instr, &[address]);
             }
             Opcode::Atomic => {
-                let address = self.burst(1, true, true)?.address;
+                let address = self.burst(1, true)?.address;
                 let operand = self.words(Field::AddressSlot, 3)?[2];
                 let op = instr.choice(Field::Atomic).unwrap_or(AtomicOp::Add);
                 let old = self.world.atomic(op, address, operand, client);
-                return Ok(Some((self.named(instr.get(Field::DataSlot))?, [old][..].into())));
+                let dest = self.named(instr.get(Field::DataSlot))?;
+                self.give(dest, 0, old);
             }
-            Opcode::Smp => return self.sample(),
-            Opcode::Fitr | Opcode::Ditr => return self.interpolate(count).map(Some),
+            Opcode::Smp => self.sample()?,
+            Opcode::Fitr | Opcode::Ditr => self.interpolate(count)?,
             Opcode::Alpha if instr.has(Field::NoFeedback) => {
                 self.machine.p0[self.at] = Some(units::alpha_test(self.world, values, client));
                 self.pending().writes_p0 = true;
@@ -178,7 +208,7 @@ impl Request<'_, '_, '_> {
                 self.pending().has_feedback = true;
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     fn transfer(&mut self) -> Faulty<()> {
@@ -186,7 +216,7 @@ impl Request<'_, '_, '_> {
         let loads = instr.op == Opcode::LdCounted;
         let count = self.words(Field::CountSlot, 1)?[0];
         let count = Burst::counted(self.world.require(count, "its count", lane)?);
-        let burst = self.burst(count, loads, !loads)?;
+        let burst = self.burst(count, !loads)?;
         let first = self.named(if loads { 3 } else { instr.get(Field::DataSlot) })?;
         if matches!(first.0, Bank::Temp | Bank::VertexIn) {
             return Err(Fault::new(
@@ -199,25 +229,26 @@ impl Request<'_, '_, '_> {
         units::transfer(self.world, lane, burst, first)
     }
 
-    fn sample(&mut self) -> Faulty<Option<(Fixed, Words)>> {
+    fn sample(&mut self) -> Faulty<()> {
         let (instr, client) = (self.instr, self.client());
-        let mut operands = self.words_in(self.at, 0, 4)?;
-        operands.extend(self.words_in(self.at, 2, 4)?);
-        operands.extend(self.words_in(self.at, 1, instr.sample_inputs())?);
-        let mut quad = Words::new();
-        for other in quad_of(self.at) {
-            quad.extend(self.words_in(other, 1, units::slope_words(instr))?);
+        let [mut operands, mut quad] = [SmallVec::<[Word; 16]>::new(), SmallVec::new()];
+        for (slot, count) in [(0, 4), (2, 4), (1, instr.sample_inputs())] {
+            operands.extend_from_slice(&self.words_in(self.at, slot, count)?);
+        }
+        let slope_words = units::slope_words(instr);
+        for other in quad_of(self.at).into_iter().filter(|_| slope_words > 0) {
+            quad.extend_from_slice(&self.words_in(other, 1, slope_words)?);
         }
         let level = self.group.sources[3].filter(|reg| reg.bank != Bank::Const);
         let question = units::sample(self.world, client.lane, instr, level, &operands, &quad);
-        if instr.has(Field::Write) {
-            return Ok(None);
+        for at in 0..instr.sample_outputs() {
+            let (dest, word) = (self.named(4)?, question.answer(at, self.world, client));
+            self.give(dest, at, word);
         }
-        let texel = (0..instr.sample_outputs()).map(|at| question.answer(at, self.world, client)).collect();
-        Ok(Some((self.named(4)?, texel)))
+        Ok(())
     }
 
-    fn interpolate(&mut self, count: usize) -> Faulty<(Fixed, Words)> {
+    fn interpolate(&mut self, count: usize) -> Faulty<()> {
         let (instr, client) = (self.instr, self.client());
         let [coefficients, w, dest] = if instr.op == Opcode::Ditr {
             let indexed = |number, index| Reg {
@@ -236,8 +267,11 @@ impl Request<'_, '_, '_> {
         };
         // Coefficients from another bank are other coefficients.
         let number = |(bank, number): Fixed| if bank == Bank::Coeff { number } else { !number };
-        let (first, w) = (number(coefficients?), number(w?));
-        let varying = |at| units::interpolate(self.world, instr, first.wrapping_add(4 * at), w, client);
-        Ok((dest?, (0..count as u32).map(varying).collect()))
+        let (first, w, dest) = (number(coefficients?), number(w?), dest?);
+        for at in 0..count {
+            let varying = units::interpolate(self.world, instr, first.wrapping_add(4 * at as u32), w, client);
+            self.give(dest, at, varying);
+        }
+        Ok(())
     }
 }

@@ -45,12 +45,12 @@ enum State {
 /// Says whether all tasks reached their end.
 pub fn run(tasks: &mut [impl Task], world: &mut World, meter: &mut Meter) -> Faulty<bool> {
     let mut states = vec![State::Ready; tasks.len()];
-    let mut holders = [None; 16];
+    let mut holders = [None::<usize>; 16];
     let mut turn = 0;
     loop {
         let can_run = |&task: &usize| match states[task] {
             State::Ready => true,
-            State::Locking(mutex) => holders[mutex] == None::<usize>,
+            State::Locking(mutex) => holders[mutex].is_none(),
             State::Asleep(_) | State::Ended => false,
         };
         let Some(task) = (turn..tasks.len()).chain(0..turn).find(can_run) else {

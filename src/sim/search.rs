@@ -4,6 +4,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::binary::Binary;
 use super::compare::compare;
 use super::inputs::{Case, Inputs, Mixer};
@@ -20,13 +22,18 @@ use crate::ir::{Kind, Stage, Value};
 use crate::numerics::{Model, Op};
 
 /// Work is counted in ops times lanes, never by the clock, so that a verdict can be repeated.
-/// The random runs get this much, or enough for [`FEWEST_RUNS`] through straight code.
-const RANDOM_WORK: u64 = 150_000;
-const FEWEST_RUNS: u64 = 5;
+/// The random runs get this much, or enough for [`FEWEST_RUNS`] of one task through straight code.
+const RANDOM_WORK: u64 = 100_000;
+const FEWEST_RUNS: u64 = 4;
+/// However long a run is, the tame inputs are followed by signed ones and by edge cases.
+const FEWEST_STYLES: usize = 3;
 const MOST_RANDOM_RUNS: usize = 20;
-/// Steering toward the arms of ifs gets this many times the work of the random runs, and toward
-/// the outcomes of comparisons as much as they do.
-const ARM_SHARE: u64 = 8;
+
+/// Steering does at most this many times the work of the random runs.
+const STEERING_SHARE: u64 = 12;
+/// Many goals cannot be met at all. So steering ends when it has shown nothing new for half as long as the
+/// random runs took, or for up to this many times as long if much of the shader is yet to be reached.
+const PERSISTENCE: u64 = 30;
 const TRIES_PER_ARM: u8 = 16;
 const TRIES_PER_COMPARISON: u8 = 2;
 /// A run that takes more than this counts as one that never ends.
@@ -46,7 +53,8 @@ struct Witness<'a> {
 struct Goal {
     step: usize,
     outcome: u8,
-    is_arm: bool,
+    /// How long the arm is. A comparison has none.
+    steps: usize,
     tries: u8,
 }
 
@@ -83,13 +91,14 @@ pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Op
         reached: vec![false; binary.slots.len()],
         runs: 0,
     };
-    let one_run = 16 * program.steps.len() as u64 * search.teams(QUAD).len() as u64;
+    let one_run = 16 * program.steps.len() as u64;
     let budget = RANDOM_WORK.max(FEWEST_RUNS * one_run) * u64::from(options.effort.max(1));
     search.run_random(budget)?;
     if search.runs > 0 {
+        let unit = search.work.clamp(budget, 4 * budget);
         search.run_whole_workgroup()?;
-        search.run_steered(true, ARM_SHARE * budget)?;
-        search.run_steered(false, budget)?;
+        search.run_steered(true, unit, STEERING_SHARE * unit)?;
+        search.run_steered(false, unit, budget)?;
     }
     let reached = search.reached.iter().filter(|&&reached| reached).count();
     Ok(Verdict { groups: binary.slots.len(), reached, runs: search.runs, conclusive: search.runs > 0 })
@@ -97,7 +106,6 @@ pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Op
 
 fn goals(program: &Program) -> Vec<Goal> {
     let of_step = |(step, kind): (usize, &Step)| {
-        let is_arm = matches!(kind, Step::If { .. });
         let outcomes: &[u8] = match kind {
             Step::If { .. } => &[outcome::TRUE, outcome::FALSE],
             Step::Inst(inst) if matches!(inst.kind, Kind::Pure(Op::Compare(_))) => {
@@ -105,7 +113,12 @@ fn goals(program: &Program) -> Vec<Goal> {
             }
             _ => &[],
         };
-        outcomes.iter().map(move |&outcome| Goal { step, outcome, is_arm, tries: 0 })
+        outcomes.iter().map(move |&outcome| Goal {
+            step,
+            outcome,
+            steps: program.arm_length(step, outcome == outcome::TRUE),
+            tries: 0,
+        })
     };
     program.steps.iter().enumerate().flat_map(of_step).collect()
 }
@@ -120,7 +133,7 @@ impl<'a> Search<'a> {
     }
 
     fn run_random(&mut self, budget: u64) -> Faulty<()> {
-        self.patience = budget / 2;
+        self.patience = budget * self.teams(QUAD).len().div_ceil(2) as u64 / 2;
         let mut number = 0;
         // Loops may be long for the inputs at hand or for all, so patience grows until some run ends.
         while self.runs == 0 && number < MOST_RANDOM_RUNS && self.work < LONGEST_RUN {
@@ -131,7 +144,7 @@ impl<'a> Search<'a> {
             }
         }
         let most = MOST_RANDOM_RUNS * self.options.effort.max(1) as usize;
-        while self.runs > 0 && number < most && (self.work < budget || number < 2) {
+        while self.runs > 0 && number < most && (self.work < budget || number < FEWEST_STYLES) {
             self.run(Case::new(self.options.seed, number), QUAD, true)?;
             number += 1;
         }
@@ -150,16 +163,25 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn run_steered(&mut self, arms: bool, budget: u64) -> Faulty<()> {
-        let end = self.work + budget;
+    /// Steers toward the arms of ifs, or else toward the outcomes of comparisons. `unit` is the work of the random runs.
+    fn run_steered(&mut self, arms: bool, unit: u64, budget: u64) -> Faulty<()> {
+        let (end, mut last_news) = (self.work + budget, self.work);
         let most_tries = if arms { TRIES_PER_ARM } else { TRIES_PER_COMPARISON };
         while self.work < end {
             let is_open = |goal: &Goal| {
-                goal.is_arm == arms && goal.tries < most_tries && self.seen[goal.step] & goal.outcome == 0
+                (goal.steps > 0) == arms
+                    && goal.tries < most_tries
+                    && self.seen[goal.step] & goal.outcome == 0
             };
             let within_reach =
                 |&at: &usize| is_open(&self.goals[at]) && self.witnesses[self.goals[at].step].is_some();
             let mut open: Vec<usize> = (0..self.goals.len()).filter(within_reach).collect();
+            let at_stake: u64 = open.iter().map(|&at| self.goals[at].steps as u64).sum();
+            if self.work - last_news
+                > unit / 2 + unit * PERSISTENCE * at_stake / self.program.steps.len() as u64
+            {
+                break;
+            }
             open.sort_by_key(|&at| self.goals[at].tries);
             let Some(witness) = open.first().and_then(|&at| self.witnesses[self.goals[at].step].clone())
             else {
@@ -174,7 +196,11 @@ impl<'a> Search<'a> {
                     self.goals[at].tries += 1;
                 }
             }
+            let runs = self.runs;
             self.run(case, QUAD, false)?;
+            if self.runs > runs {
+                last_news = self.work;
+            }
         }
         Ok(())
     }
@@ -215,16 +241,8 @@ impl<'a> Search<'a> {
     /// Runs the IR, and then the binary if the run is `wanted` anyway or shows a new outcome.
     fn run(&mut self, case: Case, width: usize, wanted: bool) -> Faulty<()> {
         let teams = self.teams(width);
-        let mut world = World::new(self.program, self.options, Inputs::new(case, self.usages));
-        teams.iter().for_each(|&team| world.draw_inputs(team));
-        let mut tasks: Vec<_> = teams.iter().map(|&team| Interpreter::new(self.program, team)).collect();
-        let mut meter = Meter { work: 0, work_limit: self.patience, iteration_limit: u32::MAX };
-        // The IR's only fault is an address that happens to lie near the spill area.
-        let ended = schedule::run(&mut tasks, &mut world, &mut meter).unwrap_or(false);
-        self.work += meter.work + (self.usages.len() * teams.len()) as u64;
-        if !ended {
-            return Ok(());
-        }
+        let mut world = self.world(case);
+        let Some(tasks) = self.interpret(&mut world, &teams) else { return Ok(()) };
 
         let outcomes = |step: usize| tasks.iter().fold(0, |seen, task| seen | task.visits[step].0);
         let is_new =
@@ -245,10 +263,40 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Runs the binary on the inputs that the IR got, and says whether that showed them to agree.
+    fn world(&self, case: Case) -> World<'a> {
+        World::new(self.program, self.options, Inputs::new(case, self.usages))
+    }
+
+    /// Gives the IR's tasks, if they ended.
+    fn interpret(&mut self, world: &mut World, teams: &[Team]) -> Option<Vec<Interpreter<'a>>> {
+        teams.iter().for_each(|&team| world.draw_inputs(team));
+        let mut tasks: Vec<_> = teams.iter().map(|&team| Interpreter::new(self.program, team)).collect();
+        let mut meter = Meter { work: 0, work_limit: self.patience, iteration_limit: u32::MAX };
+        // The IR's only fault is an address that happens to lie near the spill area.
+        let ended = schedule::run(&mut tasks, world, &mut meter).unwrap_or(false);
+        self.work += meter.work + (self.usages.len() * teams.len()) as u64;
+        ended.then_some(tasks)
+    }
+
+    /// Says whether the binary agrees with the IR. On a run that the IR leaves open, it need not.
     fn check(&mut self, ir: &mut World<'a>, teams: &[Team]) -> Faulty<bool> {
-        let stand_in = Inputs::new(ir.inputs.case.clone(), &[]);
+        match self.simulate(ir, teams) {
+            Ok(()) => Ok(true),
+            Err(_) if ir.is_undefined || ir.mixes_buffers() => Ok(false),
+            Err(fault) => {
+                let mut again = self.world(ir.inputs.case.clone());
+                again.ir_words = Some(FxHashSet::default());
+                self.interpret(&mut again, teams);
+                Err(self.simulate(&mut again, teams).err().unwrap_or(fault))
+            }
+        }
+    }
+
+    /// Runs the binary on the inputs that the IR got, and compares the two.
+    fn simulate(&mut self, ir: &mut World<'a>, teams: &[Team]) -> Faulty<()> {
+        let stand_in = Inputs::new(Case::new(0, 0), &[]);
         let mut world = World::new(self.program, self.options, std::mem::replace(&mut ir.inputs, stand_in));
+        world.ir_words = ir.ir_words.take();
         let mut tasks: Vec<_> = teams.iter().map(|&team| Machine::new(self.binary, team)).collect();
         let iteration_limit = ir.iterations.saturating_mul(4).saturating_add(256);
         let mut meter = Meter { work: 0, work_limit: u64::MAX, iteration_limit };
@@ -260,15 +308,10 @@ impl<'a> Search<'a> {
             });
         self.work += meter.work;
         ir.inputs = world.inputs;
-        match outcome {
-            Ok(()) => {
-                for task in tasks {
-                    self.reached.iter_mut().zip(task.reached).for_each(|(all, reached)| *all |= reached);
-                }
-                Ok(true)
-            }
-            Err(_) if ir.is_undefined || ir.mixes_buffers() => Ok(false),
-            Err(fault) => Err(fault),
+        outcome?;
+        for task in tasks {
+            self.reached.iter_mut().zip(task.reached).for_each(|(all, reached)| *all |= reached);
         }
+        Ok(())
     }
 }

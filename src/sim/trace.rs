@@ -31,7 +31,7 @@ impl fmt::Display for Place {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     Write,
     WriteWorkgroup {
@@ -54,7 +54,7 @@ impl fmt::Display for Action {
 }
 
 /// The op without the fields that a compiler may choose.
-pub fn modifiers(instr: Instr) -> Instr {
+fn modifiers(instr: Instr) -> Instr {
     let slots = [Field::AddressSlot, Field::DataSlot, Field::MaskSlot, Field::CountSlot];
     let places = [Field::Dest, Field::Coefficients, Field::WCoefficients];
     let indices = [Field::CoefficientIndex, Field::WCoefficientIndex];
@@ -107,9 +107,16 @@ pub struct Trace {
     clocks: Vec<Clock>,
     /// Where the task that is running stands.
     pub site: u32,
+    /// The op that was recorded last, and its [`modifiers`], which the next lane will want too.
+    latest: Option<(Instr, Instr)>,
 }
 
 impl Trace {
+    pub fn modifiers(&mut self, instr: Instr) -> Instr {
+        let known = self.latest.filter(|&(latest, _)| latest == instr);
+        self.latest.insert(known.unwrap_or_else(|| (instr, modifiers(instr)))).1
+    }
+
     fn clock(&mut self, lane: usize) -> &mut Clock {
         if self.clocks.len() <= lane {
             self.clocks.resize(lane + 1, Clock::default());
@@ -130,7 +137,7 @@ impl Trace {
     }
 
     pub fn signal(&mut self, lane: usize, instr: Instr, operands: &[Word]) {
-        let action = Action::Op(modifiers(instr));
+        let action = Action::Op(self.modifiers(instr));
         for &operand in if operands.is_empty() { &[Word { bits: 0, open: 0, origin: 0 }] } else { operands } {
             self.record(lane, Place::Signals, action, operand);
         }

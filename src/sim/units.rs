@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use super::Faulty;
 use super::inputs::Mixer;
 use super::lanes::QUAD;
-use super::trace::{Action, Place, modifiers};
+use super::trace::{Action, Place};
 use super::word::Word;
 use super::world::{Burst, Client, Fixed, World};
 use crate::isa::{Field, Instr, Opcode, Perspective, Reg, SampleData};
@@ -69,7 +69,7 @@ pub fn sample(
 ) -> Question {
     let (state, data) = operands.split_at(STATE_WORDS);
     let image = (lane, Question::new(b'i').with(state[..4].iter().copied()).hash.finish());
-    let mut instr = modifiers(instr);
+    let mut instr = world.trace.modifiers(instr);
     if instr.has(Field::Write) {
         *world.image_writes.entry(image).or_default() += 1;
         operands.iter().for_each(|&word| world.trace.record(lane, Place::Images, Action::Op(instr), word));

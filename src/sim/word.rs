@@ -5,6 +5,9 @@
 
 use std::fmt;
 
+use smallvec::SmallVec;
+
+use super::lanes::{Lanes, each};
 use crate::numerics::float::{self, SIGN};
 use crate::numerics::{Format, Model, Op, Relation, TestType, Width};
 
@@ -16,7 +19,7 @@ pub struct Word {
     pub bits: u64,
     /// The undetermined bits. A wide value has all or none.
     pub open: u32,
-    /// Where the undetermined bits came from, as a number that the world gave out.
+    /// Where the undetermined bits or the stray came from, as a number that the world gave out.
     pub origin: u32,
 }
 
@@ -41,6 +44,7 @@ impl Word {
     }
 
     /// Whether the word is zero or not, if that is determined.
+    #[inline]
     pub fn truth(self) -> Option<bool> {
         let has_one = self.low() & !self.open != 0;
         (has_one || self.open == 0).then_some(has_one)
@@ -60,6 +64,7 @@ impl Word {
     }
 
     /// Opens what the IR lets a binary choose in the result of this op.
+    #[inline]
     pub fn with_freedom_of(self, op: Op) -> Self {
         if self.open == 0 && float::is_nan(self.low()) && op.is_float_arithmetic() {
             Self { open: ANY_NAN, ..self }
@@ -88,6 +93,31 @@ impl Word {
         }
         let result = Self::exact(op.eval(&bits[..args.len()], model));
         if open == 0 { result } else { result.tainted_by(op, args, model) }
+    }
+
+    /// Applies an op in several lanes. `inputs` and `output` say where in `words` each one's first lane is.
+    pub fn apply_in(lanes: Lanes, op: Op, words: &mut [Self], inputs: &[usize], output: usize, model: Model) {
+        let mut before = None;
+        for lane in each(lanes) {
+            let (mut bits, mut open) = ([0; 4], 0);
+            for at in 0..inputs.len() {
+                let arg = words[inputs[at] + lane];
+                bits[at] = arg.bits;
+                open |= arg.open;
+            }
+            // Much of a shader works on values that all lanes share.
+            let result = match before {
+                Some((same, result)) if same == bits => result,
+                _ => op.eval(&bits[..inputs.len()], model),
+            };
+            before = Some((bits, result));
+            words[output + lane] = if open == 0 {
+                Self::exact(result)
+            } else {
+                let args: SmallVec<[Self; 4]> = inputs.iter().map(|input| words[input + lane]).collect();
+                Self::exact(result).tainted_by(op, &args, model)
+            };
+        }
     }
 
     /// Works out which bits of an op's result depend on the open bits of its operands.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::inputs::{Asker, Inputs, Mixer};
 use super::lanes::{TASK_SIZE, Team};
 use super::program::Program;
-use super::trace::{Action, Place, Trace, modifiers};
+use super::trace::{Action, Place, Trace};
 use super::word::Word;
 use super::{Fault, Faulty, Options, Spill};
 use crate::ir::{Memory, Stage, Value};
@@ -25,7 +25,10 @@ const SPILL_GAP: u64 = 0x1_0000;
 /// A register whose index has been added to its number.
 pub type Fixed = (Bank, u32);
 
-/// Why bits of a binary's value are undetermined.
+/// The lane that stored a word, and the [`World::turn`] in which it did.
+type Writer = (usize, u32);
+
+/// Why a binary's word is suspect. All but a stray have undetermined bits.
 #[derive(Clone, Copy)]
 pub enum Cause {
     Unwritten(Reg),
@@ -33,6 +36,8 @@ pub enum Cause {
     UnwrittenSpill,
     NotAnInput(Fixed),
     Undriven,
+    /// The IR never has this word.
+    Stray(u64),
 }
 
 /// A lane that asks for something, and the IR value that the answer is for.
@@ -50,13 +55,15 @@ pub struct World<'a> {
     pub trace: Trace,
     /// What was written, by [`World::register_owner`].
     registers: FxHashMap<(Fixed, usize), Word>,
-    /// What was written, and by which lane in which turn, by [`World::memory_owner`].
-    memory: FxHashMap<(u64, usize), (Word, Option<(usize, u32)>)>,
+    /// What was written and by whom, by [`World::memory_owner`].
+    memory: FxHashMap<(u64, usize), (Word, Option<Writer>)>,
     /// The words that the IR used as scratch, by lane.
     pub scratch: FxHashSet<(usize, u64)>,
     /// By lane and image state, how many writes there were.
     pub image_writes: FxHashMap<(usize, u64), u32>,
     origins: Vec<(u32, Cause)>,
+    /// Every word that the IR computes. They are noted only to find the blame for a fault.
+    pub ir_words: Option<FxHashSet<u64>>,
     /// How many times a task has been resumed.
     pub turn: u32,
     /// The running task holds the barrier's mutex. What it reads then is a counter, which the driver clears.
@@ -87,6 +94,7 @@ impl<'a> World<'a> {
             scratch: FxHashSet::default(),
             image_writes: FxHashMap::default(),
             origins: Vec::new(),
+            ir_words: None,
             turn: 0,
             in_barrier: false,
             iterations: 0,
@@ -109,15 +117,31 @@ impl<'a> World<'a> {
         }
     }
 
+    pub fn new_origin(&mut self, cause: Cause) -> u32 {
+        self.origins.push((self.trace.site, cause));
+        self.origins.len() as u32
+    }
+
     /// A word that nothing determines.
     pub fn garbage(&mut self, cause: Cause) -> Word {
-        self.origins.push((self.trace.site, cause));
-        let origin = self.origins.len() as u32;
+        let origin = self.new_origin(cause);
         Word::from(Mixer::of(origin).word()).opened(origin)
     }
 
+    fn origin(&self, word: Word) -> Option<(u32, Cause)> {
+        self.origins.get((word.origin as usize).checked_sub(1)?).copied()
+    }
+
+    /// The stray that a word was computed from, and its group.
+    pub fn stray_behind(&self, word: Word) -> Option<(u32, u64)> {
+        match self.origin(word)? {
+            (group, Cause::Stray(bits)) => Some((group, bits)),
+            _ => None,
+        }
+    }
+
     pub fn origin_of(&self, word: Word) -> String {
-        let Some(&(group, cause)) = self.origins.get((word.origin as usize).wrapping_sub(1)) else {
+        let Some((group, cause)) = self.origin(word) else {
             return "a word that two lanes raced to write".to_owned();
         };
         match cause {
@@ -127,6 +151,7 @@ impl<'a> World<'a> {
             Cause::NotAnInput((bank, number)) => {
                 format!("{bank}{number}, which group {group} reads and the IR does not")
             }
+            Cause::Stray(bits) => format!("{bits:#010x}, which group {group} computes"),
             Cause::Undriven => format!("a result that no op of group {group} gives"),
         }
     }
@@ -274,8 +299,9 @@ impl<'a> World<'a> {
         if burst.memory == Some(Memory::Scratch) {
             self.scratch.insert((lane, address));
         }
+        let action = Action::Op(self.trace.modifiers(burst.instr));
         for value in [word].into_iter().chain(mask) {
-            self.trace.record(lane, Place::Memory(address), Action::Op(modifiers(burst.instr)), value);
+            self.trace.record(lane, Place::Memory(address), action, value);
         }
         // Which of two lanes wins depends on how stores are merged. That matters only to the IR's side.
         let key = (address, self.memory_owner(lane));
@@ -348,6 +374,12 @@ pub struct Burst {
 impl Burst {
     pub fn word(self, at: usize) -> u64 {
         self.address.wrapping_add(4 * at as u64)
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        let starts_in =
+            |inner: Self, outer: Self| inner.address.wrapping_sub(outer.address) < 4 * outer.count as u64;
+        starts_in(self, other) || starts_in(other, self)
     }
 
     /// How many words a count in a register means.
