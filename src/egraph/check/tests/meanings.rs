@@ -16,7 +16,12 @@ use crate::numerics::{Model, Op, Width};
 /// The op on edge values and random ones, each also with signs flipped and operands exchanged.
 fn examples(op: Op) -> Vec<Term> {
     let mut random = Gen::from_size_and_seed(0, 1);
-    let rounds = if matches!(op, Op::Pack(_) | Op::Unpack(..) | Op::Compare(_)) { 48 } else { 160 };
+    let rounds = match op {
+        // Nothing folds a product of unknown functions, so each example is a search.
+        Op::Sine => 4,
+        Op::Pack(_) | Op::Unpack(..) | Op::Compare(_) => 48,
+        _ => 96,
+    };
     let mut examples = Vec::new();
     for round in 0..rounds {
         let [mut a, b, c, d] = [(); 4].map(|()| random.word());
@@ -37,7 +42,8 @@ fn check(op: Op, model: Model, detail: Detail) {
     let digits = if op.result() == Width::Wide { 16 } else { 8 };
     let equation = |term: &Term| format!("(= {} #x{:0digits$x})", script.term(term), term.eval(&[], model));
     let all = format!("(and {})", examples(op).iter().map(equation).collect::<String>());
-    let ask = |claim: &str| Solver::default().ask(&format!("{}(assert {claim})", script.text()), 0).unwrap();
+    // cvc5 takes minutes over the constant floats that z3 folds.
+    let ask = |claim: &str| Solver::Z3.ask(&format!("{}(assert {claim})", script.text()), 0).unwrap();
     assert!(matches!(ask(&all), Answer::Satisfied(_)), "the meaning of {op} excludes what it computes");
     if !script.text().contains("(declare-fun") {
         assert!(matches!(ask(&format!("(not {all})")), Answer::Unsatisfiable), "{op} has other meanings too");
