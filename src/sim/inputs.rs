@@ -132,7 +132,16 @@ impl Case {
 
     /// The index in its workgroup that the first lane is told it has.
     pub fn first_invocation(&self) -> u32 {
-        if matches!(self.style, Style::Tame | Style::Signed) { 0 } else { (self.seed >> 40) as u32 }
+        if matches!(self.style, Style::Tame | Style::Signed | Style::Round) {
+            0
+        } else {
+            (self.seed >> 40) as u32
+        }
+    }
+
+    /// What each coordinate of the workgroup's ID is, if it is not drawn. Only a low one is sure to have work.
+    pub fn workgroup_id(&self) -> Option<u32> {
+        matches!(self.style, Style::Tame | Style::Round).then_some(0)
     }
 
     fn draw(&self, usage: Usage, asker: Asker) -> u32 {
@@ -146,10 +155,10 @@ impl Case {
             Usage::Offset if self.aliased => 0,
             // Adding to this one carries into the high word.
             Usage::Pointer | Usage::SharedPointer if is_wild && random.one_in(3) => !15 << random.below(3),
-            Usage::Pointer | Usage::SharedPointer => random.word() & !15,
+            Usage::Page | Usage::Pointer | Usage::SharedPointer => random.word() & !15,
             Usage::Stride => 0x0013_5790,
             Usage::Offset if is_wild && random.one_in(4) => (4 * small + 4_u32).wrapping_neg(),
-            Usage::Offset if self.style == Style::Wide => random.word() & !15,
+            Usage::Offset if self.style != Style::Tame && random.one_in(2) => random.word() & !15,
             Usage::Offset => 4 * small,
             Usage::Integer if self.style == Style::Edges && random.one_in(2) => random.pick(INTEGER_EDGES),
             Usage::Integer if is_wild && random.one_in(2) => {

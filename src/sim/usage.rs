@@ -22,6 +22,8 @@ pub enum Usage {
     Stride,
     /// Half of the address of a buffer that other lanes may write.
     SharedPointer,
+    /// The high half of the address of any other buffer. It keeps that buffer apart from the rest.
+    Page,
     Pointer,
 }
 
@@ -77,6 +79,7 @@ fn of_argument(program: &Program, inst: &Inst, at: usize, result: Usage) -> Usag
         Kind::Const(_) | Kind::Input(_) => return Usage::Unused,
     };
     match op {
+        Op::Pair if result == Usage::Pointer => [result, Usage::Page][at],
         Op::Pair | Op::Low | Op::High | Op::AddWide if result.is_pointer() => result,
         Op::Offset { .. } if result.is_pointer() => [result, Usage::Offset][at],
         Op::MadWide { .. } if result.is_pointer() && at == 2 => result,

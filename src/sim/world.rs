@@ -213,6 +213,9 @@ impl<'a> World<'a> {
                 (self.ask(question, client, Some(usual)) % size.max(1)).into()
             }
 
+            ((Bank::Coeff, _), _) if shader.stage == Stage::Compute && self.is_input(reg) => {
+                self.ask(question, client, self.inputs.case.workgroup_id()).into()
+            }
             _ if is_volatile && self.in_barrier => self.inputs.known(question).unwrap_or(0).into(),
             _ if client.value.is_some() || self.program.banks_read.contains(&reg.0) => {
                 self.ask(question, client, None).into()
