@@ -40,7 +40,10 @@ pub fn samples(path: &Path) -> Vec<Sample> {
     let sample = |entry: read::Entry| {
         let name = if several { format!("{stem}:{}", entry.name) } else { stem.to_string() };
         let shader = entry.shader.unwrap_or_else(|error| panic!("{name}: {error}"));
-        Sample { name, core, shader, mesa: entry.mesa }
+        // The older compiler prints no binary, so the corpus keeps it beside the log.
+        let beside = || std::fs::read(path.with_extension("bin")).ok().filter(|_| folder == "rogue-ir");
+        let mesa = entry.mesa.or_else(|| Some(Reference { binary: beside()?, temps: None, groups: None }));
+        Sample { name, core, shader, mesa }
     };
     entries.into_iter().map(sample).collect()
 }

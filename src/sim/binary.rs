@@ -2,8 +2,7 @@
 
 use super::circuit::Circuit;
 use super::{Fault, Faulty, Options};
-
-use crate::ir::{Kind, Shader, Stage};
+use crate::ir::{Effect, Kind, Shader, Stage};
 use crate::isa::{
     self, Bank, BranchKind, Condition, DataSize, Field, FormSet, Group, Instr, Opcode, Phase, Reg,
 };
@@ -118,7 +117,10 @@ impl Slot {
         }
         let op = self.action.map(|instr| instr.op);
         if let Some(op @ (Opcode::Fitr | Opcode::Ditr)) = op {
-            ensure(op == core.interpolation(), || {
+            // The older compiler's IR has `fitr` on every core, and there it stays.
+            let is_same =
+                |kind| matches!(kind, Kind::Effect(Effect::Interpolate { instr, .. }) if instr.op == op);
+            ensure(op == core.interpolation() || op == Opcode::Fitr && has(shader, is_same), || {
                 format!("{core} does not interpolate with {}", op.info().name)
             })?;
         }
@@ -137,12 +139,15 @@ impl Slot {
 fn check_precision(shader: &Shader, groups: &[Group]) -> Faulty<()> {
     let is_coarse = |group: &Group| group.ops().any(|(_, instr)| instr.has(Field::LowPrecision));
     let Some(at) = groups.iter().position(is_coarse) else { return Ok(()) };
-    let mut is_asked = false;
-    shader.body.for_each_inst(&mut |inst| {
-        is_asked |= matches!(inst.kind, Kind::Pure(Op::FAddLp | Op::FMulLp | Op::FMadLp))
-    });
+    let is_asked = has(shader, |kind| matches!(kind, Kind::Pure(Op::FAddLp | Op::FMulLp | Op::FMadLp)));
     ensure(is_asked, || "it has low precision, which the IR never asks for".into())
         .map_err(|fault| fault.in_group(at as u32))
+}
+
+fn has(shader: &Shader, wanted: impl Fn(Kind) -> bool) -> bool {
+    let mut found = false;
+    shader.body.for_each_inst(&mut |inst| found |= wanted(inst.kind));
+    found
 }
 
 fn is_understood(instr: Instr) -> bool {
