@@ -90,15 +90,15 @@ impl Effect {
                     "needs its level in two sh registers",
                 )),
             Self::Interpolate { instr, coefficients, w } => {
-                let end = u32::from(coefficients) + 4 * instr.get(Field::Count);
-                let limit = if instr.op == Ditr { 256 } else { Reg::DIRECT_LIMIT };
+                // `ditr` reaches the varyings past cf255 through an index register.
+                let w_limit = if instr.op == Ditr { Reg::OFFSET_LIMIT } else { Reg::DIRECT_LIMIT };
                 op(instr.op, &[Fitr, Ditr])
                     .or(require(
                         coefficients % 4 == 0 && w % 4 == 0,
                         "needs coefficients that start at a multiple of 4",
                     ))
                     .or(require(
-                        coefficients.max(w) < limit && end <= Coeff.size().into(),
+                        coefficients < Reg::DIRECT_LIMIT && w < w_limit,
                         "cannot reach these coefficients",
                     ))
             }
