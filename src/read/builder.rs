@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
 use super::modifiers::Modifying;
 use super::source::{Line, dotted, quoted};
@@ -84,6 +83,14 @@ struct Open<'a> {
     line: Line<'a>,
 }
 
+/// A read that came before any assignment. In a loop, a later assignment may still reach it.
+struct EarlyRead<'a> {
+    name: Name,
+    line: Line<'a>,
+    token: &'a str,
+    in_loop: bool,
+}
+
 #[derive(Default)]
 pub struct Builder<'a> {
     /// The line that instructions and errors belong to.
@@ -92,8 +99,8 @@ pub struct Builder<'a> {
     open: Vec<Open<'a>>,
     ended: u32,
     instructions: usize,
-    /// Each with its first read, if that is an error should nothing assign it.
-    names: IndexMap<Name, (Var, Option<(Line<'a>, &'a str)>), FxBuildHasher>,
+    names: FxHashMap<Name, Var>,
+    early_reads: Vec<EarlyRead<'a>>,
     vertex_inputs: u16,
     implied_stage: Option<Stage>,
 }
@@ -128,7 +135,7 @@ impl<'a> Builder<'a> {
     }
 
     fn named(&mut self, name: Name) -> Var {
-        if let Some(&(var, _)) = self.names.get(&name) {
+        if let Some(&var) = self.names.get(&name) {
             return var;
         }
         let unset = match name {
@@ -139,8 +146,16 @@ impl<'a> Builder<'a> {
             _ => Kind::Const(0),
         };
         let var = self.variable(unset, true);
-        self.names.insert(name, (var, None));
+        self.names.insert(name, var);
         var
+    }
+
+    fn is_assigned(&self, name: Name) -> bool {
+        self.program.variables[self.names[&name].index()].is_assigned
+    }
+
+    fn is_in_loop(&self) -> bool {
+        self.open.iter().any(|open| open.condition.is_none())
     }
 
     fn note_read(&mut self, var: Var) {
@@ -210,10 +225,12 @@ impl<'a> Builder<'a> {
         to
     }
 
-    /// As [`Self::get`], but it is an error at `token` if the shader assigns the name nowhere.
+    /// As [`Self::get`], but it is an error at `token` if no assignment can come before it.
     pub fn get_defined(&mut self, name: Name, token: &'a str) -> Var {
         let value = self.get(name);
-        self.names[&name].1.get_or_insert((self.line, token));
+        if !self.is_assigned(name) {
+            self.early_reads.push(EarlyRead { name, line: self.line, token, in_loop: self.is_in_loop() });
+        }
         value
     }
 
@@ -287,7 +304,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn jump(&mut self, exit: Exit) -> Result<()> {
-        if self.open.iter().all(|open| open.condition.is_some()) {
+        if !self.is_in_loop() {
             return Err(self.line.refuse(format!("`{exit}` is outside any loop")));
         }
         self.program.steps.push(Step::Jump(exit));
@@ -324,16 +341,15 @@ impl<'a> Builder<'a> {
     }
 
     fn undefined(&self) -> Option<Error> {
-        self.names.iter().find_map(|(name, &(var, first_read))| {
-            let (line, token) = first_read.filter(|_| !self.program.variables[var.index()].is_assigned)?;
-            let what = match *name {
-                Name::P0 => "`p0`".to_owned(),
-                Name::Carry => "the carry of an `add64`".to_owned(),
-                _ if token.contains("..") => format!("a register of {}", quoted(token)),
-                _ => quoted(token),
-            };
-            Some(line.error(token, format!("{what} is undefined: nothing in the shader writes it")))
-        })
+        let &EarlyRead { name, line, token, .. } =
+            self.early_reads.iter().find(|read| !read.in_loop || !self.is_assigned(read.name))?;
+        let what = match name {
+            Name::P0 => "`p0`".to_owned(),
+            Name::Carry => "the carry of an `add64`".to_owned(),
+            _ if token.contains("..") => format!("a register of {}", quoted(token)),
+            _ => quoted(token),
+        };
+        Some(line.error(token, format!("{what} is undefined: nothing writes it before this")))
     }
 
     /// Without a stage, the shader has the one that its instructions need, or else is a compute shader.

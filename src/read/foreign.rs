@@ -4,6 +4,7 @@ use super::log::SETTING;
 use super::source::{Line, Section, first_word};
 use crate::error::{Error, Result};
 use crate::ir::{SIGNATURE, VERSION};
+use crate::isa::Reg;
 
 pub const WHAT_IS_READ: &str = "expected a Mesa log, PCO IR, Rogue IR, or the output of `--emit ir`";
 
@@ -29,6 +30,7 @@ pub fn refuse_source(whole: Section<'_>) -> Result<()> {
         ("#version", _) => Some("GLSL source"),
         ("void", rest) if rest.starts_with("main") => Some("GLSL source"),
         ("OpCapability" | "OpMemoryModel", _) => Some("SPIR-V assembly"),
+        ("shader:", stage) if stage.starts_with("MESA_SHADER_") => Some("NIR"),
         _ => None,
     };
     match whole.lines().find_map(|line| Some((line, language(line)?))) {
@@ -39,11 +41,24 @@ pub fn refuse_source(whole: Section<'_>) -> Result<()> {
     }
 }
 
+/// These two share the names of ops with Mesa's IRs, which have no `=`.
+pub fn refuse_assignments(code: Section<'_>) -> Result<()> {
+    for line in code.lines() {
+        let Some((target, _)) = line.code().split_once('=') else { continue };
+        if target.starts_with('%') {
+            return Err(code
+                .error(format!("expected `{SIGNATURE} {VERSION}` as the first line of rogueopt's own IR")));
+        }
+        if Reg::from_name(target.trim_end()).is_some() {
+            return Err(line
+                .refuse("this is assembly text, not IR")
+                .help("`rogueopt asm` makes a binary of it"));
+        }
+    }
+    Ok(())
+}
+
 /// The error for a text in which no reader finds its language.
 pub fn unknown(code: Section<'_>) -> Error {
-    if code.lines().any(|line| line.code().starts_with('%') && line.text.contains('=')) {
-        return code
-            .error(format!("expected `{SIGNATURE} {VERSION}` as the first line of rogueopt's own IR"));
-    }
     code.error("there is no shader IR in this text").help(format!("{WHAT_IS_READ}; {SETTING}"))
 }

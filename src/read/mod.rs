@@ -104,21 +104,20 @@ fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
     }
     let code = whole.without_comments();
     let code = Section { text: &code, ..whole };
-    let entry = match code.lines().next() {
-        Some(first) if printed::is_signature(first) => return Ok(printed::read(code)),
-        None => return Err(whole.error("the input is empty").help(foreign::WHAT_IS_READ)),
-        Some(_) => {
-            foreign::refuse_source(whole)?;
-            if code.lines().any(pco::is_telling) {
-                pco::read(whole, pco::Origin::Bare, options)
-            } else if code.lines().any(rogue::is_telling) {
-                rogue::read(whole, false)
-            } else {
-                return Err(foreign::unknown(code));
-            }
-        }
-    };
-    Ok(vec![entry])
+    if code.lines().next().is_some_and(printed::is_signature) {
+        return Ok(printed::read(code));
+    }
+    foreign::refuse_source(whole)?;
+    foreign::refuse_assignments(code)?;
+    if code.lines().next().is_none() {
+        Err(whole.error("the input is empty").help(foreign::WHAT_IS_READ))
+    } else if code.lines().any(pco::is_telling) {
+        Ok(vec![pco::read(whole, pco::Origin::Bare, options)])
+    } else if code.lines().any(rogue::is_telling) {
+        Ok(vec![rogue::read(whole, false)])
+    } else {
+        Err(foreign::unknown(code))
+    }
 }
 
 /// The text of an input file. SPIR-V and other binaries are refused by name.

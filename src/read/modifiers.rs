@@ -133,8 +133,14 @@ impl<'a> Modifiers<'a> {
 
     /// The machine op, with every field set that a modifier names: `.flag`, `.value` or `.field=number`.
     pub fn instr(&mut self, op: Opcode) -> Result<Instr> {
+        self.instr_except(op, &[])
+    }
+
+    /// As [`Self::instr`], where the language gives these fields in some other way.
+    pub fn instr_except(&mut self, op: Opcode, given: &[Field]) -> Result<Instr> {
         let mut instr = Instr::new(op);
-        for &(_, field) in op.info().fields.iter().filter(|(_, field)| !NOT_MODIFIERS.contains(field)) {
+        let fields = op.info().fields.iter().map(|&(_, field)| field);
+        for field in fields.filter(|field| !NOT_MODIFIERS.contains(field) && !given.contains(field)) {
             let value = match field.values() {
                 Values::Flag => self.flag(field.name()).then_some(1),
                 Values::Named(names) => self.named(names),

@@ -14,7 +14,9 @@ use crate::read::source::one_of;
 
 impl Call<'_, '_> {
     fn instr(&mut self, op: Opcode) -> Result<Instr> {
-        self.instruction.modifiers.instr(op)
+        self.instruction
+            .modifiers
+            .instr_except(op, &[Field::Perspective, Field::Channels, Field::SampleCache])
     }
 
     /// The wide address in the operand's first two words, and the memory that it is known to point into.

@@ -4,7 +4,7 @@ mod alu;
 mod call;
 mod effects;
 mod syntax;
-mod table;
+pub mod table;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,7 +33,7 @@ impl<'a> Origin<'a> {
 }
 
 /// What one instruction leaves for those after it.
-struct State<'a> {
+pub struct State<'a> {
     section: Section<'a>,
     origin: Origin<'a>,
     options: Options,
@@ -84,31 +84,36 @@ pub fn read(section: Section<'_>, origin: Origin<'_>, options: Options) -> Entry
     Entry::new(name.unwrap_or_default(), stage, outcome.and_then(|()| reader.finish()), section)
 }
 
+/// A cut explains any other error that reading would find, so it is looked for first.
+fn check_whole(section: Section<'_>) -> Result<()> {
+    let (mut depth, mut last) = (0, Line { number: section.first_line - 1, text: "" });
+    for line in section.lines() {
+        let closes = line.code().starts_with('}');
+        depth += i32::from(line.code().ends_with('{')) - i32::from(closes);
+        if closes && depth <= 0 {
+            return Ok(());
+        }
+        last = line;
+    }
+    Err(last.refuse("the log is cut off here, before the `}` that ends the shader's IR"))
+}
+
 impl<'a> Reader<'a> {
     fn lines(&mut self) -> Result<()> {
         let in_log = matches!(self.state.origin, Origin::Log(_));
-        let (section, mut lines) = (self.state.section, self.state.section.lines().peekable());
-        let mut last = Line { number: section.first_line - 1, text: "" };
-        while let Some(line) = lines.next() {
+        if in_log {
+            check_whole(self.state.section)?;
+        }
+        for line in self.state.section.lines() {
             if self.has_ended {
                 // In a log, the application's own output may follow.
                 return if in_log { Ok(()) } else { Err(line.expected(line.code(), "the end of the file")) };
             }
-            last = line;
             self.builder.start(line)?;
-            match self.line(line) {
-                // What is left of a line that was cut is not worth an error of its own.
-                Err(_) if in_log && lines.peek().is_none() && !line.code().ends_with([';', '}']) => break,
-                outcome => outcome?,
-            }
+            self.line(line)?;
         }
-        match self.builder.innermost().or(self.function) {
-            Some(open) if !in_log => Err(open.refuse("the text is cut off: no `}` closes this")),
-            _ if in_log && !self.has_ended => {
-                Err(last.refuse("the log is cut off here, before the `}` that ends the shader's IR"))
-            }
-            _ => Ok(()),
-        }
+        let open = self.builder.innermost().or(self.function);
+        open.map_or(Ok(()), |open| Err(open.refuse("the text is cut off: no `}` closes this")))
     }
 
     fn line(&mut self, line: Line<'a>) -> Result<()> {

@@ -2,6 +2,8 @@
 
 pub mod kind;
 
+use std::iter::Peekable;
+
 use rustc_hash::FxHashMap;
 
 use super::Entry;
@@ -25,7 +27,7 @@ pub fn read(code: Section<'_>) -> Vec<Entry> {
 
 fn shader(code: Section<'_>) -> Entry {
     let mut reader = Reader {
-        lines: code.lines().collect::<Vec<_>>().into_iter().peekable(),
+        lines: code.lines().peekable(),
         shader: Shader::new("", Stage::Compute),
         visible: FxHashMap::default(),
         scope: Vec::new(),
@@ -42,8 +44,8 @@ struct Nesting {
     in_loop: bool,
 }
 
-struct Reader<'a> {
-    lines: std::iter::Peekable<std::vec::IntoIter<Line<'a>>>,
+struct Reader<'a, Lines: Iterator> {
+    lines: Peekable<Lines>,
     shader: Shader,
     visible: FxHashMap<&'a str, Value>,
     /// The visible names, in order of definition.
@@ -51,7 +53,7 @@ struct Reader<'a> {
     instructions: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a, Lines: Iterator<Item = Line<'a>>> Reader<'a, Lines> {
     fn header(&mut self) -> Result<()> {
         const KEYS: [&str; 5] = ["name", "stage", "workgroup-size", "vertex-inputs", "skip-overlap-checks"];
         let first = self.lines.next().unwrap_or_default();

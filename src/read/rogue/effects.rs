@@ -30,9 +30,8 @@ impl Call<'_, '_> {
     /// Checks that the operand reaches as far as `count` registers.
     fn check_count(&self, at: usize, count: usize) -> Result<()> {
         let Place::Registers(registers) = self.operand(at).place else { return Ok(()) };
-        // Mesa's table lets these two name one register only, which then starts the run.
-        let starts_run =
-            at == 0 && registers.count == 1 && matches!(self.instruction.row.name, "st" | "fitrp.pixel");
+        // Mesa's table gives these operands a fixed size, so they only start the run.
+        let starts_run = matches!((self.instruction.row.name, at), ("st", 0) | ("fitrp.pixel", 0 | 2));
         if registers.count < count && !starts_run {
             return Err(self.expected(at, format!("an array of {count} registers")));
         }
@@ -120,12 +119,25 @@ impl Call<'_, '_> {
         )
     }
 
+    /// The first register of the coefficients of this many varyings.
+    fn coefficients(&self, at: usize, varyings: u32) -> Result<u16> {
+        let first = self.first_of(at, Class::Bank(Bank::Coeff), "coefficients, such as `cf[4..7]`")?;
+        if first % 4 != 0 || first >= Reg::DIRECT_LIMIT {
+            let what = format!("coefficients that start at a multiple of 4 below {}", Reg::DIRECT_LIMIT);
+            return Err(self.expected(at, what));
+        }
+        self.check_count(at, 4 * varyings as usize).map(|()| first)
+    }
+
     pub fn interpolate(&mut self) -> Result<()> {
-        let first = |at| self.first_of(at, Class::Bank(Bank::Coeff), "coefficients, such as `cf[4..7]`");
         let last = self.instruction.operands.len() - 1;
-        let (coefficients, count) = (first(2)?, self.number(last, 1, 16)?);
-        let (perspective, w) =
-            if last == 4 { (Perspective::Multiply, first(3)?) } else { (Perspective::None, 0) };
+        let count = self.number(last, 1, 16)?;
+        let coefficients = self.coefficients(2, count)?;
+        let (perspective, w) = if last == 4 {
+            (Perspective::Multiply, self.coefficients(3, 1)?)
+        } else {
+            (Perspective::None, 0)
+        };
         let instr = self
             .modifiers()
             .instr(Opcode::Fitr)?

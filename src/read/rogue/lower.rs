@@ -4,6 +4,7 @@ use super::syntax::{Instruction, Operand, Place, Registers, hardware_register};
 use super::table::{Class, ELEMENTS};
 use crate::error::{Error, Result};
 use crate::ir::Effect;
+use crate::isa::Bank;
 use crate::numerics::{Compare, Conversion, Format, Op, Relation, TestType};
 use crate::read::builder::{Builder, Name, Var};
 use crate::read::modifiers::{FLOAT, Modifiers, ORDERINGS, SIGNS};
@@ -51,6 +52,21 @@ impl<'a> Call<'_, 'a> {
         })
     }
 
+    /// What a destination holds before a partial write. A register that is built up by parts starts at zero.
+    fn kept(&mut self, at: usize) -> Result<Var> {
+        let name = match self.operand(at).place {
+            Place::Registers(Registers { class: Class::Ssa, first, .. }) => Name::Virtual(first),
+            Place::Registers(Registers {
+                class: Class::Bank(bank @ (Bank::Temp | Bank::Internal)),
+                first,
+                ..
+            }) => Name::Reg(hardware_register(bank, first)),
+            Place::Bus(bus) => Name::Bus(bus),
+            _ => return self.read(at, 0),
+        };
+        Ok(self.builder.get(name))
+    }
+
     pub fn write(&mut self, at: usize, offset: u32, word: Var) -> Result<()> {
         let Operand { place, text, .. } = self.operand(at);
         let name = match place {
@@ -85,6 +101,13 @@ impl<'a> Call<'_, 'a> {
     pub fn compute(&mut self, op: Op) -> Result<()> {
         let result = self.apply(op)?;
         self.write(0, 0, result)
+    }
+
+    pub fn select(&mut self) -> Result<()> {
+        if self.is_null(1) {
+            return Err(self.expected(1, "a condition, such as `p0`"));
+        }
+        self.compute(Op::Select)
     }
 
     pub fn arithmetic(&mut self, exact: Op, low_precision: Op) -> Result<()> {
@@ -150,8 +173,9 @@ impl<'a> Call<'_, 'a> {
         let against_zero = SIGNS.iter().any(|(_, name)| self.instruction.has(name));
         let relation = self.modifiers().required_among(&[SIGNS, ORDERINGS].concat())?;
         let (left, right) = (self.tested_element(2, ty)?, self.tested_element(3, ty)?);
-        if !against_zero && self.is_null(3) {
-            return Err(self.expected(3, "a second operand for this test"));
+        let operands = if against_zero { 2..3 } else { 2..4 };
+        if let Some(at) = operands.into_iter().find(|&at| self.is_null(at)) {
+            return Err(self.expected(at, "a value to test"));
         }
         let element = left.or(right).unwrap_or(0);
         let a = self.read(2, 0)?;
@@ -187,7 +211,7 @@ impl<'a> Call<'_, 'a> {
         let (mut first, bytes) = (self.read(3, 0)?, self.elements(0));
         let is_masked = bytes != 0 && bytes != 0xf;
         if is_masked || condition.is_some() {
-            let other = self.read(if self.is_null(1) && !self.is_null(4) { 4 } else { 0 }, 0)?;
+            let other = if self.is_null(1) && !self.is_null(4) { self.read(4, 0)? } else { self.kept(0)? };
             if is_masked {
                 first = self.builder.op(Op::SelectBytes(bytes), &[first, other]);
             }
@@ -197,7 +221,7 @@ impl<'a> Call<'_, 'a> {
         if !self.is_null(1) {
             let mut second = self.read(4, 0)?;
             if let Some(condition) = condition {
-                let old = self.read(1, 0)?;
+                let old = self.kept(1)?;
                 second = self.builder.op(Op::Select, &[condition, second, old]);
             }
             self.write(1, 0, second)?;

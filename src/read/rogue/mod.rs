@@ -5,7 +5,7 @@ mod flow;
 mod lower;
 mod structure;
 mod syntax;
-mod table;
+pub mod table;
 
 use rustc_hash::FxHashSet;
 
@@ -34,7 +34,8 @@ fn header(line: Line<'_>) -> Option<(Option<Stage>, &str)> {
 pub fn is_telling(line: Line<'_>) -> bool {
     let is_prefix = |word: &&str| word.ends_with([':', ')']);
     let mnemonic = line.text.split_whitespace().find(|word| !is_prefix(word)).unwrap_or_default();
-    let is_whole = line.text.contains([',', ';']) || line.code() == mnemonic;
+    let is_whole =
+        line.text.contains([',', ';']) || line.code().ends_with(mnemonic) || line.text.contains("{end}");
     line.code() == "block0:" || is_whole && find(mnemonic.trim_end_matches(';')).is_some()
 }
 

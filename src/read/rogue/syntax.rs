@@ -59,6 +59,10 @@ pub fn is_unit(tag: &str) -> bool {
 
 impl<'a> Instruction<'a> {
     pub fn parse(line: Line<'a>, code: &'a str) -> Result<Self> {
+        if let Some(brace) = code.split_whitespace().take(4).find(|word| *word == "{") {
+            let help = "give the dump headed `before passes`, which ROGUE_DEBUG=ir_passes prints";
+            return Err(line.error(brace, "this IR is already in groups").help(help));
+        }
         let code = line.instruction(code)?;
         let (code, has_end_flag) =
             code.strip_suffix("{end}").map_or((code, false), |code| (code.trim_end(), true));
@@ -75,9 +79,6 @@ impl<'a> Instruction<'a> {
         }
         let row = find(word).ok_or_else(|| match word {
             "" => line.expected(word, "an op"),
-            "{" => {
-                line.error(word, "this IR is already in groups").help("give the dump headed `before passes`")
-            }
             _ => line
                 .error(word, format!("unknown op {}", quoted(word)))
                 .help("docs/rogue-ir.md lists the ops"),
@@ -155,7 +156,13 @@ impl<'a> Instruction<'a> {
         let owner = format_args!("`{}` of `{}`", slot.name, self.row.name);
         let Some((_, place)) = parsed.filter(|(form, _)| slot.forms.contains(form)) else {
             let forms = one_of(slot.forms.iter().map(|form| form.describe()));
-            return Err(line.expected(text, format!("{forms} as {owner}")));
+            let error = line.expected(text, format!("{forms} as {owner}"));
+            return Err(match parsed {
+                Some((Form::Number, _)) if slot.forms.contains(&Form::Register) => {
+                    error.help("`mov` puts a number in a register")
+                }
+                _ => error,
+            });
         };
         let size = match slot.size {
             Size::Exactly(size) => Some(size),

@@ -207,7 +207,7 @@ rows! {
          slot("b_high", ANY).with(SIGN), slot("carry_in", IO)], |it| it.add_wide();
     alu "pck.u8888" [&["scale", "roundzero"]], [D], [slot("floats", ARRAY).sized(Size::Repeated)], |it| it.pack();
     alu "mov" [], [MOVED[0]], [slot("a", REGS_NUMBER)], |it| it.copy();
-    alu "cmov" [], [D], [slot("condition", IO), A, B], |it| it.compute(Op::Select);
+    alu "cmov" [], [D], [slot("condition", IO), A, B], |it| it.select();
     alu "fabs" [], [MOVED[0]], [MOVED[1]], |it| it.compute(Op::FAbs);
     alu "fneg" [], [MOVED[0]], [MOVED[1]], |it| it.compute(Op::FNeg);
     alu "fnabs" [], [MOVED[0]], [MOVED[1]], |it| it.negated_magnitude();

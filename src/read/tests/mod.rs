@@ -1,9 +1,16 @@
+mod bad_input;
+mod fuzz;
 mod logs;
+mod pco;
 mod printed;
+mod rogue;
+mod rogue_flow;
+mod rogue_table;
 
 use crate::error::{Error, Result};
 use crate::ir::{Region, Shader, Statement};
 use crate::read::{Options, read};
+use crate::sim::{self, Dispatch};
 
 /// The first shader of a text, or why there is none.
 fn first(text: &str) -> Result<Shader> {
@@ -27,6 +34,17 @@ fn assert_refused(marked: &str, words: &str) {
     let length = rest.chars().take_while(|&c| c != '»').count().max(1);
     let found = span.map(|span| [span.line, span.column, span.length].map(|it| it as usize));
     assert_eq!(found, Some([line, column, length]), "{marked}\n{said}");
+}
+
+/// Where the shaders of these tests store their results.
+const RESULTS: u64 = 0x1000;
+
+/// The first words that one lane of a compute shader stores, given its shared registers.
+#[track_caller]
+fn results<const N: usize>(shader: &Shader, shared: &[u32]) -> [u32; N] {
+    let mut dispatch = Dispatch { shared: shared.to_vec(), ..Dispatch::default() };
+    dispatch.interpret(shader, &sim::Options::default()).unwrap_or_else(|error| panic!("{shader}{error}"));
+    std::array::from_fn(|at| dispatch.memory[&(RESULTS + 4 * at as u64)])
 }
 
 fn without_lines(mut shader: Shader) -> Shader {

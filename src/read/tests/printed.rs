@@ -97,7 +97,7 @@ fn the_bundled_shaders_read_back() {
 #[test]
 #[ignore = "needs the corpus"]
 fn the_corpus_reads_back() {
-    for sample in corpus(&["bxs-4-64/straight", "bxs-4-64/branching", "axe-1-16m", "raw-logs"]) {
+    for sample in corpus(&["bxs-4-64/straight", "bxs-4-64/branching", "axe-1-16m", "raw-logs", "rogue-ir"]) {
         assert_round_trip(&sample.shader);
     }
 }
