@@ -1,6 +1,7 @@
 mod bad_input;
 mod fuzz;
 mod logs;
+mod pages;
 mod pco;
 mod printed;
 mod rogue;
