@@ -26,6 +26,8 @@ const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_RULES: usize = 10_000;
 /// Ops, variables and literals in a rule, its guards included.
 const MAX_RULE_SIZE: usize = 256;
+/// The matcher keeps a bit for each, and random tests lose their force long before that runs out.
+const MAX_VARIABLES: usize = 16;
 
 /// Rewrite rules, each with a name of its own.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -175,6 +177,9 @@ impl Scope {
             Some(index) => index,
             None if name == "?" => return Err(node.error("expected a variable's name after `?`")),
             None if self.closed => return Err(node.error(format!("`{name}` is not on the left side"))),
+            None if self.variables.len() == MAX_VARIABLES => {
+                return Err(node.error(format!("a rule may have {MAX_VARIABLES} variables at most")));
+            }
             None => {
                 self.variables.push((name.into(), width));
                 self.variables.len() - 1

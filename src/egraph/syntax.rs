@@ -77,7 +77,8 @@ fn cut(text: &str) -> Result<Vec<Cut>> {
             ")" if open.pop().is_none() => return refuse("this `)` closes nothing".into()),
             _ if token.len() > MAX_ATOM_BYTES => return Err(too_long(span)),
             _ if token.contains(char::is_control) => {
-                return refuse("expected the text of a rule, found a control character".into());
+                let error = Error::new("expected the text of a rule, found a control character");
+                return Err(error.at(span).help("a rule file is UTF-8; save it as that if it is UTF-16"));
             }
             _ if token.contains('"') && token != r#""""# => {
                 return refuse(r#"the only quoted text in a rule file is the empty `""`"#.into());

@@ -85,7 +85,9 @@ fn errors_say_where_and_what() {
 #[test]
 fn input_past_a_limit_is_refused() {
     let nested = |head: &str| format!("{}(rule a (not ?x) ?x){}", head.repeat(25), ")".repeat(25));
+    let chain = (0..16).fold("?x".to_owned(), |term, at| format!("(or {term} ?v{at})"));
     let cases = [
+        (format!("(rule a {chain} ?x)"), "16 variables at most"),
         ("(".repeat(100_000), "nest more than"),
         (" ".repeat(MAX_FILE_BYTES + 1), "bytes at most"),
         (nested("(for N (1 2 3 4)"), "expands to more than"),

@@ -1,5 +1,6 @@
 mod meanings;
 mod mutants;
+mod page;
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 

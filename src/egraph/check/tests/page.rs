@@ -1,0 +1,38 @@
+//! Holds rules/README.md against the loader and the checker.
+
+use crate::choice::Choice;
+use crate::egraph::check::{DEFAULT_SEED, test};
+use crate::egraph::{Fact, RuleSet};
+use crate::numerics::Op;
+
+const PAGE: &str = include_str!("../../../../rules/README.md");
+
+#[test]
+fn examples_pass_or_fail_as_shown() {
+    let blocks: Vec<_> = PAGE.split("```").skip(1).step_by(2).collect();
+    let mut all = RuleSet::clone(&RuleSet::shipped());
+    for (at, block) in blocks.iter().enumerate() {
+        let Some(text) = block.strip_prefix("lisp") else { continue };
+        let examples = RuleSet::parse("README.md", text).unwrap();
+        let shown = blocks.get(at + 1).and_then(|next| next.strip_prefix("text")).unwrap_or_default();
+        let errors = examples.rules.iter().filter_map(|rule| test(rule, DEFAULT_SEED).err());
+        let report: String =
+            errors.map(|it| format!("error: {} = help: {} ", it.message, it.help.unwrap())).collect();
+        assert!(report.split_whitespace().eq(shown.split_whitespace()), "{text} gives {report}");
+        if shown.is_empty() {
+            all.extend(examples).expect("a reader can add the examples to the built-in rules");
+        }
+    }
+    assert!(all.rules.len() > RuleSet::shipped().rules.len());
+}
+
+#[test]
+fn every_op_and_fact_is_listed() {
+    for op in Op::all().iter().map(Op::to_string) {
+        let family = op.match_indices('.').find(|&(at, _)| at > 0).map_or(&*op, |(at, _)| &op[..at]);
+        assert!(["`", "."].iter().any(|end| PAGE.contains(&format!("`{family}{end}"))), "{op}");
+    }
+    for fact in Fact::ALL {
+        assert!(PAGE.contains(&format!("`(is {fact} TERM)`")), "{fact}");
+    }
+}
