@@ -25,6 +25,16 @@ pub fn refuse_binary(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
+pub fn refuse_bare_returns(whole: Section<'_>) -> Result<()> {
+    match whole.text.trim().split_once('\r') {
+        Some((first, _)) if !whole.text.trim().contains('\n') => {
+            let error = whole.lines().next().unwrap_or_default().error(first, "the lines end in CR alone");
+            Err(error.help("save the file with LF or CRLF line ends"))
+        }
+        _ => Ok(()),
+    }
+}
+
 pub fn refuse_source(whole: Section<'_>) -> Result<()> {
     let language = |line: Line<'_>| match first_word(line.code()) {
         ("#version", _) => Some("GLSL source"),

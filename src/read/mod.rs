@@ -79,7 +79,7 @@ impl Entry {
 /// Reads every shader of a text. One that is bad does not stop the others.
 pub fn read(text: &str, options: Options) -> Result<Vec<Entry>> {
     check_size(text.len())?;
-    let text = without_colour(text.strip_prefix('\u{feff}').unwrap_or(text));
+    let text = as_shown(text.strip_prefix('\u{feff}').unwrap_or(text));
     let mut entries = entries(Section { first_line: 1, text: &text }, options)?;
     let mut uses = FxHashMap::<String, usize>::default();
     for entry in &mut entries {
@@ -99,6 +99,7 @@ pub fn read(text: &str, options: Options) -> Result<Vec<Entry>> {
 }
 
 fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
+    foreign::refuse_bare_returns(whole)?;
     if let Some(entries) = log::read(whole, options).or_else(|| rogue::read_log(whole)) {
         return entries;
     }
@@ -135,10 +136,13 @@ fn check_size(bytes: usize) -> Result<()> {
     Ok(())
 }
 
-/// Columns then count what a terminal shows. Each line is stripped alone, so that none can swallow the next.
-fn without_colour(text: &str) -> Cow<'_, str> {
-    if !text.contains('\x1b') {
+/// Without colour codes, and with plain spaces for those of a web page. Columns then count what a terminal shows.
+fn as_shown(text: &str) -> Cow<'_, str> {
+    if !text.contains('\x1b') && !text.contains('\u{a0}') {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(text.lines().flat_map(|line| anstream::adapter::strip_str(line).chain(["\n"])).collect())
+    // Each line is stripped alone, so that none can swallow the next.
+    let plain: String =
+        text.lines().flat_map(|line| anstream::adapter::strip_str(line).chain(["\n"])).collect();
+    Cow::Owned(plain.replace('\u{a0}', " "))
 }

@@ -22,11 +22,9 @@ use crate::ir::{Shader, Stage};
 /// The stage and name in a line such as `/* vertex shader - sky */`.
 fn header(line: Line<'_>) -> Option<(Option<Stage>, &str)> {
     let inside = line.code().strip_prefix("/*")?.strip_suffix("*/")?;
-    let (kind, name) = inside.split_once(" - ").unwrap_or((inside, ""));
-    match first_word(kind.trim()) {
-        ("USC", "program") => Some((None, name)),
-        (stage, "shader") => Some((Some(Stage::from_name(stage)?), name)),
-        _ => None,
+    match first_word(inside.trim()) {
+        ("USC", rest) => Some((None, rest.strip_prefix("program")?)),
+        (stage, rest) => Some((Some(Stage::from_name(stage)?), rest.strip_prefix("shader")?)),
     }
 }
 

@@ -22,6 +22,7 @@ fn line_ends_marks_and_spaces_change_nothing() {
             clean.replace("    ", "\t").replace(", ", ",\t").replace(" %", "\t%"),
             clean.replace(", ", " ,  ").replace('\n', " \t\n  "),
             clean.replace(", ", ","),
+            clean.replace(' ', "\u{a0}"),
             format!("\n \n{}", clean.replace('\n', "\n\n")),
             clean.trim_end().to_owned(),
         ] {
@@ -42,6 +43,7 @@ fn a_text_that_is_no_shader_is_named() {
     for (marked, words) in [
         ("«»", "the input is empty"),
         ("«»\n \r\n", "the input is empty"),
+        ("«mov R0, 1»\rend\r", "LF or CRLF"),
         ("«// to do»", "the input is empty"),
         ("«Selected GPU 0: PowerVR»\n60 frames\n", "PCO_DEBUG_PRINT"),
         ("«shader ir after pco_opt:»\nname: \"\"\n", "this log has no IR"),

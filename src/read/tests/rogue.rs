@@ -152,6 +152,7 @@ fn a_log_gives_the_first_dump_of_each_shader() {
 fn the_stage_follows_from_the_header_or_the_ops() {
     for (text, stage) in [
         ("/* vertex shader */\nend", Stage::Vertex),
+        ("/* vertex shader: the sky */\nend", Stage::Vertex),
         ("mov vo0, vi0\nend", Stage::Vertex),
         ("uvsw.endtask {end}", Stage::Vertex),
         ("mov po0, sh0\nend", Stage::Fragment),
