@@ -1,6 +1,7 @@
 //! Runs the `rogueopt` command as a user would.
 
 mod assembly;
+mod bad_input;
 mod rules;
 mod support;
 mod usage;
