@@ -17,7 +17,13 @@ mod read;
 
 pub mod sim;
 
+mod mir;
+
 mod egraph;
+
+mod backend;
+
+mod compile;
 
 #[cfg(test)]
 mod fuzz;

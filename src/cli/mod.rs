@@ -3,6 +3,8 @@
 mod asm;
 mod batch;
 mod check_rules;
+mod compare;
+mod compile;
 mod completions;
 mod diagnostic;
 mod disasm;
@@ -10,11 +12,13 @@ mod input;
 mod output;
 mod paint;
 mod reading;
+mod tuning;
 mod verify;
 
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
 use crate::choice::Choice;
@@ -39,6 +43,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Compile(compile::Args),
+    Compare(compare::Args),
     Verify(verify::Args),
     Disasm(disasm::Args),
     Asm(asm::Args),
@@ -52,6 +58,8 @@ type Outcome = Result<ExitCode, Diagnostic>;
 /// Runs the `rogueopt` command with the arguments of this process.
 pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Compile(args) => args.run(),
+        Command::Compare(args) => args.run(),
         Command::Verify(args) => args.run(),
         Command::Disasm(args) => args.run(),
         Command::Asm(args) => args.run(),
@@ -62,6 +70,11 @@ pub fn run() -> ExitCode {
         diagnostic.print_error();
         ExitCode::FAILURE
     })
+}
+
+/// Exits as clap does, for a clash of options that depends on their values.
+fn refuse_usage(message: &str) -> ! {
+    clap::Error::raw(ErrorKind::ArgumentConflict, format!("{message}\n")).exit()
 }
 
 fn status(success: bool) -> ExitCode {

@@ -12,6 +12,11 @@ pub fn print(text: &str) -> Result<()> {
     to_standard_output(anstream::stdout().lock(), text.as_bytes())
 }
 
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value).map_err(|error| Error::new(error.to_string()))?;
+    to_standard_output(io::stdout().lock(), format!("{json}\n").as_bytes())
+}
+
 /// Prints a line on standard error, where a failure has nowhere to be reported.
 pub fn note(text: &str) {
     writeln!(anstream::stderr().lock(), "{text}").ok();

@@ -1,9 +1,26 @@
 //! The e-graph: rules, their checks, saturation and extraction.
 
+mod candidates;
 pub mod check;
+mod cost;
+mod extract;
+mod facts;
+mod language;
 mod load;
 mod rule;
+mod saturate;
+mod search;
 mod syntax;
+mod terms;
+mod tiles;
 
+pub use candidates::Candidates;
+pub use cost::Price;
+pub use extract::Extraction;
+pub use facts::Facts;
+pub use language::Node;
 pub use load::RuleSet;
 pub use rule::{Fact, Guard, Rule, Term};
+pub use saturate::{Budget, saturate};
+pub use terms::{Class, Terms};
+pub use tiles::{Target, Tile, class_of};

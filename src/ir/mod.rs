@@ -6,6 +6,7 @@
 mod effect;
 mod print;
 mod validate;
+mod walk;
 mod writes;
 
 pub use effect::{Effect, Memory, SharedOp};

@@ -58,6 +58,17 @@ choice! {
     }
 }
 
+impl Condition {
+    /// The other predicate, if this is one.
+    pub fn opposite(self) -> Self {
+        match self {
+            Self::P0 => Self::NotP0,
+            Self::NotP0 => Self::P0,
+            _ => self,
+        }
+    }
+}
+
 choice! {
     /// The main ALU's internal results: phase 0, phase 1, the pack unit, and the free copy of a source.
     #[derive(Default)]

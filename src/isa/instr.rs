@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use super::layout::Layout;
 use super::{Field, LodMode, Opcode, SampleData};
 use crate::choice::Choice;
+use crate::numerics::Conversion;
 
 /// An op and its modifiers. Its registers belong to the group.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -142,6 +143,16 @@ impl Instr {
             };
             Some((present.try_fold(Self::new(op), set)?, form))
         })
+    }
+
+    pub fn pack(conversion: Conversion) -> Self {
+        (Self::new(Opcode::Pck).with(Field::Format, conversion.format).with(Field::Scale, conversion.scale))
+            .with(Field::TowardZero, conversion.toward_zero)
+    }
+
+    pub fn unpack(conversion: Conversion, element: u8) -> Self {
+        (Self::new(Opcode::Unpck).with(Field::Format, conversion.format).with(Field::Element, element))
+            .with(Field::Scale, conversion.scale || conversion.toward_zero)
     }
 
     /// How many words of coordinates, level, address, offsets and colour an `smp` reads from s1.

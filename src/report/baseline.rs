@@ -77,10 +77,12 @@ impl Baseline {
     pub fn changes(&self, now: &Comparison, threshold_percent: f64) -> Changes {
         let earlier: BTreeMap<&str, Figures> =
             self.shaders.iter().map(|it| (&*it.name, it.optimized)).collect();
-        let names = now.shaders.iter().map(|row| &*row.name);
+        let names = now.shaders.iter().map(|row| &*row.facts.name);
         let present: BTreeSet<&str> = names.clone().chain(now.failures.iter().map(|it| &*it.name)).collect();
-        let both =
-            now.shaders.iter().filter_map(|row| Some((&row.name, *earlier.get(&*row.name)?, row.optimized)));
+        let both = now
+            .shaders
+            .iter()
+            .filter_map(|row| Some((&row.facts.name, *earlier.get(&*row.facts.name)?, row.optimized)));
         let changes = both.clone().flat_map(|(name, old, new)| {
             Metric::ALL.iter().filter_map(move |&metric| {
                 let (before, after) = old.get(metric).zip(new.get(metric)).filter(|(old, new)| old != new)?;

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod html;
+mod row;
 mod summary;
 mod table;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use baseline::{Baseline, Changes};
+pub use row::{Facts, Row, Verification};
 
 use crate::choice::choice;
 use crate::isa::{Census, Group};
@@ -47,30 +49,6 @@ impl Figures {
             Metric::Temps => self.temps,
         }
     }
-}
-
-choice! {
-    /// What simulating a result against its input showed. A mismatch is an error instead.
-    #[derive(Serialize)]
-    #[serde(rename_all = "lowercase")]
-    pub enum Verification { Passed = 0 "passed", Inconclusive = 1 "inconclusive", Skipped = 2 "skipped" }
-}
-
-/// One shader.
-#[derive(Clone, Debug, Serialize)]
-pub struct Row {
-    pub name: String,
-    pub stage: &'static str,
-    /// Absent if the naive lowering does not fit the temps that it may use.
-    pub naive: Option<Figures>,
-    pub mesa: Option<Figures>,
-    pub optimized: Figures,
-    pub cycle_bound: u32,
-    pub compile_ms: f64,
-    pub verification: Verification,
-    /// For the page: the code of Mesa, or else of the naive lowering, and the optimized code.
-    #[serde(skip)]
-    pub code: [Vec<Group>; 2],
 }
 
 /// A file or shader that gave no result.

@@ -60,13 +60,14 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(rows: &[Row]) -> Self {
-        let bounds: Vec<_> = rows.iter().map(|row| (row.cycle_bound, row.optimized.census.cycles)).collect();
-        let count = |verification| rows.iter().filter(|row| row.verification == verification).count();
+        let bounds: Vec<_> =
+            rows.iter().map(|row| (row.facts.cycle_bound, row.optimized.census.cycles)).collect();
+        let count = |verification| rows.iter().filter(|row| row.facts.verification == verification).count();
         Self {
             against_naive: Total::all(rows.iter().filter_map(|row| Some((row.naive?, row.optimized)))),
             against_mesa: Total::all(rows.iter().filter_map(|row| Some((row.mesa?, row.optimized)))),
             cycles_over_bound: Total::of(Metric::Cycles, &bounds).map(|total| total.ratio),
-            compile_ms: rows.iter().fold(0.0, |sum, row| sum + row.compile_ms),
+            compile_ms: rows.iter().fold(0.0, |sum, row| sum + row.facts.compile_ms),
             verified: count(Verification::Passed),
             inconclusive: count(Verification::Inconclusive),
         }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::baseline::Change;
 use super::summary::Total;
-use super::{Changes, Comparison, Figures, Metric, Row};
+use super::{Changes, Comparison, Facts, Figures, Metric, Row};
 use crate::choice::Choice;
 
 /// Lines of cells, with the first column aligned left and the others right.
@@ -63,7 +63,8 @@ impl fmt::Display for Row {
                 None => "-".to_owned(),
             })
         }));
-        writeln!(f, "{}: {} shader, verification {}", inert(&self.name), self.stage, self.verification)?;
+        let Facts { name, stage, verification, .. } = &self.facts;
+        writeln!(f, "{}: {stage} shader, verification {verification}", inert(name))?;
         f.write_str(&aligned(&rows))
     }
 }
@@ -77,8 +78,8 @@ fn shaders(rows: &[Row]) -> String {
     heading[1].extend(cells(["  bound", "ms"]));
     let line = |row: &Row| {
         let figures = Metric::ALL.iter().flat_map(|&metric| row.results().map(|(_, it)| figure(it, metric)));
-        let last = [row.cycle_bound.to_string(), format!("{:.1}", row.compile_ms)];
-        std::iter::once(inert(&row.name)).chain(figures).chain(last).collect()
+        let last = [row.facts.cycle_bound.to_string(), format!("{:.1}", row.facts.compile_ms)];
+        std::iter::once(inert(&row.facts.name)).chain(figures).chain(last).collect()
     };
     aligned(&heading.into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>())
 }

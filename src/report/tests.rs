@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Baseline, Comparison, Failure, Figures, Row, Settings, Verification};
+use super::{Baseline, Comparison, Facts, Failure, Figures, Row, Settings, Verification};
 use crate::isa::Census;
 
 fn figures(bytes: u32) -> Figures {
@@ -9,14 +9,18 @@ fn figures(bytes: u32) -> Figures {
 
 fn row(name: &str, mesa: Option<u32>, optimized: u32) -> Row {
     Row {
-        name: name.to_owned(),
-        stage: "vertex",
+        facts: Facts {
+            name: name.to_owned(),
+            stage: "vertex",
+            vertex_inputs: 0,
+            spill_bytes: 0,
+            cycle_bound: 8,
+            compile_ms: 1.0,
+            verification: Verification::Passed,
+        },
         naive: Some(figures(1000)),
         mesa: mesa.map(figures),
         optimized: figures(optimized),
-        cycle_bound: 8,
-        compile_ms: 1.0,
-        verification: Verification::Passed,
         code: Default::default(),
     }
 }

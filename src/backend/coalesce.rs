@@ -1,0 +1,153 @@
+//! Gives both sides of a copy one register where their values never clash, lining up vectors as it goes.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashSet;
+
+use super::liveness::{LiveSet, live_out};
+use crate::mir::{Operand, Program, VReg};
+
+/// Disjoint sets of virtual registers.
+struct Sets(Vec<VReg>);
+
+impl Sets {
+    fn new(program: &Program) -> Self {
+        Self((0..program.vreg_count as u32).map(VReg).collect())
+    }
+
+    fn find(&mut self, mut vreg: VReg) -> VReg {
+        while self.0[vreg.index()] != vreg {
+            self.0[vreg.index()] = self.0[self.0[vreg.index()].index()];
+            vreg = self.0[vreg.index()];
+        }
+        vreg
+    }
+
+    fn join(&mut self, kept: VReg, other: VReg) {
+        let other = self.find(other);
+        self.0[other.index()] = self.find(kept);
+    }
+}
+
+struct Coalescer {
+    merged: Sets,
+    /// By leader of a set, the leaders that it clashes with.
+    clashes: Vec<FxHashSet<VReg>>,
+    vectors: Vec<Vec<VReg>>,
+    /// By leader, its vector and its place there.
+    places: Vec<Option<(usize, usize)>>,
+    longest: usize,
+}
+
+/// No vector grows past `longest` registers, since long ones are hard to place.
+pub fn coalesce(program: &mut Program, longest: usize) {
+    let mut copies: Vec<(usize, (VReg, VReg))> = Vec::new();
+    for block in &program.blocks {
+        copies.extend(block.ops.iter().filter_map(|op| Some((block.loops.len(), op.as_virtual_copy()?))));
+    }
+    copies.sort_by_key(|copy| Reverse(copy.0));
+    let clashes = clashes(program);
+    let mut coalescer = Coalescer {
+        merged: Sets::new(program),
+        clashes,
+        vectors: std::mem::take(&mut program.vectors),
+        places: vec![None; program.vreg_count],
+        longest,
+    };
+    (0..coalescer.vectors.len()).for_each(|vector| coalescer.locate(vector));
+    copies.into_iter().for_each(|(_, (to, from))| coalescer.try_merge(to, from));
+
+    let Coalescer { mut merged, vectors, .. } = coalescer;
+    program.vectors = vectors.into_iter().filter(|vector| !vector.is_empty()).collect();
+    program.ops_mut().for_each(|op| op.rename(|vreg| Operand::Virtual(merged.find(vreg))));
+    for block in &mut program.blocks {
+        block.ops.retain(|op| op.as_virtual_copy().is_none_or(|(to, from)| to != from));
+    }
+}
+
+/// Two registers clash if one is written while the other holds another value. Only those that copies and
+/// vectors connect can ever merge, so only their clashes are noted.
+fn clashes(program: &Program) -> Vec<FxHashSet<VReg>> {
+    let (mut kin, mut values, writes) =
+        (Sets::new(program), Sets::new(program), program.count(|op| op.defs()));
+    for (to, from) in program.ops().filter_map(|op| op.as_virtual_copy()) {
+        kin.join(to, from);
+        if writes[to.index()] == 1 && writes[from.index()] == 1 {
+            values.join(from, to);
+        }
+    }
+    program.vectors.iter().flat_map(|vector| vector.windows(2)).for_each(|pair| kin.join(pair[0], pair[1]));
+    let kin: Vec<VReg> = (0..program.vreg_count as u32).map(|it| kin.find(VReg(it))).collect();
+
+    let mut clashes = vec![FxHashSet::default(); program.vreg_count];
+    let mut live = LiveSet::new(program);
+    for (block, out) in program.blocks.iter().zip(live_out(program)) {
+        live.reset(&out);
+        for op in block.ops.iter().rev() {
+            op.defs().for_each(|vreg| _ = live.insert(vreg));
+            if op.is_repeated() || op.is_request() {
+                op.uses().for_each(|vreg| _ = live.insert(vreg));
+            }
+            let copied = op.as_virtual_copy().map(|(_, from)| values.find(from));
+            for written in op.defs() {
+                for &other in live.members().iter().filter(|it| kin[it.index()] == kin[written.index()]) {
+                    if other != written && copied != Some(values.find(other)) {
+                        clashes[written.index()].insert(other);
+                        clashes[other.index()].insert(written);
+                    }
+                }
+            }
+            live.step_back(op);
+        }
+    }
+    clashes
+}
+
+impl Coalescer {
+    fn locate(&mut self, vector: usize) {
+        for (place, vreg) in self.vectors[vector].iter().enumerate() {
+            self.places[vreg.index()] = Some((vector, place));
+        }
+    }
+
+    fn try_merge(&mut self, a: VReg, b: VReg) {
+        let mut pair = [a, b].map(|vreg| self.merged.find(vreg));
+        let place = |vreg: &VReg| self.places[vreg.index()];
+        // The second's vector is laid over the first's, `shift` registers along.
+        pair.sort_by_key(|vreg| Reverse(place(vreg).map(|it| it.1)));
+        let [first, second] = pair.each_ref().map(place);
+        if pair[0] == pair[1] || first.is_some() && first.map(|it| it.0) == second.map(|it| it.0) {
+            return;
+        }
+        let members = |vreg: VReg| place(&vreg).map_or(vec![vreg], |it| self.vectors[it.0].clone());
+        let (mut joined, laid) = (members(pair[0]), members(pair[1]));
+        let shift = first.map_or(0, |it| it.1) - second.map_or(0, |it| it.1);
+        let too_long = shift + laid.len() > self.longest.max(joined.len()).max(laid.len());
+        if too_long || joined[shift..].iter().zip(&laid).any(|(a, b)| self.clashes[a.index()].contains(b)) {
+            return;
+        }
+        for (place, vreg) in (shift..).zip(laid) {
+            match joined.get_mut(place) {
+                Some(member) => *member = self.merge(*member, vreg),
+                None => joined.push(vreg),
+            }
+        }
+        second.inspect(|it| self.vectors[it.0].clear());
+        if let Some((vector, _)) = first {
+            self.vectors[vector] = joined;
+            self.locate(vector);
+        }
+    }
+
+    fn merge(&mut self, a: VReg, b: VReg) -> VReg {
+        let (kept, gone) =
+            if self.clashes[a.index()].len() >= self.clashes[b.index()].len() { (a, b) } else { (b, a) };
+        self.merged.join(kept, gone);
+        for other in std::mem::take(&mut self.clashes[gone.index()]) {
+            self.clashes[other.index()].remove(&gone);
+            self.clashes[other.index()].insert(kept);
+            self.clashes[kept.index()].insert(other);
+        }
+        kept
+    }
+}

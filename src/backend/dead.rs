@@ -1,0 +1,31 @@
+//! Drops the machine ops whose results nothing reads.
+
+use super::liveness::{LiveSet, live_out};
+use crate::mir::{Op, Program};
+
+/// Values that die in a later block take another round, and a few rounds catch nearly all.
+const ROUNDS: usize = 4;
+
+pub fn drop_dead_ops(program: &mut Program) {
+    let mut live = LiveSet::new(program);
+    for _ in 0..ROUNDS {
+        let (out, mut dropped) = (live_out(program), false);
+        for (block, out) in program.blocks.iter_mut().zip(out) {
+            live.reset(&out);
+            let count = block.ops.len();
+            let is_needed = |op: &Op| {
+                let needed = !op.is_removable() || op.defs().any(|vreg| live.contains(vreg));
+                if needed {
+                    live.step_back(op);
+                }
+                needed
+            };
+            block.ops = block.ops.drain(..).rev().filter(is_needed).collect();
+            block.ops.reverse();
+            dropped |= block.ops.len() < count;
+        }
+        if !dropped || program.blocks.len() == 1 {
+            break;
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Turns the skeleton and the extracted tiles into machine ops.
+//!
+//! A value is computed where the IR computes it, or else just before its first use. So nothing sinks into a
+//! branch or a loop. Constants and copies of inputs are made anew for each use, and shared later.
+
+mod effects;
+mod flow;
+mod workgroup;
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::prepare::needed_values;
+use super::uniform::uniform_statements;
+use crate::egraph::{Extraction, Node, Terms, Tile, class_of};
+use crate::ir::{Inst, Shader, Value};
+use crate::isa::{Bank, Condition};
+use crate::mir::{Op, Operand, Program};
+
+/// The low and the high word of a value.
+type Words = [Operand; 2];
+
+struct Elaborator<'a> {
+    terms: &'a Terms,
+    extraction: &'a Extraction<'a>,
+    needed: Vec<bool>,
+    written_banks: Vec<Bank>,
+    uniform: std::vec::IntoIter<bool>,
+    program: Program,
+    /// By class, for those in scope.
+    held: Vec<Option<Words>>,
+    /// The classes in scope, oldest first.
+    scope: Vec<Id>,
+    /// By virtual register, the block in which it was made.
+    homes: Vec<usize>,
+    open: Vec<flow::Open>,
+    /// The classes that this block has left in idx0 and idx1, and which of the two was used last.
+    indices: ([Option<Id>; 2], usize),
+    addresses: super::prepare::Addresses,
+    line: u32,
+}
+
+pub fn elaborate(shader: &Shader, terms: &Terms, extraction: &Extraction) -> Program {
+    let mut written_banks = Vec::new();
+    shader
+        .body
+        .for_each_inst(&mut |inst| written_banks.extend(inst.effect().and_then(|it| it.written_bank())));
+    written_banks.sort_unstable();
+    written_banks.dedup();
+    let mut elaborator = Elaborator {
+        terms,
+        extraction,
+        needed: needed_values(shader),
+        uniform: uniform_statements(shader, &written_banks).into_iter(),
+        written_banks,
+        program: Program::default(),
+        held: vec![None; terms.classes.len()],
+        scope: Vec::new(),
+        homes: Vec::new(),
+        open: Vec::new(),
+        indices: Default::default(),
+        addresses: super::prepare::Addresses::new(shader),
+        line: 0,
+    };
+    elaborator.program.flow = elaborator.body(&shader.body);
+    elaborator.program
+}
+
+impl Elaborator<'_> {
+    fn block(&self) -> usize {
+        self.program.blocks.len() - 1
+    }
+
+    fn push(&mut self, op: Op) {
+        let block = self.block();
+        self.homes.resize(self.program.vreg_count, block);
+        self.program.blocks[block].ops.push(Op { line: self.line, ..op });
+    }
+
+    fn temporary(&mut self) -> Operand {
+        Operand::Virtual(self.program.new_vreg())
+    }
+
+    fn hold(&mut self, class: Id, words: Words) {
+        self.held[usize::from(class)] = Some(words);
+        self.scope.push(class);
+    }
+
+    fn define(&mut self, values: &[Value], operands: &[Operand]) {
+        for (&value, &operand) in values.iter().zip(operands) {
+            self.hold(self.terms.of(value), [operand, Operand::Unused]);
+        }
+    }
+
+    fn is_remade(&self, class: Id) -> bool {
+        match self.terms[class].nodes[..] {
+            [Node::Const(_)] => !self.terms.line_by_line || self.terms[class].register().is_some(),
+            [Node::Input(_)] => true,
+            _ => false,
+        }
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        self.line = inst.line;
+        if let Some(effect) = inst.effect() {
+            return self.effect(effect, inst);
+        }
+        let class = self.terms.of(inst.results[0]);
+        if !self.is_remade(class) && self.extraction.value(class).is_some() {
+            self.compute(class);
+        }
+    }
+
+    /// Gets a class into virtual registers. The stack is explicit, since chains can be long.
+    fn compute(&mut self, class: Id) -> Words {
+        let tile_of = |class| self.extraction.value(class).expect("extraction covers all that is needed");
+        if self.is_remade(class) {
+            return self.instantiate(tile_of(class), Some(class));
+        }
+        let mut pending = SmallVec::<[Id; 16]>::from_elem(class, 1);
+        while let Some(&next) = pending.last() {
+            if self.held[usize::from(next)].is_some() {
+                pending.pop();
+                continue;
+            }
+            let tile = tile_of(next);
+            match tile
+                .needs
+                .iter()
+                .find(|&&need| self.held[usize::from(need)].is_none() && !self.is_remade(need))
+            {
+                Some(&need) => pending.push(need),
+                None => {
+                    let words = self.instantiate(tile, Some(next));
+                    self.hold(next, words);
+                }
+            }
+        }
+        self.held[usize::from(class)].unwrap_or([Operand::Unused; 2])
+    }
+
+    /// Emits a tile, which gives the class `own` if there is one.
+    fn instantiate(&mut self, tile: &Tile, own: Option<Id>) -> Words {
+        let inputs: SmallVec<[(Id, Words); 4]> =
+            tile.needs.iter().map(|&need| (need, self.compute(need))).collect();
+        let outer_line = self.line;
+        self.line = own.filter(|&own| !self.is_remade(own)).map_or(self.line, |own| self.terms[own].line);
+        let mut words = [Operand::Unused; 2];
+        for template in &tile.ops {
+            let mut op = template.clone();
+            for operand in &mut op.args {
+                let Some((class, high)) = operand.vreg().map(class_of) else { continue };
+                *operand =
+                    inputs.iter().find(|input| input.0 == class).map_or(words, |it| it.1)[usize::from(high)];
+            }
+            let is_alias = template.as_virtual_copy().is_some();
+            for result in &mut op.results {
+                let word = &mut words[usize::from(result.vreg().is_some_and(|vreg| class_of(vreg).1))];
+                if *word == Operand::Unused {
+                    *word = if is_alias { op.args[0] } else { self.temporary() };
+                }
+                *result = *word;
+            }
+            if !is_alias {
+                let stands_alone = tile.ops.len() == 1 && !op.writes_p0();
+                op.value = own.filter(|_| stands_alone).map(|own| usize::from(own) as u32);
+                self.push(op);
+            }
+        }
+        self.line = outer_line;
+        words
+    }
+
+    /// A word, in the register that holds it from the start if there is one.
+    fn operand(&mut self, value: Value) -> Operand {
+        let class = self.terms.of(value);
+        self.terms[class].register().map_or_else(|| self.compute(class)[0], Operand::Fixed)
+    }
+
+    /// Sets p0 by a value, and gives the condition that holds where the value is not zero.
+    fn test(&mut self, value: Value) -> Condition {
+        let tile =
+            self.extraction.condition(self.terms.condition(value)).expect("extraction covers conditions");
+        self.instantiate(tile, None);
+        if tile.inverted { Condition::NotP0 } else { Condition::P0 }
+    }
+}

@@ -1,0 +1,136 @@
+//! Which ops of a block must stay before which others.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::isa::{Bank, Reg};
+use crate::mir::{Access, Extent, Kind, Op, VReg};
+
+/// From the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Link {
+    /// The later op overwrites what the earlier reads, so they may share a group.
+    Overwrites,
+    /// The later op reads the earlier's result. They share a group only if a bus carries it.
+    Reads,
+    Follows,
+}
+
+pub struct Order {
+    /// For each op, the earlier ones that it must not pass.
+    pub before: Vec<SmallVec<[(usize, Link); 4]>>,
+    /// For each op, how many list it there.
+    pub followers: Vec<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Resource {
+    Register(VReg),
+    P0,
+    Index(u8),
+    Output(u8),
+    /// All that other lanes and the driver can see.
+    World,
+}
+
+/// Past this many, an access to a lane's own memory is simply ordered against all before it.
+const PRIVATE_LIMIT: usize = 48;
+
+#[derive(Default)]
+struct History {
+    /// The last writer of each resource, and the readers since.
+    touches: FxHashMap<Resource, (Option<usize>, SmallVec<[usize; 4]>)>,
+    /// With no extent for one that stands for all before it.
+    private: Vec<(usize, bool, Option<Extent>)>,
+    links: SmallVec<[(usize, Link); 4]>,
+}
+
+impl Order {
+    pub fn of(ops: &[Op]) -> Self {
+        let mut history = History::default();
+        history.touches.reserve(ops.len());
+        let before: Vec<_> = (0..ops.len()).map(|at| history.add(ops, at)).collect();
+        let mut followers = vec![0; ops.len()];
+        before.iter().flatten().for_each(|&(earlier, _)| followers[earlier] += 1);
+        Self { before, followers }
+    }
+}
+
+impl History {
+    fn add(&mut self, ops: &[Op], at: usize) -> SmallVec<[(usize, Link); 4]> {
+        let op = &ops[at];
+        op.uses().for_each(|vreg| self.read(at, Resource::Register(vreg), Link::Reads));
+        let indices = op.args.iter().chain(&op.results).filter_map(|operand| operand.fixed()?.index);
+        for resource in indices.map(Resource::Index).chain(op.is_predicated().then_some(Resource::P0)) {
+            self.read(at, resource, Link::Follows);
+        }
+        self.access(ops, at);
+        for result in &op.results {
+            match (result.vreg(), result.fixed()) {
+                (Some(vreg), _) => self.write(at, Resource::Register(vreg), Link::Follows),
+                (_, Some(Reg { bank: Bank::Index, number, .. })) => {
+                    self.write(at, Resource::Index(number as u8), Link::Follows)
+                }
+                _ => {}
+            }
+        }
+        if op.writes_p0() {
+            self.write(at, Resource::P0, Link::Follows);
+        }
+        let mut links = std::mem::take(&mut self.links);
+        links.sort_unstable_by(|a, b| b.cmp(a));
+        links.dedup_by_key(|link| link.0);
+        links.retain(|link| link.0 != at);
+        links
+    }
+
+    fn read(&mut self, at: usize, resource: Resource, link: Link) {
+        let (writer, readers) = self.touches.entry(resource).or_default();
+        self.links.extend(writer.map(|writer| (writer, link)));
+        readers.push(at);
+    }
+
+    /// `link` is to the last writer, and is implied if anything has read since.
+    fn write(&mut self, at: usize, resource: Resource, link: Link) {
+        let (writer, readers) = self.touches.entry(resource).or_default();
+        self.links.extend(writer.replace(at).filter(|_| readers.is_empty()).map(|writer| (writer, link)));
+        let link = if resource == Resource::World { Link::Follows } else { Link::Overwrites };
+        self.links.extend(readers.drain(..).map(|reader| (reader, link)));
+    }
+
+    fn access(&mut self, ops: &[Op], at: usize) {
+        // A copy from a fixed register reads it before the next copy writes anything, even in one group.
+        let reads_before = |earlier: Option<usize>| {
+            let is_read = |op: &Op| op.kind == Kind::Copy && op.results[0].vreg().is_some();
+            let is_write = ops[at].kind == Kind::Copy && !is_read(&ops[at]);
+            if is_write && earlier.is_some_and(|it| is_read(&ops[it])) {
+                Link::Overwrites
+            } else {
+                Link::Follows
+            }
+        };
+        match ops[at].access {
+            Access::None => return,
+            Access::Observe => {}
+            Access::Effect => {
+                let last = self.touches.get(&Resource::World).and_then(|touch| touch.0);
+                return self.write(at, Resource::World, reads_before(last));
+            }
+            Access::Outputs { first, count } => {
+                (0..count).for_each(|step| self.write(at, Resource::Output(first + step), Link::Follows));
+            }
+            Access::Private { writes, extent } => {
+                let extent = (self.private.len() < PRIVATE_LIMIT).then_some(extent);
+                let writes = writes || extent.is_none();
+                let apart =
+                    |other: Option<Extent>| other.zip(extent).is_some_and(|(a, b)| a.is_apart_from(b));
+                let clashes =
+                    self.private.iter().filter(|&&(_, wrote, other)| (writes || wrote) && !apart(other));
+                self.links.extend(clashes.map(|&(earlier, ..)| (earlier, Link::Follows)));
+                self.private.retain(|_| extent.is_some());
+                self.private.push((at, writes, extent));
+            }
+        }
+        self.read(at, Resource::World, Link::Follows);
+    }
+}

@@ -1,0 +1,76 @@
+//! Adds an op to a group, passing its result over a bus to the ops that read it there.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::isa::Opcode;
+use crate::mir::{Kind, Op, Operand, VReg};
+
+/// A group that is being filled. Whether it can be encoded is for `mir::fits` to say.
+#[derive(Clone)]
+pub struct Draft {
+    pub ops: SmallVec<[Op; 4]>,
+}
+
+impl Draft {
+    pub fn of(seed: &Op) -> Self {
+        Self { ops: smallvec![seed.clone()] }
+    }
+
+    pub fn has_room(&self) -> bool {
+        !self.ops[0].is_repeated() && self.ops[0].kind != Kind::Keep
+    }
+
+    /// A quick look at whether an unrelated op could join.
+    pub fn may_suit(&self, op: &Op) -> bool {
+        let writes = |op: &Op| op.results.iter().filter(|&&it| it != Operand::Unused).count();
+        let is_whole = |op: &Op| matches!(op.kind, Kind::Whole(_));
+        let carries = |host: &Op, guest: &Op| {
+            guest.kind == Kind::Copy
+                && host.has_instr(|it| it.op == Opcode::BitsImmediate || it.op == Opcode::Bits)
+        };
+        match &self.ops[..] {
+            [only] if is_whole(only) || is_whole(op) => carries(only, op) || carries(op, only),
+            ops => !is_whole(op) && ops.iter().chain([op]).map(writes).sum::<usize>() <= 2,
+        }
+    }
+
+    /// `ends_here` tells the registers that nothing reads after this group.
+    pub fn with(&self, op: &Op, feeds: bool, ends_here: impl Fn(VReg) -> bool) -> Option<Self> {
+        let (mut ops, mut op) = (self.ops.clone(), op.clone());
+        if !feeds {
+            ops.push(op);
+            return Some(Self { ops });
+        }
+        if op.is_predicated() || ops.iter().any(Op::is_predicated) {
+            return None;
+        }
+        if let Kind::Whole(group) = &op.kind {
+            // It has no bus, but it can write where a copy would have taken its result.
+            let [copy @ Op { kind: Kind::Copy, .. }] = &ops[..] else { return None };
+            let is_moved = op.results[..] == copy.args[..] && op.defs().all(&ends_here);
+            (is_moved && !group.atomic && group.op(crate::isa::Phase::Control).is_none()).then_some(())?;
+            return Some(Self {
+                ops: smallvec![Op { results: copy.results.clone(), access: copy.access, ..op }],
+            });
+        }
+        for (number, result) in (0..).zip(&mut op.results) {
+            let Some(vreg) = result.vreg() else { continue };
+            let source = if op.kind == Kind::Copy {
+                op.args[0]
+            } else {
+                Operand::Wire { op: ops.len() as u8, result: number }
+            };
+            ops.iter_mut()
+                .flat_map(|it| &mut it.args)
+                .filter(|arg| **arg == *result)
+                .for_each(|arg| *arg = source);
+            if ends_here(vreg) {
+                *result = Operand::Unused;
+            }
+        }
+        if op.kind != Kind::Copy || op.results[0] != Operand::Unused {
+            ops.push(op);
+        }
+        Some(Self { ops })
+    }
+}

@@ -1,0 +1,187 @@
+//! Packs the ops of each block into groups, and puts a wait after each batch of requests.
+//!
+//! The packer works from the end of a block to its start. That way it knows which results are still needed
+//! when it joins an op to its user, and a value is made no earlier than it must be.
+
+mod join;
+mod queue;
+mod rank;
+
+pub use rank::{Tactic, depths};
+
+use super::liveness::{LiveSet, live_out};
+use super::order::{Link, Order};
+use crate::egraph::Price;
+use crate::isa::{Bank, Field, FormSet, Opcode};
+use crate::mir::{self, Kind, Op, Operand, Program, VReg};
+use join::Draft;
+use queue::Queue;
+
+/// The most requests that vendor code puts behind one wait.
+pub const BATCH: usize = 7;
+/// How many ops are tried for each place in a group.
+const TRIES: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Packing<'a> {
+    pub forms: FormSet,
+    /// The registers that moving an op may bring into use.
+    pub limit: u32,
+    pub co_issue: bool,
+    /// Each block gets whichever serves it best.
+    pub tactics: &'a [Tactic],
+    pub price: Price,
+}
+
+pub fn pack(program: &mut Program, packing: &Packing) {
+    let (mut live, out) = (LiveSet::new(program), live_out(program));
+    for (block, out) in program.blocks.iter_mut().zip(out) {
+        let (ops, order) = (&block.ops[..], Order::of(&block.ops));
+        let limit = packing.limit.saturating_sub(block.divergent.into());
+        let tactics = &packing.tactics[..packing.tactics.len().min(1 + ops.len() / 3)];
+        let attempts = tactics.iter().map(|&tactic| {
+            let queue = Queue::new(ops, &order, &out, &mut live);
+            Packer {
+                ops,
+                queue,
+                ranks: tactic.ranks(ops, &order),
+                tactic,
+                limit,
+                packing,
+                packed: Vec::new(),
+            }
+            .run()
+        });
+        let best = match tactics.len() {
+            1 => attempts.last(),
+            _ => attempts.min_by_key(|ops| cost(ops, packing.forms, packing.price)),
+        };
+        block.ops = best.unwrap_or_default();
+    }
+}
+
+/// One op a group, in the order given.
+pub fn issue_singly(program: &mut Program) {
+    let with_wait = |op: Op| {
+        let wait = op.is_request().then(|| wait_for(&[&op]));
+        std::iter::once(op).chain(wait)
+    };
+    program.blocks.iter_mut().for_each(|block| block.ops = block.ops.drain(..).flat_map(with_wait).collect());
+}
+
+/// Of packed ops, in tenths of a byte.
+pub fn cost(ops: &[Op], forms: FormSet, price: Price) -> u32 {
+    let of_step = |step: &[Op]| {
+        let fences = if step[0].kind == Kind::Wait || !is_fenced(&step[0]) { 0 } else { 3 };
+        let bytes = mir::fit(step, forms).and_then(|group| group.size().ok())?;
+        Some(10 * ((1 + fences) * price.0 + bytes as u32 + 8 * fences))
+    };
+    let steps: Vec<&[Op]> = ops.chunk_by(|_, next| next.joined).collect();
+    let first_fences =
+        steps.chunk_by(|a, b| is_fenced(&a[0]) == is_fenced(&b[0])).filter(|run| is_fenced(&run[0][0]));
+    first_fences.count() as u32 * 30 * (price.0 + 8) + steps.into_iter().filter_map(of_step).sum::<u32>()
+}
+
+pub fn is_fenced(op: &Op) -> bool {
+    op.has_instr(|instr| instr.op == Opcode::Ditr)
+}
+
+/// Nothing runs between the last request and the wait, so its results may overwrite its own operands.
+fn wait_for(requests: &[&Op]) -> Op {
+    let operands = requests.iter().rev().skip(1).flat_map(|request| &request.args);
+    let in_lane = |operand: &Operand| operand.fixed().is_none_or(|reg| reg.bank == Bank::VertexIn);
+    let held = operands.chain(requests.iter().flat_map(|request| &request.results)).copied().filter(in_lane);
+    Op { line: requests[0].line, ..Op::new(Kind::Wait, &held.collect::<Vec<_>>(), &[]) }
+}
+
+struct Packer<'a> {
+    ops: &'a [Op],
+    queue: Queue<'a>,
+    ranks: Vec<u32>,
+    tactic: Tactic,
+    limit: u32,
+    packing: &'a Packing<'a>,
+    /// Last first.
+    packed: Vec<Op>,
+}
+
+impl Packer<'_> {
+    fn run(mut self) -> Vec<Op> {
+        while let Some(last) = self.queue.last() {
+            // Requests wait for as long as other work can go below them, so that they gather.
+            let seeds = self.ready(|op| !op.is_request() && op.kind != Kind::Keep, rank::seed_bonus);
+            let limit = self.limit.saturating_sub(self.tactic.reserve);
+            match seeds.into_iter().take(TRIES).find(|&seed| self.queue.can_take(seed, limit)) {
+                Some(seed) => self.group(seed),
+                None if self.ops[last].is_request() => self.batch(last),
+                None => self.group(last),
+            }
+        }
+        self.packed.reverse();
+        self.packed
+    }
+
+    /// Best first.
+    fn ready(&self, wanted: impl Fn(&Op) -> bool, bonus: impl Fn(&Op, bool) -> u32) -> Vec<usize> {
+        let mut ready: Vec<usize> = self.queue.ready().filter(|&at| wanted(&self.ops[at])).collect();
+        let is_final = self.packed.is_empty();
+        ready.sort_by_cached_key(|&at| std::cmp::Reverse(self.ranks[at] + bonus(&self.ops[at], is_final)));
+        ready
+    }
+
+    fn group(&mut self, seed: usize) {
+        self.queue.begin_group();
+        self.queue.take(seed);
+        let mut draft = Draft::of(&self.ops[seed]);
+        let mut refused = Vec::new();
+        while draft.has_room() {
+            let feeds = |at: usize| self.queue.link_to_group(at) == Some(Link::Reads);
+            let mut partners =
+                self.ready(|op| !op.is_request() && !op.is_repeated() && op.kind != Kind::Keep, |_, _| 0);
+            partners
+                .retain(|&at| self.queue.link_to_group(at) != Some(Link::Follows) && !refused.contains(&at));
+            partners.retain(|&at| feeds(at) || self.packing.co_issue && draft.may_suit(&self.ops[at]));
+            partners.sort_by_key(|&at| !feeds(at));
+            let joins = |at: usize| {
+                let grown =
+                    draft.with(&self.ops[at], feeds(at), |vreg| self.queue.is_read_only_in_group(vreg));
+                let fits = |it: &Draft| {
+                    mir::fits(&it.ops, self.packing.forms) && self.queue.can_take(at, self.limit)
+                };
+                refused.push(at);
+                Some((at, grown.filter(fits)?))
+            };
+            let Some((partner, grown)) = partners.into_iter().take(TRIES).find_map(joins) else { break };
+            self.queue.take(partner);
+            draft = grown;
+        }
+        self.packed
+            .extend(draft.ops.into_iter().enumerate().rev().map(|(at, op)| Op { joined: at > 0, ..op }));
+    }
+
+    fn batch(&mut self, last: usize) {
+        self.queue.begin_group();
+        let below: Vec<VReg> = self.queue.live().to_vec();
+        let is_other = |&at: &usize| at != last && self.ops[at].is_request();
+        let others: Vec<usize> = self.queue.ready().filter(is_other).collect();
+        self.queue.take(last);
+        let mut requests = vec![&self.ops[last]];
+        // An alpha test writes p0 at some time before the wait, and a fence rewrites it.
+        let is_lone = |op: &Op| op.has_instr(|instr| instr.has(Field::NoFeedback));
+
+        for at in others {
+            let mut grown = [&[&self.ops[at]][..], &requests].concat();
+            grown.sort_by_key(|op| !is_fenced(op));
+            let mut held: Vec<VReg> = wait_for(&grown).uses().chain(below.iter().copied()).collect();
+            held.sort_unstable();
+            held.dedup();
+            let has_room = grown.len() <= BATCH && held.len() <= self.limit as usize;
+            if has_room && !grown.iter().any(|op| is_lone(op)) && self.queue.can_take(at, self.limit) {
+                self.queue.take(at);
+                requests = grown;
+            }
+        }
+        self.packed.push(wait_for(&requests));
+        self.packed.extend(requests.into_iter().rev().cloned());
+    }
+}

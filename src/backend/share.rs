@@ -1,0 +1,150 @@
+//! Computes a value once for all who need it, and before a loop, as far as registers allow.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+
+use super::liveness::Ranges;
+use super::profile::Profile;
+use crate::mir::{Op, Operand, Program, VReg};
+
+/// An op that computes a value, where it first stood.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    block: usize,
+    index: usize,
+}
+
+struct Instance {
+    place: Place,
+    /// The block that it has moved to.
+    block: usize,
+    life: Range<u32>,
+    /// The instance that does its work, which is itself unless it was dropped.
+    heir: usize,
+}
+
+struct Sharer<'a> {
+    program: &'a Program,
+    starts: Vec<u32>,
+    profile: Profile,
+    limit: u32,
+    instances: Vec<Instance>,
+    /// By virtual register, the block that computes it and the instance, if it has one.
+    origins: Vec<(usize, Option<usize>)>,
+}
+
+pub fn share(program: &mut Program, limit: u32, hoists: bool) {
+    let mut sharer = Sharer::new(program, limit);
+    let mut by_value: IndexMap<Option<u32>, Vec<usize>, rustc_hash::FxBuildHasher> = IndexMap::default();
+    (0..sharer.instances.len()).for_each(|at| by_value.entry(sharer.op(at).value).or_default().push(at));
+    let mut pairs: Vec<&[usize]> = by_value.values().flat_map(|instances| instances.windows(2)).collect();
+    // Near ones first, since they cost the least. An op's operands must have moved before it can.
+    pairs.sort_by_key(|pair| {
+        let [first, second] = [0, 1].map(|at| sharer.instances[pair[at]].life.start);
+        if sharer.op(pair[1]).uses().next().is_none() { (false, second - first) } else { (true, second) }
+    });
+    pairs.into_iter().for_each(|pair| sharer.merge(pair[0], pair[1]));
+    if hoists {
+        (0..sharer.instances.len()).for_each(|at| sharer.hoist(at));
+    }
+
+    let mut names: Vec<Operand> =
+        (0..program.vreg_count as u32).map(|it| Operand::Virtual(VReg(it))).collect();
+    let mut moves = Vec::new();
+    for (at, instance) in sharer.instances.iter().enumerate() {
+        let heir = sharer.heir(at);
+        sharer.op(at).defs().zip(&sharer.op(heir).results).for_each(|(old, &new)| names[old.index()] = new);
+        if heir != at || instance.block != instance.place.block {
+            moves.push((instance.place, (heir == at).then_some(instance.block)));
+        }
+    }
+    let mut moves = moves.into_iter().peekable();
+    for block in 0..program.blocks.len() {
+        for (index, mut op) in std::mem::take(&mut program.blocks[block].ops).into_iter().enumerate() {
+            op.rename(|vreg| names[vreg.index()]);
+            if let Some(home) =
+                moves.next_if(|(place, _)| *place == Place { block, index }).map_or(Some(block), |it| it.1)
+            {
+                program.blocks[home].ops.push(op);
+            }
+        }
+    }
+}
+
+impl<'a> Sharer<'a> {
+    fn new(program: &'a Program, limit: u32) -> Self {
+        let ranges = Ranges::new(program);
+        let (mut instances, mut origins) = (Vec::new(), vec![(0, None); program.vreg_count]);
+        for (block, contents) in program.blocks.iter().enumerate() {
+            for (index, op) in contents.ops.iter().enumerate() {
+                op.defs().for_each(|vreg| origins[vreg.index()] = (block, op.value.map(|_| instances.len())));
+                if op.value.is_some() {
+                    let end = op.defs().filter_map(|vreg| Some(ranges.of[vreg.index()].last()?.end)).max();
+                    let life = ranges.written(block, index)..end.unwrap_or(0);
+                    instances.push(Instance {
+                        place: Place { block, index },
+                        block,
+                        life,
+                        heir: instances.len(),
+                    });
+                }
+            }
+        }
+        Self { program, profile: ranges.profile(program), starts: ranges.starts, limit, instances, origins }
+    }
+
+    fn op(&self, instance: usize) -> &'a Op {
+        let Place { block, index } = self.instances[instance].place;
+        &self.program.blocks[block].ops[index]
+    }
+
+    fn heir(&self, mut instance: usize) -> usize {
+        while self.instances[instance].heir != instance {
+            instance = self.instances[instance].heir;
+        }
+        instance
+    }
+
+    /// Moves an instance up to a block, and makes it last through the loops around `user`, up to `until`.
+    fn stretch(&mut self, instance: usize, block: usize, user: usize, until: Range<u32>) -> bool {
+        let home = |vreg: VReg| {
+            let (block, instance) = self.origins[vreg.index()];
+            instance.map_or(block, |it| self.instances[self.heir(it)].block)
+        };
+        if self.op(instance).uses().any(|vreg| home(vreg) > block) {
+            return false;
+        }
+        let Instance { block: old_block, ref life, .. } = self.instances[instance];
+        let start = if block == old_block { life.start } else { self.starts[block + 1] - 1 };
+        let loop_end = |inner: usize| {
+            self.program.blocks[inner].loops.iter().find(|it| it.0 > block).map(|it| self.starts[it.1 + 1])
+        };
+        let last = life.end.max(until.end);
+        let end = [user, old_block].into_iter().filter_map(loop_end).fold(last, u32::max);
+        let gaps = [start..life.start, life.end..until.start.max(life.end), last..end];
+        let width = self.op(instance).results.len() as u32;
+        let fits = self.profile.reserve(&gaps.map(|gap| (gap, width)), self.limit);
+        if fits {
+            (self.instances[instance].block, self.instances[instance].life) = (block, start..end);
+        }
+        fits
+    }
+
+    fn merge(&mut self, first: usize, second: usize) {
+        let keeper = self.heir(first);
+        let Instance { block: user, life, .. } = &self.instances[second];
+        let block = self.program.common_dominator(self.instances[keeper].block, *user);
+        if self.stretch(keeper, block, *user, life.clone()) {
+            (self.instances[second].heir, self.instances[first].heir) = (keeper, keeper);
+        }
+    }
+
+    fn hoist(&mut self, instance: usize) {
+        let Instance { block, ref life, heir, .. } = self.instances[instance];
+        let (loops, life) = (&self.program.blocks[block].loops, life.clone());
+        if heir == instance {
+            _ = loops.iter().any(|&(first, _)| self.stretch(instance, first - 1, block, life.clone()));
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! `rogueopt compare`.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::input::{Input, is_standard};
+use super::tuning::Tuning;
+use super::{Diagnostic, Outcome, batch, output};
+use crate::compile;
+use crate::error::{Error, Result};
+use crate::read::{Entry, Reference};
+use crate::report::{Baseline, Comparison, Failure, Row};
+
+const EXAMPLES: &str = "\
+Examples:
+  rogueopt compare bench/shaders
+  rogueopt compare app.log --html report.html
+  rogueopt compare logs/ --json > old.json
+  rogueopt compare logs/ --baseline old.json --threshold 2   Fail if a shader has grown by over 2%";
+
+/// The files that a folder is searched for.
+const EXTENSIONS: [&str; 4] = ["log", "ir", "pco", "rogue"];
+
+/// Set naive, Mesa's and optimized code side by side
+///
+/// The exit status is 1 if a shader fails to compile, or has grown past the threshold since the baseline.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Mesa logs, IR files, and folders to search for .log, .ir, .pco and .rogue files
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+    /// Also write a page with charts and listings
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Say what has changed since this output of --json
+    #[arg(long, value_name = "OLD.json")]
+    baseline: Option<PathBuf>,
+    /// By how much a shader's bytes, groups, cycles or temps may grow
+    #[arg(long, value_name = "PERCENT", default_value = "0", requires = "baseline", value_parser = percent)]
+    threshold: f64,
+    /// Where a log has no binary of Mesa's, take NAME.bin from beside NAME.log
+    #[arg(long)]
+    mesa_bins: bool,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
+    number.filter(|number| number.is_finite() && *number >= 0.0).ok_or("expected a percentage of 0 or more")
+}
+
+/// A file, and the name that its shaders go by.
+struct Source {
+    name: String,
+    path: PathBuf,
+}
+
+struct Job<'a> {
+    name: String,
+    input: &'a Input,
+    entry: &'a Entry,
+    siblings: usize,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        if self.json && self.html.as_deref().is_some_and(is_standard) {
+            super::refuse_usage("--json and --html cannot share standard output");
+        }
+        let options = self.tuning.options()?;
+        let baseline = self.baseline.as_deref().map(read_baseline).transpose()?;
+        let sources = sources(&self.paths)?;
+        let files = batch::each(&sources, |source| self.read(&source.path));
+
+        let (mut jobs, mut rows, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+        let mut fail = |name: &str, diagnostic: &Diagnostic| {
+            diagnostic.print_error();
+            failures.push(Failure { name: name.to_owned(), error: diagnostic.message() });
+        };
+        for (source, file) in sources.iter().zip(&files) {
+            match file {
+                Ok((input, entries)) => jobs.extend(self.jobs(source, input, entries)),
+                Err(diagnostic) => fail(&source.name, diagnostic),
+            }
+        }
+        let is_absent = |name: &&String| jobs.iter().all(|job: &Job<'_>| job.entry.name != **name);
+        if let Some(absent) = self.tuning.reading.shaders.iter().find(is_absent) {
+            return Err(Error::new(format!("no input has a shader `{absent}`")).into());
+        }
+        for (job, row) in jobs.iter().zip(batch::each(&jobs, |job| job.measure(&options))) {
+            match row {
+                Ok(row) => rows.push(row),
+                Err(diagnostic) => fail(&job.name, &diagnostic.about(job.entry, job.siblings)),
+            }
+        }
+
+        let mut comparison = Comparison::new(self.tuning.settings(), rows, failures);
+        comparison.baseline = baseline.map(|baseline| baseline.changes(&comparison, self.threshold));
+        self.report(&comparison)?;
+        let regressions = comparison.baseline.map_or(0, |changes| changes.regressions());
+        Ok(super::status(comparison.failures.is_empty() && regressions == 0))
+    }
+
+    fn read(&self, path: &Path) -> Result<(Input, Vec<Entry>), Diagnostic> {
+        let input = Input::read(path)?;
+        let mut entries = self.tuning.reading.all_entries(&input)?;
+        if let ([Entry { mesa: mesa @ None, .. }], true) = (entries.as_mut_slice(), self.mesa_bins) {
+            let binary = Input::read(&path.with_extension("bin"))?;
+            let groups = Some(binary.groups()?.len() as u32);
+            *mesa = Some(Reference { binary: binary.bytes, temps: None, groups });
+        }
+        Ok((input, entries))
+    }
+
+    fn jobs<'a>(
+        &self,
+        source: &Source,
+        input: &'a Input,
+        entries: &'a [Entry],
+    ) -> impl Iterator<Item = Job<'a>> {
+        let siblings = entries.len();
+        entries.iter().filter(|entry| self.tuning.reading.picks(entry)).map(move |entry| {
+            let name =
+                if siblings > 1 { format!("{}:{}", source.name, entry.name) } else { source.name.clone() };
+            Job { name, input, entry, siblings }
+        })
+    }
+
+    fn report(&self, comparison: &Comparison) -> Result<()> {
+        if self.json {
+            output::print_json(comparison)?;
+        } else if !self.html.as_deref().is_some_and(is_standard) {
+            output::print(&comparison.to_string())?;
+        }
+        self.html.as_ref().map_or(Ok(()), |path| output::write_text(path, &comparison.html()))
+    }
+}
+
+impl Job<'_> {
+    fn measure(&self, options: &compile::Options) -> Result<Row, Diagnostic> {
+        let shader = self.entry.shader.as_ref().map_err(|error| self.input.locate(error.clone()))?;
+        let compiled = compile::compile(shader, options).map_err(|error| self.input.locate(error))?;
+        Ok(Row::new(&self.name, shader, self.entry.mesa.as_ref(), &compiled, options))
+    }
+}
+
+fn read_baseline(path: &Path) -> Result<Baseline, Diagnostic> {
+    let input = Input::read(path)?;
+    Baseline::parse(&input.text()).map_err(|error| input.locate(error))
+}
+
+/// Each file once. A name is the path below the folder that was given, so that a baseline holds wherever
+/// that folder lies. Files that would share a name keep their whole paths.
+fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
+    let mut found = indexmap::IndexMap::new();
+    for path in paths {
+        let root = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+        for file in files(path)? {
+            let name = file.strip_prefix(root).unwrap_or(&file).display().to_string();
+            found.entry(file).or_insert(name);
+        }
+    }
+    let mut uses = HashMap::new();
+    found.values().for_each(|name| *uses.entry(name.clone()).or_insert(0) += 1);
+    let source = |(path, name): (PathBuf, String)| Source {
+        name: if uses[&name] > 1 { path.display().to_string() } else { name },
+        path,
+    };
+    Ok(found.into_iter().map(source).collect())
+}
+
+fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let walk = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
+    let files = walk.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect::<Result<Vec<_>, _>>();
+    let mut files =
+        files.map_err(|error| Error::new(format!("cannot search {}: {error}", path.display())))?;
+    files.retain(|file| {
+        file.is_file() && file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known))
+    });
+    if files.is_empty() {
+        let error = Error::new(format!("found no shader in {}", path.display()));
+        return Err(
+            error.help(format!("a folder is searched for files that end in .{}", EXTENSIONS.join(", .")))
+        );
+    }
+    Ok(files)
+}

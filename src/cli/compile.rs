@@ -1,0 +1,187 @@
+//! `rogueopt compile`.
+
+use std::fs;
+use std::path::{Path, PathBuf, is_separator};
+
+use serde::Serialize;
+
+use super::input::{Input, is_standard};
+use super::tuning::Tuning;
+use super::{Diagnostic, Outcome, batch, choice_parser, output, paint};
+use crate::choice::{Choice, choice};
+use crate::compile::{self, Compiled};
+use crate::error::{Error, Result};
+use crate::ir::Shader;
+use crate::read::Entry;
+use crate::report::{Facts, Failure, Figures, JSON_VERSION, Row, Settings, Verification};
+
+const EXAMPLES: &str = "\
+Examples:
+  rogueopt compile shader.log                        Print the naive, Mesa's and the optimized size
+  rogueopt compile shader.log -o shader.bin --json   Write the code, and print what a driver needs
+  rogueopt compile shader.log --emit asm             List the code
+  rogueopt compile app.log --core axe-1-16m -o out   Write out/NAME.bin for each of many shaders
+  rogueopt compile big.log --max-temps 32 --spill-info sh200 -o big.bin";
+
+choice! {
+    /// The names are also the extensions of files in a folder.
+    enum Emit { Binary = 0 "bin", Assembly = 1 "asm", Ir = 2 "ir" }
+}
+
+/// Compile the shaders of a Mesa log or an IR file
+///
+/// With none of -o, --emit and --json, this prints a summary and writes nothing.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A Mesa log or an IR file, or - for standard input
+    input: PathBuf,
+    /// Where the result goes: a file, - for standard output, or for several shaders a folder
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Machine code, its listing, or the input as SSA [default: bin]
+    #[arg(long, value_parser = choice_parser::<Emit>())]
+    emit: Option<Emit>,
+    /// Print sizes, registers and times as JSON
+    #[arg(long)]
+    json: bool,
+    /// Print the program after each stage, on standard error
+    #[arg(long)]
+    print_stages: bool,
+    #[command(flatten)]
+    tuning: Tuning,
+}
+
+enum Destination<'a> {
+    Nowhere,
+    /// A file, or standard output.
+    One(&'a Path),
+    Folder(&'a Path),
+}
+
+#[derive(Serialize)]
+struct Record {
+    #[serde(flatten)]
+    facts: Facts,
+    #[serde(flatten)]
+    figures: Figures,
+}
+
+#[derive(Serialize)]
+struct Json {
+    version: u32,
+    settings: Settings,
+    shaders: Vec<Record>,
+    failures: Vec<Failure>,
+}
+
+struct Product<'a> {
+    shader: &'a Shader,
+    /// Absent if only the input's IR is wanted.
+    compiled: Option<Compiled>,
+    summary: Option<Row>,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        if self.json && matches!(self.destination(1), Destination::One(path) if is_standard(path)) {
+            super::refuse_usage("--json needs standard output for itself, so name a file with -o");
+        }
+        let options = compile::Options { print_stages: self.print_stages, ..self.tuning.options()? };
+        let input = Input::read(&self.input)?;
+        let entries = self.tuning.reading.entries(&input)?;
+        self.prepare(entries.len())?;
+        let products =
+            batch::each(&entries, |entry| self.make(entry, &options).map_err(|it| input.locate(it)));
+
+        let settings = self.tuning.settings();
+        let mut json = Json { version: JSON_VERSION, settings, shaders: Vec::new(), failures: Vec::new() };
+        for (entry, product) in entries.iter().zip(products) {
+            match product.and_then(|product| self.deliver(&entry.name, product, entries.len())) {
+                Ok(record) => json.shaders.extend(record),
+                Err(diagnostic) => {
+                    json.failures.push(Failure { name: entry.name.clone(), error: diagnostic.message() });
+                    diagnostic.about(entry, entries.len()).print_error();
+                }
+            }
+        }
+        if self.json {
+            output::print_json(&json)?;
+        }
+        Ok(super::status(json.failures.is_empty()))
+    }
+
+    fn emit(&self) -> Emit {
+        self.emit.unwrap_or(Emit::Binary)
+    }
+
+    fn destination(&self, shaders: usize) -> Destination<'_> {
+        let is_folder =
+            |path: &Path| shaders > 1 || path.is_dir() || path.to_string_lossy().ends_with(is_separator);
+        match self.output.as_deref().or(self.emit.map(|_| Path::new("-"))) {
+            Some(path) if !is_standard(path) && is_folder(path) => Destination::Folder(path),
+            Some(path) => Destination::One(path),
+            None => Destination::Nowhere,
+        }
+    }
+
+    /// Finds out before the work is done whether its results have a place.
+    fn prepare(&self, shaders: usize) -> Result<()> {
+        match self.destination(shaders) {
+            Destination::Folder(folder) => fs::create_dir_all(folder)
+                .map_err(|error| Error::new(format!("cannot make the folder {}: {error}", folder.display()))),
+            Destination::One(_) if shaders > 1 && self.emit() == Emit::Binary => {
+                let error = Error::new(format!("{shaders} binaries cannot share standard output"));
+                Err(error.help("name a folder with -o, or pick a shader with --shader"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn make<'a>(&self, entry: &'a Entry, options: &compile::Options) -> Result<Product<'a>> {
+        let shader = entry.shader.as_ref().map_err(Error::clone)?;
+        let compiles = self.emit() != Emit::Ir || self.json || self.print_stages;
+        let compiled = compiles.then(|| compile::compile(shader, options)).transpose()?;
+        let summarizes = matches!(self.destination(1), Destination::Nowhere) && !self.json;
+        let summary = compiled.as_ref().filter(|_| summarizes);
+        let summary = summary.map(|it| Row::new(&entry.name, shader, entry.mesa.as_ref(), it, options));
+        Ok(Product { shader, compiled, summary })
+    }
+
+    fn deliver(
+        &self,
+        name: &str,
+        product: Product<'_>,
+        shaders: usize,
+    ) -> Result<Option<Record>, Diagnostic> {
+        for (stage, text) in product.compiled.iter().flat_map(|compiled| &compiled.stages) {
+            output::note(&format!("// {name} after {stage}\n{text}"));
+        }
+        match self.destination(shaders) {
+            Destination::Nowhere => {
+                output::print(&product.summary.as_ref().map(Row::to_string).unwrap_or_default())?
+            }
+            Destination::One(path) => self.write(path, &product, (shaders > 1).then_some(name))?,
+            Destination::Folder(folder) => {
+                self.write(&folder.join(format!("{name}.{}", self.emit().name())), &product, None)?
+            }
+        }
+        let Some(compiled) = &product.compiled else { return Ok(None) };
+        let facts = Facts::new(name, product.shader, compiled);
+        if facts.verification == Verification::Inconclusive {
+            let warning =
+                Error::new(format!("the check of `{name}` is inconclusive: no simulated run came to an end"));
+            Diagnostic::from(warning).print_warning();
+        }
+        Ok(Some(Record { facts, figures: Figures::new(&compiled.groups, Some(compiled.temps)) }))
+    }
+
+    fn write(&self, path: &Path, product: &Product<'_>, title: Option<&str>) -> Result<()> {
+        let text = match (self.emit(), &product.compiled) {
+            (Emit::Binary, Some(compiled)) => return output::write_binary(path, &compiled.binary),
+            (Emit::Assembly, Some(compiled)) => paint::listing(&compiled.groups, |_| None),
+            _ => product.shader.to_string(),
+        };
+        output::write_text(path, &(title.map(|name| format!("// {name}\n")).unwrap_or_default() + &text))
+    }
+}

@@ -1,0 +1,86 @@
+//! The options of every command that compiles.
+
+use std::path::PathBuf;
+
+use super::choice_parser;
+use super::reading::{Reading, spill_register};
+use crate::compile::{self, Level, Objective};
+use crate::egraph::RuleSet;
+use crate::error::Result;
+use crate::isa::FormSet;
+use crate::report::Settings;
+
+const LEVELS: [Level; 4] = [Level::O0, Level::O1, Level::O2, Level::O3];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Optimization")]
+pub struct Tuning {
+    /// 0 lowers naively, 1 is greedy, 2 tries alternatives, 3 adds an exact search
+    #[arg(short = 'O', default_value_t = 2, value_parser = clap::value_parser!(u8).range(0..=3))]
+    level: u8,
+    /// Whether cycles or bytes come first
+    #[arg(long, default_value_t, value_parser = choice_parser::<Objective>())]
+    objective: Objective,
+    /// The budget of the search
+    #[arg(long, value_name = "N", default_value_t = compile::Options::default().effort)]
+    effort: u32,
+    /// Use what the vendor's manual states, or only what Mesa's or the vendor's code contains
+    #[arg(long, default_value_t, value_parser = choice_parser::<FormSet>())]
+    forms: FormSet,
+    /// Use at most this many temporary registers [default: all that the core has]
+    #[arg(long, value_name = "N")]
+    max_temps: Option<u32>,
+    /// Allow spills, to the area that this shared register and the next two describe
+    #[arg(long, value_name = "shN", value_parser = spill_register)]
+    spill_info: Option<u16>,
+    /// Add the rules in this folder, after testing them
+    #[arg(long, value_name = "DIR")]
+    rules: Option<PathBuf>,
+    /// Use only the rules without which some op has no lowering
+    #[arg(long, conflicts_with = "rules")]
+    required_rules_only: bool,
+    /// Do not put independent ops in one group
+    #[arg(long)]
+    no_co_issue: bool,
+    /// Do not simulate the result against the input
+    #[arg(long)]
+    no_verify: bool,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+impl Tuning {
+    pub fn options(&self) -> Result<compile::Options> {
+        Ok(compile::Options {
+            level: LEVELS[usize::from(self.level)],
+            core: self.reading.core,
+            objective: self.objective,
+            forms: self.forms,
+            max_temps: self.max_temps,
+            spill_info: self.spill_info,
+            verify: !self.no_verify,
+            effort: self.effort,
+            rules: self.rules.as_deref().map_or_else(|| Ok(RuleSet::shipped()), RuleSet::shipped_with)?,
+            co_issue: !self.no_co_issue,
+            optional_rules: !self.required_rules_only,
+            ..compile::Options::default()
+        })
+    }
+
+    pub fn settings(&self) -> Settings {
+        let flag = |given: bool| given.then(|| "true".to_owned());
+        let settings = [
+            ("core", Some(self.reading.core.to_string())),
+            ("level", Some(self.level.to_string())),
+            ("objective", Some(self.objective.to_string())),
+            ("effort", Some(self.effort.to_string())),
+            ("forms", Some(self.forms.to_string())),
+            ("max-temps", self.max_temps.map(|temps| temps.to_string())),
+            ("spill-info", self.spill_info.map(|number| format!("sh{number}"))),
+            ("rules", self.rules.as_ref().map(|path| path.display().to_string())),
+            ("required-rules-only", flag(self.required_rules_only)),
+            ("no-co-issue", flag(self.no_co_issue)),
+        ];
+        settings.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+}

@@ -1,0 +1,60 @@
+//! The compiler: which ways of compiling a shader are tried, and which result is kept.
+
+mod options;
+mod pipeline;
+mod strategy;
+
+use std::time::{Duration, Instant};
+
+pub use options::{Level, Objective, Options};
+
+use crate::error::{Error, Result};
+use crate::ir::Shader;
+use crate::isa::{self, Group};
+use crate::sim::{self, Verdict};
+
+/// A binary, and what is known of it.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    pub binary: Vec<u8>,
+    pub groups: Vec<Group>,
+    /// For each group, the input lines that it comes from.
+    pub lines: Vec<Vec<u32>>,
+    pub temps: u32,
+    pub vertex_inputs: u16,
+    /// For each lane.
+    pub spill_bytes: u32,
+    /// No packing of the extracted ops takes fewer cycles.
+    pub bound: u32,
+    pub time: Duration,
+    pub verdict: Option<Verdict>,
+    /// The program after each stage, if that was asked for.
+    pub stages: Vec<(&'static str, String)>,
+}
+
+pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
+    let start = Instant::now();
+    shader.validate()?;
+    let outcome = strategy::search(shader, options)?;
+    let binary = isa::encode(&outcome.code.groups)?;
+    let spill = options.spill_info.map(|info| sim::Spill { info, bytes: outcome.spill_bytes });
+    let check = || {
+        outcome.check_registers()?;
+        sim::verify(shader, &binary, &sim::Options { core: options.core, spill, ..sim::Options::default() })
+    };
+    let blame =
+        |error: Error| Error { message: format!("the result fails its check: {}", error.message), ..error };
+    let verdict = options.verify.then(check).transpose().map_err(blame)?;
+    Ok(Compiled {
+        binary,
+        bound: outcome.bound().cycles,
+        groups: outcome.code.groups,
+        lines: outcome.code.lines,
+        temps: outcome.assignment.temps,
+        vertex_inputs: shader.vertex_inputs,
+        spill_bytes: outcome.spill_bytes,
+        time: start.elapsed(),
+        verdict,
+        stages: outcome.stages.texts.unwrap_or_default(),
+    })
+}

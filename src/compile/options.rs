@@ -1,0 +1,112 @@
+//! What a user can ask of a compilation.
+
+use std::sync::Arc;
+
+use crate::choice::choice;
+use crate::egraph::{Price, RuleSet};
+use crate::isa::{Census, Core, FormSet};
+
+/// How hard the compiler tries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// The naive lowering: no e-graph, and one op a group.
+    O0,
+    /// One greedy pass.
+    O1,
+    /// Several extractions and schedules, judged by the code that they give.
+    #[default]
+    O2,
+    /// As `O2`, and then an exact search on small regions.
+    O3,
+}
+
+choice! {
+    /// What makes one result better than another.
+    #[derive(Default)]
+    pub enum Objective {
+        /// Groups and bytes alike.
+        #[default]
+        Balanced = 0 "balanced",
+        /// Cycles first.
+        Speed = 1 "speed",
+        /// Bytes first.
+        Size = 2 "size",
+    }
+}
+
+/// The settings of a compilation. Start from the default, and change fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// How hard to try.
+    pub level: Level,
+    /// The core to compile for.
+    pub core: Core,
+    /// Whether cycles or bytes come first.
+    pub objective: Objective,
+    /// How much evidence a group's form needs.
+    pub forms: FormSet,
+    /// The most temporary registers to use, if fewer than the core has.
+    pub max_temps: Option<u32>,
+    /// The first of the three shared registers that describe the driver's spill area, if it has one.
+    pub spill_info: Option<u16>,
+    /// Whether to simulate the result against the input.
+    pub verify: bool,
+    /// Multiplies the budget of the search at [`Level::O3`].
+    pub effort: u32,
+    /// The rewrite rules.
+    pub rules: Arc<RuleSet>,
+    /// Whether independent ops may share a group.
+    pub co_issue: bool,
+    /// Whether to use rules other than the lowerings.
+    pub optional_rules: bool,
+    /// Whether to keep the program's text after each stage.
+    pub print_stages: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            level: Level::default(),
+            core: Core::default(),
+            objective: Objective::default(),
+            forms: FormSet::default(),
+            max_temps: None,
+            spill_info: None,
+            verify: true,
+            effort: 1,
+            rules: RuleSet::shipped(),
+            co_issue: true,
+            optional_rules: true,
+            print_stages: false,
+        }
+    }
+}
+
+impl Options {
+    pub(super) fn temp_limit(&self) -> u32 {
+        self.max_temps.unwrap_or(u32::MAX).min(self.core.max_temps())
+    }
+}
+
+impl Objective {
+    pub(super) fn price(self) -> Price {
+        Price([8, 64, 1][self as usize])
+    }
+
+    /// Code of more cycles than this gets a branch around it, for when no lane wants it.
+    pub(super) fn patience(self) -> u32 {
+        [48, 12, u32::MAX][self as usize]
+    }
+
+    /// Lower is better.
+    pub(super) fn score(self, census: &Census) -> (u32, u32) {
+        match self {
+            Self::Balanced => {
+                (census.bytes + self.price().0 * census.groups + 2 * census.cycles, census.groups)
+            }
+            Self::Speed => (census.cycles, census.bytes),
+            Self::Size => (census.bytes, census.cycles),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The e-graph's nodes, and what it knows about each class.
+
+use egg::{Analysis, DidMerge, Id, Language};
+use smallvec::SmallVec;
+
+use super::facts::Facts;
+use crate::ir::Value;
+use crate::isa::Reg;
+use crate::numerics::{Op, Rounding, Width};
+
+pub type Graph = egg::EGraph<Node, Knowledge>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Node {
+    Const(u32),
+    Input(Reg),
+    /// A value that the skeleton of effects and control flow defines, and its rank in program order.
+    Leaf(Value, u32),
+    Apply(Op, SmallVec<[Id; 4]>),
+}
+
+impl Language for Node {
+    type Discriminant = Option<Op>;
+
+    fn discriminant(&self) -> Option<Op> {
+        if let Self::Apply(op, _) = self { Some(*op) } else { None }
+    }
+
+    fn matches(&self, other: &Self) -> bool {
+        self.discriminant().map_or(self == other, |op| other.discriminant() == Some(op))
+    }
+
+    fn children(&self) -> &[Id] {
+        if let Self::Apply(_, args) = self { args } else { &[] }
+    }
+
+    fn children_mut(&mut self) -> &mut [Id] {
+        if let Self::Apply(_, args) = self { args } else { &mut [] }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Data {
+    pub facts: Facts,
+    /// The rank of the last leaf that the value cannot do without.
+    pub available: u32,
+    /// The first input line that computes the value, or from which a rule made it.
+    pub line: u32,
+}
+
+/// The analysis. It also folds constants.
+pub struct Knowledge {
+    pub rounding: Rounding,
+    /// The line of the nodes that are being added.
+    pub line: u32,
+    /// Two different constants were found equal, which only an unsound rule can cause.
+    pub contradiction: bool,
+}
+
+impl Analysis<Node> for Knowledge {
+    type Data = Data;
+
+    fn make(graph: &mut Graph, node: &Node, _: Id) -> Data {
+        let data = |id: &Id| graph[*id].data;
+        let (facts, available) = match node {
+            Node::Const(bits) => (Facts::constant(*bits), 0),
+            Node::Input(_) => (Facts::default(), 0),
+            Node::Leaf(_, rank) => (Facts::default(), *rank),
+            Node::Apply(op, args) => {
+                let facts: SmallVec<[Facts; 4]> = args.iter().map(|arg| data(arg).facts).collect();
+                let words = op.result() == Width::Word && !op.operands().contains(&Width::Wide);
+                let facts =
+                    if words { Facts::of(*op, &facts, graph.analysis.rounding) } else { Facts::default() };
+                (facts, args.iter().map(|arg| data(arg).available).max().unwrap_or(0))
+            }
+        };
+        Data { facts, available, line: graph.analysis.line }
+    }
+
+    fn remake(graph: &mut Graph, node: &Node, id: Id) -> Data {
+        Data { line: graph[id].data.line, ..Self::make(graph, node, id) }
+    }
+
+    fn merge(&mut self, a: &mut Data, b: Data) -> DidMerge {
+        let facts = a.facts.and(b.facts);
+        self.contradiction |= facts.is_none();
+        let merged = Data {
+            facts: facts.unwrap_or(a.facts),
+            available: a.available.min(b.available),
+            line: a.line.min(b.line),
+        };
+        // A new line alone tells the parents nothing.
+        let changed = |old: &Data| (old.facts, old.available) != (merged.facts, merged.available);
+        let outcome = DidMerge(changed(a), changed(&b));
+        *a = merged;
+        outcome
+    }
+
+    fn modify(graph: &mut Graph, id: Id) {
+        if let Some(bits) = graph[id].data.facts.value() {
+            let constant = graph.add(Node::Const(bits));
+            graph.union(id, constant);
+        }
+    }
+}

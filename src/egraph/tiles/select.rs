@@ -1,0 +1,88 @@
+//! Tiles for the test unit and the conditional move.
+
+use egg::Id;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Source, Sources, Tiler};
+use crate::mir::{self, Kind};
+use crate::numerics::{Compare, Op, Relation, TestType};
+
+type Comparison = (Compare, Source, Source);
+
+impl Tiler<'_> {
+    /// What phase 2 can read: a register, or one that a bypass has given a sign.
+    fn bypassed(&self, class: Id) -> Sources {
+        self.floats(class).into_iter().filter(|source| !source.floor).collect()
+    }
+
+    fn comparisons(&self, compare: Compare, args: &[Id]) -> SmallVec<[Comparison; 2]> {
+        let rights = self.bypassed(args[1]);
+        let with = |left| rights.iter().map(move |&right| (compare, left, right));
+        self.bypassed(args[0]).into_iter().flat_map(with).collect()
+    }
+
+    /// The comparisons that hold just where the class is not zero.
+    fn truths(&self, class: Id) -> SmallVec<[Comparison; 4]> {
+        let mut truths =
+            smallvec![(Compare::new(Relation::Ne, TestType::U32), self.plain(class), Source::small(0))];
+        for (op, args) in self.nodes(class) {
+            if let Op::Compare(compare) = op {
+                truths.extend(self.comparisons(compare, args));
+            }
+        }
+        truths
+    }
+
+    fn choose(&mut self, (compare, left, right): Comparison, yes: Source, no: Source) {
+        let sources = [left, right, yes, no];
+        self.offer(Kind::Select(compare, sources.map(|source| source.sign)), &sources);
+    }
+
+    pub(super) fn select(&mut self, op: Op, args: &[Id]) {
+        match op {
+            Op::Compare(compare) => {
+                for comparison in self.comparisons(compare, args) {
+                    self.choose(comparison, Source::small(u32::MAX), Source::small(0));
+                }
+            }
+            Op::Select => {
+                let (yeses, noes) = (self.bypassed(args[1]), self.bypassed(args[2]));
+                for comparison in self.truths(args[0]) {
+                    for (&yes, &no) in yeses.iter().flat_map(|yes| noes.iter().map(move |no| (yes, no))) {
+                        self.choose(comparison, yes, no);
+                    }
+                }
+            }
+            Op::SelectBytes(bytes) => {
+                self.offer(Kind::Bytes(bytes), &[self.plain(args[0]), self.plain(args[1])])
+            }
+            _ => {}
+        }
+    }
+
+    /// Ops that set p0 where the class is not zero, or, marked true, where it is.
+    pub(super) fn predicates(&self, class: Id) -> Vec<(mir::Op, bool)> {
+        let is_zero = |class: Id| self.terms[class].constant() == Some(0);
+        let mut subjects: SmallVec<[(Id, bool); 4]> = smallvec![(class, false)];
+        for (op, args) in self.nodes(class) {
+            let whole =
+                |relation| [TestType::U32, TestType::S32].map(|ty| Op::compare(relation, ty)).contains(&op);
+            if (whole(Relation::Eq) || whole(Relation::Ne)) && is_zero(args[1]) {
+                subjects.push((args[0], whole(Relation::Eq)));
+            }
+        }
+        let mut predicates = Vec::new();
+        for (subject, inverted) in subjects {
+            for (compare, left, right) in self.truths(subject) {
+                let senses =
+                    [Some((compare, inverted)), compare.inverted().map(|compare| (compare, !inverted))];
+                for (compare, inverted) in senses.into_iter().flatten() {
+                    let tests = self.legal(Kind::Test(compare, [left.sign, right.sign]), &[left, right], &[]);
+                    predicates.extend(tests.into_iter().map(|test| (test, inverted)));
+                }
+            }
+            predicates.extend(self.bitwise_tests(subject, !inverted).into_iter().map(|test| (test, false)));
+        }
+        predicates
+    }
+}

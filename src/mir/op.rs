@@ -1,0 +1,242 @@
+//! One machine op, before it has a phase, slots or registers.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use crate::isa::{Bank, Condition, Field, Group, Instr, Opcode, Reg, constant_register};
+use crate::numerics::Compare;
+
+/// A virtual register. Most are written once; those that join control flow are written on each path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VReg(pub u32);
+
+impl VReg {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Virtual(VReg),
+    Fixed(Reg),
+    /// A result of another op of the same group, taken from its bus.
+    Wire {
+        op: u8,
+        result: u8,
+    },
+    /// A result that reaches no register.
+    Unused,
+}
+
+impl Operand {
+    pub const ZERO: Self = Self::Fixed(Reg::ZERO);
+
+    /// One of the constants 0..32, 1.0 and all ones, which the bank is known to hold.
+    pub fn constant(bits: u32) -> Self {
+        Self::Fixed(constant_register(bits).expect("the bank holds this constant"))
+    }
+
+    pub fn vreg(self) -> Option<VReg> {
+        if let Self::Virtual(vreg) = self { Some(vreg) } else { None }
+    }
+
+    pub fn fixed(self) -> Option<Reg> {
+        if let Self::Fixed(reg) = self { Some(reg) } else { None }
+    }
+}
+
+/// Float modifiers, which an `mbyp` applies on the way to a test or a select.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Sign {
+    pub abs: bool,
+    pub neg: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    Copy,
+    /// An op of phase 0 or 1. A fourth argument is the high word of a wide addend.
+    Alu(Instr),
+    Pack(Instr),
+    /// Compares two arguments into p0.
+    Test(Compare, [Sign; 2]),
+    /// Compares two arguments, and gives the third if that holds, else the fourth.
+    Select(Compare, [Sign; 4]),
+    /// These bytes of the first argument, and the others of the second.
+    Bytes(u8),
+    /// Writes the vertex output at this address.
+    Output(u8),
+    /// A whole group, in which [`Kind::arg`] and [`Kind::result`] stand for the operands.
+    Whole(Rc<Group>),
+    /// A `wdf`. Its arguments are the registers that the requests before it hold until then.
+    Wait,
+    /// No code: keeps its arguments in their registers up to here.
+    Keep,
+}
+
+impl Kind {
+    const FIRST_RESULT: usize = 64;
+
+    /// The compiler never allocates internal registers, so their names are free to stand for operands.
+    pub fn arg(number: usize) -> Option<Reg> {
+        Some(Reg::new(Bank::Internal, number as u16))
+    }
+
+    pub fn result(number: usize) -> Option<Reg> {
+        Self::arg(Self::FIRST_RESULT + number)
+    }
+
+    pub fn whole(group: Group) -> Self {
+        Self::Whole(Rc::new(group))
+    }
+}
+
+/// Words of scratch memory: a base address by its number, and a range of bytes from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    pub base: u32,
+    pub start: i64,
+    pub end: i64,
+}
+
+impl Extent {
+    pub fn is_apart_from(self, other: Self) -> bool {
+        self.base == other.base && (self.end <= other.start || other.end <= self.start)
+    }
+}
+
+/// What orders an op, apart from its registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Access {
+    #[default]
+    None,
+    /// Stays between the [`Access::Effect`]s around it.
+    Observe,
+    /// Changes or shows something that other lanes or the driver can see.
+    Effect,
+    /// As [`Access::Observe`], and touches `count` vertex or pixel outputs.
+    Outputs { first: u8, count: u8 },
+    /// Touches memory that is the lane's own.
+    Private { writes: bool, extent: Extent },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Op {
+    pub kind: Kind,
+    pub args: SmallVec<[Operand; 4]>,
+    pub results: SmallVec<[Operand; 2]>,
+    /// Under a predicate, the results keep their old values in the other lanes.
+    pub condition: Condition,
+    pub access: Access,
+    /// Pure ops with the same number give the same results.
+    pub value: Option<u32>,
+    pub line: u32,
+    /// Issues in one group with the op before. All ops of a group read before any writes.
+    pub joined: bool,
+}
+
+impl Op {
+    pub fn new(kind: Kind, args: &[Operand], results: &[Operand]) -> Self {
+        Self {
+            kind,
+            args: args.into(),
+            results: results.into(),
+            condition: Condition::Enabled,
+            access: Access::None,
+            value: None,
+            line: 0,
+            joined: false,
+        }
+    }
+
+    pub fn copy(to: Operand, from: Operand) -> Self {
+        Self::new(Kind::Copy, &[from], &[to])
+    }
+
+    pub fn when(self, condition: Condition) -> Self {
+        Self { condition, ..self }
+    }
+
+    pub fn with_access(self, access: Access) -> Self {
+        Self { access, ..self }
+    }
+
+    /// The operand that a register of a [`Kind::Whole`] group stands for, or else the register itself.
+    pub fn operand(&self, reg: Reg) -> Operand {
+        match usize::from(reg.number) {
+            _ if reg.bank != Bank::Internal => Operand::Fixed(reg),
+            number @ ..Kind::FIRST_RESULT => self.args[number],
+            number => self.results[number - Kind::FIRST_RESULT],
+        }
+    }
+
+    pub fn is_predicated(&self) -> bool {
+        matches!(self.condition, Condition::P0 | Condition::NotP0)
+    }
+
+    /// Whether a whole group has an op that passes the test.
+    pub fn has_instr(&self, test: impl Fn(Instr) -> bool) -> bool {
+        matches!(&self.kind, Kind::Whole(group) if group.ops().any(|(_, instr)| test(instr)))
+    }
+
+    pub fn is_request(&self) -> bool {
+        self.has_instr(|instr| instr.op.is_request())
+    }
+
+    pub fn writes_p0(&self) -> bool {
+        matches!(self.kind, Kind::Test(..))
+            || self.has_instr(|it| it.has(Field::WritesP0) || it.op == Opcode::Fsinc)
+    }
+
+    pub fn is_repeated(&self) -> bool {
+        self.cycles() > 1
+    }
+
+    /// Whether the op does nothing but give its virtual registers their values.
+    pub fn is_removable(&self) -> bool {
+        let quiet =
+            matches!(self.access, Access::None | Access::Observe | Access::Private { writes: false, .. });
+        let writes_fixed = self.results.iter().any(|result| result.fixed().is_some());
+        quiet && !writes_fixed && !self.results.is_empty()
+    }
+
+    /// The destination and the source of a plain copy between virtual registers.
+    pub fn as_virtual_copy(&self) -> Option<(VReg, VReg)> {
+        (self.kind == Kind::Copy && !self.is_predicated()).then_some(())?;
+        Some((self.results[0].vreg()?, self.args[0].vreg()?))
+    }
+
+    /// The virtual registers whose values the op needs.
+    pub fn uses(&self) -> impl Iterator<Item = VReg> + '_ {
+        let kept = if self.is_predicated() { &self.results[..] } else { &[] };
+        self.args.iter().chain(kept).filter_map(|operand| operand.vreg())
+    }
+
+    pub fn defs(&self) -> impl Iterator<Item = VReg> + '_ {
+        self.results.iter().filter_map(|operand| operand.vreg())
+    }
+
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
+        self.args.iter_mut().chain(&mut self.results)
+    }
+
+    /// Replaces each virtual register.
+    pub fn rename(&mut self, mut new: impl FnMut(VReg) -> Operand) {
+        for operand in self.operands_mut() {
+            if let Operand::Virtual(vreg) = *operand {
+                *operand = new(vreg);
+            }
+        }
+    }
+
+    /// Issue slots, of which a repeat takes several.
+    pub fn cycles(&self) -> u32 {
+        match &self.kind {
+            Kind::Whole(group) => group.repeat.into(),
+            Kind::Keep => 0,
+            _ => 1,
+        }
+    }
+}

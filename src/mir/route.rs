@@ -1,0 +1,442 @@
+//! Routes ops through the main ALU: which bus carries each value, and which slot reads each register.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::fit::StandIns;
+use super::{Kind, Op, Operand, Sign};
+use crate::isa::{
+    Alu, Bus, Condition, Field, FormSet, Group, Instr, Opcode, Output, Phase, Reg, TestOp, constant_value,
+};
+use crate::numerics::{Compare, Format, Relation, TestType, float};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Goal {
+    Any,
+    Shortest,
+}
+
+/// What a bus can carry.
+#[derive(Clone, Copy, PartialEq)]
+enum Signal {
+    Source(Reg, Sign),
+    /// The result of an op in [`Demand::alus`].
+    Alu(usize),
+    /// The high word of the one wide op.
+    High,
+    Packed,
+}
+
+/// What an output gives.
+#[derive(Clone, Copy, PartialEq)]
+enum Value {
+    Plain(Signal),
+    /// If the test holds, and if not.
+    Choice(Signal, Signal),
+    Bytes(u8, Signal, Signal),
+}
+
+#[derive(Clone, Copy)]
+struct Port {
+    value: Value,
+    dest: Option<Reg>,
+}
+
+/// One way to make a comparison.
+#[derive(Clone, Copy)]
+struct Test {
+    instr: Instr,
+    left: Signal,
+    right: Option<Signal>,
+    inverted: bool,
+}
+
+/// All that some ops ask of one group.
+#[derive(Default)]
+pub(super) struct Demand {
+    alus: SmallVec<[(Instr, [Option<Reg>; 4]); 2]>,
+    pack: Option<(Instr, Signal)>,
+    compare: Option<(Compare, Signal, Signal)>,
+    writes_p0: bool,
+    ports: SmallVec<[Port; 2]>,
+    /// The address of a vertex output, and what goes there.
+    output: Option<(u8, Value)>,
+}
+
+type Buses = [Option<Signal>; 4];
+
+const ANY: &[Bus] = &[Bus::Ft0, Bus::Fte, Bus::Ft1, Bus::Ft2];
+const LEFT: &[Bus] = &[Bus::Ft0, Bus::Fte];
+const RIGHT: &[Bus] = &[Bus::Fte, Bus::Ft1];
+const ZERO: Signal = Signal::Source(Reg::ZERO, Sign { abs: false, neg: false });
+
+fn is_wide(instr: Instr) -> bool {
+    instr.op.is_integer() && instr.op != Opcode::Imadd32
+}
+
+/// The format with which the pack unit makes this register's value from nothing.
+fn packed_constant(reg: Reg) -> Option<Format> {
+    match constant_value(reg.number).filter(|_| reg.bank == Reg::ZERO.bank)? {
+        0 => Some(Format::Zero),
+        float::ONE => Some(Format::One),
+        _ => None,
+    }
+}
+
+/// The op with its first two operands exchanged, if its modifiers can follow them.
+fn commuted(instr: Instr) -> Option<Instr> {
+    let swap = |instr: Instr, a, b| instr.try_with(a, instr.get(b))?.try_with(b, instr.get(a));
+    match instr.op {
+        _ if instr.has(Field::FloorA) => None,
+        // A product's sign may sit on either factor.
+        Opcode::Fmul | Opcode::Fmad => swap(instr, Field::AbsA, Field::AbsB),
+        Opcode::Fadd | Opcode::Imadd32 | Opcode::Imadd64 => {
+            swap(swap(instr, Field::AbsA, Field::AbsB)?, Field::NegA, Field::NegB)
+        }
+        _ => None,
+    }
+}
+
+fn value_of(ops: &[Op], op: usize, result: u8, stand_ins: &mut StandIns) -> Option<Value> {
+    let mut arg = |at: usize, sign| signal_of(ops, ops[op].args[at], sign, stand_ins);
+    Some(match ops[op].kind {
+        Kind::Alu(_) if result == 1 => Value::Plain(Signal::High),
+        Kind::Alu(_) => {
+            Value::Plain(Signal::Alu(ops[..op].iter().filter(|it| matches!(it.kind, Kind::Alu(_))).count()))
+        }
+        Kind::Pack(_) => Value::Plain(Signal::Packed),
+        Kind::Select(_, signs) => Value::Choice(arg(2, signs[2])?, arg(3, signs[3])?),
+        Kind::Bytes(bytes) => Value::Bytes(bytes, arg(0, Sign::default())?, arg(1, Sign::default())?),
+        _ => match ops[op].args[0] {
+            Operand::Wire { op, result } => value_of(ops, op.into(), result, stand_ins)?,
+            _ => Value::Plain(arg(0, Sign::default())?),
+        },
+    })
+}
+
+fn signal_of(ops: &[Op], operand: Operand, sign: Sign, stand_ins: &mut StandIns) -> Option<Signal> {
+    let Operand::Wire { op, result } = operand else {
+        return Some(Signal::Source(stand_ins.register(operand)?, sign));
+    };
+    match value_of(ops, op.into(), result, stand_ins)? {
+        Value::Plain(signal) if sign == Sign::default() => Some(signal),
+        _ => None,
+    }
+}
+
+impl Demand {
+    /// `None` if the ops want some unit twice.
+    pub fn of(ops: &[Op]) -> Option<Self> {
+        let (mut demand, stand_ins) = (Self::default(), &mut StandIns::default());
+        for (at, op) in ops.iter().enumerate() {
+            let mut compared = |compare, signs: &[Sign]| {
+                let mut side = |at: usize| signal_of(ops, op.args[at], signs[at], stand_ins);
+                let wanted = (compare, side(0)?, side(1)?);
+                (*demand.compare.get_or_insert(wanted) == wanted).then_some(())
+            };
+            match op.kind {
+                Kind::Select(compare, signs) => compared(compare, &signs)?,
+                Kind::Test(compare, signs) => {
+                    compared(compare, &signs)?;
+                    demand.writes_p0 = true;
+                }
+                Kind::Alu(instr) if demand.alus.len() < 2 => {
+                    let mut regs = [None; 4];
+                    for (reg, &arg) in regs.iter_mut().zip(&op.args) {
+                        *reg = Some(stand_ins.register(arg)?);
+                    }
+                    demand.alus.push((instr, regs));
+                }
+                Kind::Pack(instr) if demand.pack.is_none() => {
+                    demand.pack = Some((instr, signal_of(ops, op.args[0], Sign::default(), stand_ins)?));
+                }
+                Kind::Output(address) if demand.output.is_none() => {
+                    demand.output = Some((address, value_of(ops, at, 0, stand_ins)?));
+                }
+                Kind::Copy | Kind::Bytes(_) => {}
+                _ => return None,
+            }
+            for (number, &result) in op.results.iter().enumerate() {
+                if let Some(dest) = stand_ins.register(result) {
+                    (demand.ports.len() < 2).then_some(())?;
+                    demand
+                        .ports
+                        .push(Port { value: value_of(ops, at, number as u8, stand_ins)?, dest: Some(dest) });
+                }
+            }
+        }
+        demand.order_ports()?;
+        Some(demand)
+    }
+
+    fn order_ports(&mut self) -> Option<()> {
+        if let Some((_, value)) =
+            self.output.filter(|(_, value)| self.ports.iter().all(|it| it.value != *value))
+        {
+            (self.ports.len() < 2).then_some(())?;
+            self.ports.push(Port { value, dest: None });
+        }
+        // Only w0 has a byte mask, and the move that applies it is not conditional.
+        self.ports.sort_by_key(|port| !matches!(port.value, Value::Bytes(..)));
+        match self.ports[..] {
+            [Port { value: Value::Bytes(..), .. }, second] if !matches!(second.value, Value::Plain(_)) => {
+                None
+            }
+            _ => Some(()),
+        }
+    }
+
+    /// The ways to make the comparison, those that need one bus first.
+    fn tests(&self) -> SmallVec<[Option<Test>; 6]> {
+        let Some((compare, left, right)) = self.compare else { return smallvec![None] };
+        let instr = |op: TestOp| {
+            (Instr::new(Opcode::Tst).with(Field::Test, op).with(Field::Type, compare.ty))
+                .with(Field::Element, compare.element)
+                .with(Field::WritesP0, self.writes_p0)
+        };
+        let sides = [(compare, left, right), (compare.mirrored(), right, left)];
+        let mut tests = SmallVec::new();
+        for (compare, left, _) in sides.into_iter().filter(|side| side.2 == ZERO) {
+            let negated = match left {
+                Signal::Source(reg, sign) if compare.ty == TestType::F32 => {
+                    Some((compare.mirrored(), Signal::Source(reg, Sign { neg: !sign.neg, ..sign }), false))
+                }
+                _ => None,
+            };
+            let inverted = compare.inverted().filter(|_| !self.writes_p0).map(|it| (it, left, true));
+            let unary = |(compare, left, inverted): (Compare, Signal, bool)| {
+                let op = match compare.relation {
+                    Relation::Eq => TestOp::Zero,
+                    Relation::Gt => TestOp::AboveZero,
+                    Relation::Ne if compare.ty == TestType::U32 => TestOp::AboveZero,
+                    Relation::Ge => TestOp::NotBelowZero,
+                    _ => return None,
+                };
+                Some(Test { instr: instr(op), left, right: None, inverted })
+            };
+            tests.extend(
+                [Some((compare, left, false)), inverted, negated]
+                    .into_iter()
+                    .flatten()
+                    .find_map(unary)
+                    .map(Some),
+            );
+        }
+        for (compare, left, right) in sides {
+            let op = match compare.relation {
+                Relation::Eq => TestOp::Eq,
+                Relation::Ne => TestOp::Ne,
+                Relation::Lt => TestOp::Lt,
+                Relation::Le => TestOp::Le,
+                Relation::Gt => TestOp::Gt,
+                Relation::Ge => TestOp::Ge,
+            };
+            tests.push(Some(Test { instr: instr(op), left, right: Some(right), inverted: false }));
+        }
+        tests
+    }
+
+    pub fn route(&self, condition: Condition, forms: FormSet, goal: Goal) -> Option<Group> {
+        let mut search =
+            Search { demand: self, test: None, uses: SmallVec::new(), condition, forms, goal, best: None };
+        let mut buses: Buses = [None; 4];
+        buses[Bus::Ft2 as usize] = self.pack.map(|_| Signal::Packed);
+        // After an integer op fte holds a high word, or nothing known.
+        buses[Bus::Fte as usize] = self.alus.iter().any(|(it, _)| it.op.is_integer()).then_some(Signal::High);
+        for test in self.tests() {
+            search.test = test;
+            search.uses = (0..self.alus.len()).map(|alu| (Signal::Alu(alu), ANY)).collect();
+            search.uses.extend(self.pack.map(|(_, signal)| (signal, LEFT)));
+            search.uses.extend(test.map(|test| (test.left, LEFT)));
+            search.uses.extend(test.and_then(|test| Some((test.right?, RIGHT))));
+            for port in &self.ports {
+                match port.value {
+                    Value::Plain(signal) => search.uses.push((signal, ANY)),
+                    Value::Choice(a, b) | Value::Bytes(_, a, b) => search.uses.extend([(a, ANY), (b, ANY)]),
+                }
+            }
+            search.assign(0, buses);
+        }
+        search.best.map(|(group, _)| group)
+    }
+}
+
+struct Search<'a> {
+    demand: &'a Demand,
+    test: Option<Test>,
+    /// Each signal that some unit reads, with the buses that it can read.
+    uses: SmallVec<[(Signal, &'static [Bus]); 10]>,
+    condition: Condition,
+    forms: FormSet,
+    goal: Goal,
+    best: Option<(Group, usize)>,
+}
+
+fn find(buses: &Buses, signal: Signal, among: &[Bus]) -> Option<Bus> {
+    among.iter().copied().find(|&bus| buses[bus as usize] == Some(signal))
+}
+
+impl Search<'_> {
+    fn is_done(&self) -> bool {
+        self.goal == Goal::Any && self.best.is_some()
+    }
+
+    fn can_carry(&self, bus: Bus, signal: Signal) -> bool {
+        match (signal, bus) {
+            (Signal::Alu(_), Bus::Ft0) => true,
+            (Signal::Alu(alu), Bus::Ft1) => self.demand.alus[alu].0.op.info().phases.contains(&Phase::One),
+            (Signal::Source(reg, _), Bus::Ft0 | Bus::Ft1) => reg.fits_slot(0),
+            (Signal::Source(_, sign), Bus::Fte) => sign == Sign::default(),
+            (Signal::Source(reg, sign), Bus::Ft2) => {
+                sign == Sign::default() && packed_constant(reg).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    fn assign(&mut self, next: usize, buses: Buses) {
+        let Some(&(signal, among)) = self.uses.get(next) else { return self.build(&buses) };
+        if find(&buses, signal, among).is_some() {
+            return self.assign(next + 1, buses);
+        }
+        // A source can go on a second bus, but an op runs once.
+        if matches!(signal, Signal::Alu(_)) && buses.contains(&Some(signal)) {
+            return;
+        }
+        for &bus in among {
+            if buses[bus as usize].is_none() && self.can_carry(bus, signal) && !self.is_done() {
+                let mut buses = buses;
+                buses[bus as usize] = Some(signal);
+                self.assign(next + 1, buses);
+            }
+        }
+    }
+
+    /// The ways to run the op that drives ft0 or ft1 from the slots that start at `first`.
+    fn drivers(
+        &self,
+        signal: Option<Signal>,
+        first: usize,
+    ) -> SmallVec<[Option<(Instr, [Option<Reg>; 4])>; 2]> {
+        let (instr, regs) = match signal {
+            Some(Signal::Alu(alu)) => self.demand.alus[alu],
+            Some(Signal::Source(reg, sign)) => {
+                let bypass = Instr::new(Opcode::Mbyp).with(Field::AbsA, sign.abs).with(Field::NegA, sign.neg);
+                (bypass, [Some(reg), None, None, None])
+            }
+            _ => return smallvec![None],
+        };
+        let readable = |(_, regs): &(Instr, [Option<Reg>; 4])| {
+            (0..3).all(|at| regs[at].is_none_or(|reg| reg.fits_slot(first + at)))
+        };
+        let exchanged = || commuted(instr).map(|instr| (instr, [regs[1], regs[0], regs[2], regs[3]]));
+        let mut ways: SmallVec<_> = Some((instr, regs)).filter(readable).into_iter().map(Some).collect();
+        if self.goal == Goal::Shortest || ways.is_empty() {
+            ways.extend(exchanged().filter(readable).map(Some));
+        }
+        ways
+    }
+
+    fn build(&mut self, buses: &Buses) {
+        let Some(frame) = self.late_phases(buses) else { return };
+        for zero in self.drivers(buses[Bus::Ft0 as usize], 0) {
+            for one in self.drivers(buses[Bus::Ft1 as usize], 3) {
+                let mut group = frame;
+                for (phase, first, driver) in [(Phase::Zero, 0, zero), (Phase::One, 3, one)] {
+                    if let Some((instr, regs)) = driver {
+                        group.set(phase, instr);
+                        group.sources[first..first + 3].copy_from_slice(&regs[..3]);
+                    }
+                }
+                let selected = match (zero, buses[Bus::Fte as usize]) {
+                    (Some((instr, regs)), _) if is_wide(instr) => regs[3],
+                    (_, Some(Signal::Source(reg, _))) => Some(reg),
+                    _ => None,
+                };
+                let Some(reg) = selected else {
+                    self.consider(group);
+                    continue;
+                };
+                for slot in (0..6).filter(|&slot| reg.fits_slot(slot)) {
+                    let mut group = group;
+                    // A bypass that only fills phase 0 does not mind what it reads.
+                    if *group.sources[slot].get_or_insert(reg) == reg && !self.is_done() {
+                        group.route.free_slot = slot as u8;
+                        self.consider(group);
+                    }
+                }
+            }
+        }
+    }
+
+    /// A group with all but the ops of phases 0 and 1, and the sources.
+    fn late_phases(&self, buses: &Buses) -> Option<Group> {
+        let mut group = Group::new(Alu::Main);
+        group.condition = self.condition;
+        if let Some((instr, signal)) = self.demand.pack {
+            group.set(Phase::Pack, instr);
+            group.route.pack = find(buses, signal, LEFT)?;
+        } else if let Some(Signal::Source(reg, _)) = buses[Bus::Ft2 as usize] {
+            group.set(Phase::Pack, Instr::new(Opcode::Pck).with(Field::Format, packed_constant(reg)?));
+        }
+        if let Some(test) = self.test {
+            group.set(Phase::Test, test.instr.with(Field::EndsPhase2, group.op(Phase::Pack).is_none()));
+            group.route.test_left = find(buses, test.left, LEFT)?;
+            group.route.test_right = test.right.map_or(Some(Bus::Ft1), |right| find(buses, right, RIGHT))?;
+        }
+        let (mut mov, mut moves) = (Instr::new(Opcode::Movc), false);
+        for (at, port) in self.demand.ports.iter().enumerate() {
+            let (moved, kept) = match port.value {
+                Value::Plain(signal) => (signal, signal),
+                Value::Choice(a, b) if self.test?.inverted => (b, a),
+                Value::Choice(a, b) => (a, b),
+                Value::Bytes(bytes, a, b) => {
+                    mov = mov.with(Field::ByteMask, bytes).with(Field::Unconditional, true);
+                    (a, b)
+                }
+            };
+            moves |= moved != kept;
+            mov = mov.with([Field::MoveW0, Field::MoveW1][at], find(buses, moved, ANY)?);
+            group.route.outputs[at] = find(buses, kept, ANY)?;
+            group.dests[at] = port.dest;
+        }
+        if let Some((address, value)) = self.demand.output {
+            let from = if self.demand.ports[0].value == value { Output::W0 } else { Output::W1 };
+            let write = Instr::new(Opcode::UvswWrite).with(Field::Address, address);
+            group.set(Phase::Backend, write.with(Field::From, from));
+        }
+
+        // The header knows only some sets of phases, so idle ones may need an op that changes nothing.
+        let [zero, one] = [Bus::Ft0, Bus::Ft1].map(|bus| buses[bus as usize].is_some());
+        let (backend, second) =
+            (self.demand.output.is_some(), self.test.is_some() || group.op(Phase::Pack).is_some());
+        let backend_alone = backend && !(zero || one || second || moves) && self.demand.ports.len() == 1;
+        let needs_second = if backend { !backend_alone } else { !zero && !one };
+        if moves || needs_second && !second {
+            let unconditional = !moves || mov.has(Field::Unconditional);
+            group.set(
+                Phase::Move,
+                mov.with(Field::Unconditional, unconditional).with(Field::EndsPhase2, !second),
+            );
+        }
+        if one || backend && !backend_alone {
+            group.set(Phase::Zero, Instr::new(Opcode::Mbyp));
+        }
+        Some(group)
+    }
+
+    fn consider(&mut self, mut group: Group) {
+        if group.op(Phase::Zero).is_some() {
+            group.sources[0].get_or_insert(Reg::ZERO);
+        }
+        if self.forms != FormSet::Documented && group.check(self.forms).is_err() {
+            return;
+        }
+        // Small numbers always fit some form, so the size matters only to a choice or with far registers.
+        let near =
+            self.goal == Goal::Any && group.registers().all(|reg| reg.index.is_none() && reg.number < 128);
+        let Ok(size) = (if near { Ok(0) } else { group.unpadded_size() }) else { return };
+        if self.best.is_none_or(|(_, best)| size < best) {
+            self.best = Some((group, size));
+        }
+    }
+}

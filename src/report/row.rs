@@ -1,0 +1,84 @@
+//! The figures of one shader.
+
+use serde::Serialize;
+
+use super::Figures;
+use crate::choice::{Choice, choice};
+use crate::compile::{self, Compiled, Level};
+use crate::ir::Shader;
+use crate::isa::{self, Group};
+use crate::read::Reference;
+
+choice! {
+    /// What simulating a result against its input showed. A mismatch is an error instead.
+    #[derive(Serialize)]
+    #[serde(rename_all = "lowercase")]
+    pub enum Verification { Passed = 0 "passed", Inconclusive = 1 "inconclusive", Skipped = 2 "skipped" }
+}
+
+/// What a driver needs to know of a binary, and how it came to be.
+#[derive(Clone, Debug, Serialize)]
+pub struct Facts {
+    pub name: String,
+    pub stage: &'static str,
+    pub vertex_inputs: u32,
+    pub spill_bytes: u32,
+    pub cycle_bound: u32,
+    pub compile_ms: f64,
+    pub verification: Verification,
+}
+
+impl Facts {
+    pub fn new(name: &str, shader: &Shader, compiled: &Compiled) -> Self {
+        Self {
+            name: name.to_owned(),
+            stage: shader.stage.name(),
+            vertex_inputs: compiled.vertex_inputs.into(),
+            spill_bytes: compiled.spill_bytes,
+            cycle_bound: compiled.bound,
+            compile_ms: compiled.time.as_micros() as f64 / 1000.0,
+            verification: match compiled.verdict {
+                Some(verdict) if verdict.conclusive => Verification::Passed,
+                Some(_) => Verification::Inconclusive,
+                None => Verification::Skipped,
+            },
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub facts: Facts,
+    /// Absent if the naive lowering does not fit the temps that it may use.
+    pub naive: Option<Figures>,
+    pub mesa: Option<Figures>,
+    pub optimized: Figures,
+    /// For the page: the code of Mesa, or else of the naive lowering, and the optimized code.
+    #[serde(skip)]
+    pub code: [Vec<Group>; 2],
+}
+
+impl Row {
+    /// Sets a result beside Mesa's, and beside the naive lowering, which this compiles.
+    pub fn new(
+        name: &str,
+        shader: &Shader,
+        mesa: Option<&Reference>,
+        compiled: &Compiled,
+        options: &compile::Options,
+    ) -> Self {
+        let naive =
+            compile::Options { level: Level::O0, verify: false, print_stages: false, ..options.clone() };
+        let naive = compile::compile(shader, &naive).ok().map(|naive| (naive.groups, Some(naive.temps)));
+        let mesa = mesa.and_then(|mesa| Some((isa::decode(&mesa.binary).ok()?, mesa.temps)));
+        let figures = |(groups, temps): &(Vec<Group>, _)| Figures::new(groups, *temps);
+        Self {
+            facts: Facts::new(name, shader, compiled),
+            naive: naive.as_ref().map(figures),
+            mesa: mesa.as_ref().map(figures),
+            optimized: Figures::new(&compiled.groups, Some(compiled.temps)),
+            code: [mesa.or(naive).unwrap_or_default().0, compiled.groups.clone()],
+        }
+    }
+}
