@@ -71,6 +71,7 @@ impl Machine<'_> {
             self.registers.reserve(reg, at, counter, true);
         }
         uses.operands.drain(..).for_each(|(at, reg)| self.registers.reserve(reg, at, counter, false));
+        self.registers.filling[counter] = uses.filled.take().or(self.registers.filling[counter]);
         self.uses = uses;
         Ok(())
     }
@@ -81,6 +82,8 @@ impl Machine<'_> {
 pub struct Uses {
     operands: Vec<(usize, Fixed)>,
     results: Vec<(usize, Fixed, Word)>,
+    /// The bank outside the lanes that it loads.
+    filled: Option<Bank>,
 }
 
 /// A request in one lane.
@@ -224,7 +227,7 @@ impl Request<'_, '_, '_> {
             ));
         }
         if loads {
-            self.machine.registers.filling[instr.get(Field::Counter) as usize] = Some(first.0);
+            self.uses.filled = Some(first.0);
         }
         units::transfer(self.world, lane, burst, first)
     }
