@@ -70,7 +70,7 @@ fn fuzz_the_readers() {
         vec![logs::small_log(), format!("before passes\n/* vertex shader */\nblock0:\n{}", graph(0))],
         vec![bare_loops.to_owned()],
         pco::allowed().iter().map(|line| pco::around(line)).collect(),
-        rogue_table::allowed(),
+        rogue_table::allowed().iter().map(|lines| rogue_table::around(lines)).collect(),
         (0..100).map(graph).collect(),
         effects.chain(std::iter::repeat_n(shader(loops).to_string(), 30)).collect(),
     ];

@@ -1,4 +1,5 @@
 mod bad_input;
+mod compiled;
 mod fuzz;
 mod logs;
 mod pages;

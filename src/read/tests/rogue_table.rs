@@ -97,7 +97,7 @@ impl Case {
 }
 
 /// A shader in which all that a case reads is unknown, and all that it writes is stored.
-fn around(lines: &str) -> String {
+pub fn around(lines: &str) -> String {
     format!(
         "ld r[0..15], drc0, 16, sh[0..1]\nadd64 r16, r17, p0, sh0, sh1, 64, _, _\n\
          ld r[18..33], drc0, 16, r[16..17]\n{lines}\nmov r19, 7\nover: cmov r18, p0, r19, sc0\n\
@@ -134,7 +134,7 @@ fn cases_of(row: &'static Row) -> Vec<Case> {
     cases
 }
 
-/// A shader for everything that the tables allow.
+/// A few lines for everything that the tables allow.
 pub fn allowed() -> Vec<String> {
     let mut cases: Vec<Case> = ROWS.iter().flat_map(cases_of).collect();
     let (mov, pack) = (Case::of("mov"), Case::of("pck.u8888"));
@@ -157,12 +157,12 @@ pub fn allowed() -> Vec<String> {
     }
     lines.sort();
     lines.dedup();
-    lines.iter().map(|lines| around(lines)).collect()
+    lines
 }
 
 #[test]
 fn all_that_the_tables_allow_is_read() {
-    for text in allowed() {
+    for text in allowed().iter().map(|lines| around(lines)) {
         assert_round_trip(&first(&text).unwrap_or_else(|error| panic!("{text}{error}")));
     }
 }
