@@ -178,7 +178,7 @@ impl<'a> Search<'a> {
             let mut open: Vec<usize> = (0..self.goals.len()).filter(within_reach).collect();
             let at_stake: u64 = open.iter().map(|&at| self.goals[at].steps as u64).sum();
             if self.work - last_news
-                > unit / 2 + unit * PERSISTENCE * at_stake / self.program.steps.len() as u64
+                > unit / 2 + unit * PERSISTENCE * at_stake / self.program.steps.len().max(1) as u64
             {
                 break;
             }

@@ -31,9 +31,9 @@ fn header(line: Line<'_>) -> Option<(Option<Stage>, &str)> {
 /// Whether the line starts as an instruction of this IR does, or is a dump's first label.
 pub fn is_telling(line: Line<'_>) -> bool {
     let is_prefix = |word: &&str| word.ends_with([':', ')']);
-    let mnemonic = line.text.split_whitespace().find(|word| !is_prefix(word)).unwrap_or_default();
-    let is_whole =
-        line.text.contains([',', ';']) || line.code().ends_with(mnemonic) || line.text.contains("{end}");
+    let mut words = line.text.split_whitespace().skip_while(is_prefix);
+    let mnemonic = words.next().unwrap_or_default();
+    let is_whole = line.text.contains([',', ';']) || words.nth(1).is_none();
     line.code() == "block0:" || is_whole && find(mnemonic.trim_end_matches(';')).is_some()
 }
 

@@ -51,6 +51,12 @@ fn every_effect_of_the_printed_ir_compiles() {
 }
 
 #[test]
+fn shaders_that_do_nothing_compile() {
+    let texts = ["end", "stage: vertex", "rogueopt-ir 1\nstage fragment"];
+    assert_all_compile(texts.map(|text| (text.to_owned(), shader(text))));
+}
+
+#[test]
 fn flow_graphs_compile_for_lanes_that_diverge() {
     let texts = (0..80).map(|seed| Graph::random(&mut Gen::from_size_and_seed(0, seed)).text("vi0"));
     let in_vertices = texts.map(|text| text.replace("st r[0..1], 2, drc0, 2, r[2..3], _", "mov vo0, r0"));
