@@ -26,6 +26,9 @@ mod backend;
 mod compile;
 
 #[cfg(test)]
+mod end_to_end;
+
+#[cfg(test)]
 mod fuzz;
 
 mod report;

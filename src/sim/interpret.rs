@@ -42,7 +42,7 @@ pub struct Interpreter<'a> {
     spare: [Vec<Word>; 2],
     ifs: Vec<Frame>,
     loops: Vec<Frame>,
-    /// By step, for ifs and comparisons: the outcomes seen, and the lanes that were there last.
+    /// By step: the outcomes seen of an `if` or comparison, and the lanes that were there last.
     pub visits: Vec<(u8, Lanes)>,
 }
 
@@ -55,6 +55,7 @@ impl Task for Interpreter<'_> {
                 Step::Inst(_) if self.active == 0 => {}
                 Step::Inst(inst) => {
                     world.trace.site = inst.line;
+                    self.visits[self.next - 1].1 = self.active;
                     self.inst(inst, world)?;
                     if let Some(words) = &mut world.ir_words {
                         let in_lanes = |&value| {

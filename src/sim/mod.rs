@@ -7,6 +7,7 @@
 mod binary;
 mod blame;
 mod circuit;
+mod clamp;
 mod compare;
 mod dispatch;
 mod fault;

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::binary::Binary;
+use super::clamp::Clamp;
 use super::compare::compare;
 use super::inputs::{Case, Inputs, Mixer};
 use super::interpret::{Interpreter, outcome};
@@ -34,6 +35,9 @@ const STEERING_SHARE: u64 = 12;
 /// Many goals cannot be met at all. So steering ends when it has shown nothing new for half as long as the
 /// random runs took, or for up to this many times as long if much of the shader is yet to be reached.
 const PERSISTENCE: u64 = 30;
+const MOST_CLEARER_RUNS: u32 = 12;
+/// More clamps than this, steered at once, undo each other.
+const CLAMPS_PER_RUN: usize = 4;
 const TRIES_PER_ARM: u8 = 16;
 const TRIES_PER_COMPARISON: u8 = 2;
 /// A run that takes more than this counts as one that never ends.
@@ -47,6 +51,8 @@ struct Witness<'a> {
     tasks: Vec<Interpreter<'a>>,
     first_askers: Vec<Option<Value>>,
     model: Model,
+    /// How many clamps let their operand through, over the lanes of the first task.
+    clarity: usize,
 }
 
 /// An outcome of an `if` or a comparison.
@@ -68,6 +74,9 @@ struct Search<'a> {
     /// The work after which a run of the IR is given up.
     patience: u64,
     goals: Vec<Goal>,
+    clamps: Vec<Clamp>,
+    /// The run whose clamps hid least.
+    clearest: Option<Rc<Witness<'a>>>,
     /// By step, the outcomes in runs on which the two sides agreed.
     seen: Vec<u8>,
     /// By step, the latest run that got there.
@@ -86,6 +95,8 @@ pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Op
         work: 0,
         patience: 0,
         goals: goals(program),
+        clamps: Clamp::all(program),
+        clearest: None,
         seen: vec![0; program.steps.len()],
         witnesses: vec![None; program.steps.len()],
         reached: vec![false; binary.slots.len()],
@@ -97,6 +108,7 @@ pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Op
     if search.runs > 0 {
         let unit = search.work.clamp(budget, 4 * budget);
         search.run_whole_workgroup()?;
+        search.run_clearer(budget)?;
         search.run_steered(true, unit, STEERING_SHARE * unit)?;
         search.run_steered(false, unit, budget)?;
     }
@@ -163,6 +175,45 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
+    /// Steers the operands of clamps into their range, starting each time from the clearest run so far.
+    fn run_clearer(&mut self, budget: u64) -> Faulty<()> {
+        let end = self.work + budget;
+        for _ in 0..MOST_CLEARER_RUNS.saturating_mul(self.options.effort.max(1)) {
+            let Some(witness) = self.clearest.clone().filter(|_| self.work < end) else { break };
+            let (task, lane) = (&witness.tasks[0], self.random.below(QUAD));
+            let hides = |clamp: &&Clamp| {
+                task.visits[clamp.step].1 >> lane & 1 == 1
+                    && !clamp.lets_through(task.get(clamp.operand, lane).low())
+            };
+            let hiding: Vec<Clamp> = self.clamps.iter().filter(hides).copied().collect();
+            if hiding.is_empty() {
+                break;
+            }
+            let mut case = witness.case.clone();
+            for _ in 0..hiding.len().min(CLAMPS_PER_RUN) {
+                // The later a clamp is, the more it hides.
+                let clamp = hiding[self.random.below(hiding.len()).max(self.random.below(hiding.len()))];
+                let target = clamp.target(&mut self.random);
+                self.steering(&witness, task, lane).steer(clamp.operand, target, &mut case);
+            }
+            self.run(case, QUAD, true)?;
+        }
+        Ok(())
+    }
+
+    fn steering<'s>(&'s mut self, witness: &'s Witness, task: &'s Interpreter, lane: usize) -> Steering<'s> {
+        let Self { program, usages, .. } = *self;
+        Steering {
+            program,
+            usages,
+            model: witness.model,
+            task,
+            lane,
+            first_askers: &witness.first_askers,
+            random: &mut self.random,
+        }
+    }
+
     /// Steers toward the arms of ifs, or else toward the outcomes of comparisons. `unit` is the work of the random runs.
     fn run_steered(&mut self, arms: bool, unit: u64, budget: u64) -> Faulty<()> {
         let (end, mut last_news) = (self.work + budget, self.work);
@@ -216,20 +267,13 @@ impl<'a> Search<'a> {
         }
         let (task, lane) = self.random.pick(&visitors);
         let side = self.random.below(2);
-        let mut steering = Steering {
-            program: self.program,
-            usages: self.usages,
-            model: witness.model,
-            task,
-            lane,
-            first_askers: &witness.first_askers,
-            random: &mut self.random,
-        };
+        let program = self.program;
+        let mut steering = self.steering(witness, task, lane);
         let truth = if outcome == outcome::TRUE { TRUE } else { 0 };
-        match self.program.steps[step] {
+        match program.steps[step] {
             Step::If { condition, .. } => steering.steer(condition, truth, case),
             Step::Inst(inst) if outcome == outcome::TIE => {
-                let moved = if self.program.constant(inst.args[side]).is_some() { 1 - side } else { side };
+                let moved = if program.constant(inst.args[side]).is_some() { 1 - side } else { side };
                 steering.steer(inst.args[moved], steering.current(inst.args[1 - moved]), case);
             }
             Step::Inst(inst) => steering.steer(inst.results[0], truth, case),
@@ -253,7 +297,17 @@ impl<'a> Search<'a> {
         }
         if width == QUAD {
             let Inputs { case, first_askers, .. } = world.inputs;
-            let witness = Rc::new(Witness { case, tasks, first_askers, model: world.model });
+            let task = &tasks[0];
+            let clear_lanes = |clamp: &Clamp| {
+                each(task.visits[clamp.step].1)
+                    .filter(|&lane| clamp.lets_through(task.get(clamp.operand, lane).low()))
+                    .count()
+            };
+            let clarity = self.clamps.iter().map(clear_lanes).sum();
+            let witness = Rc::new(Witness { case, tasks, first_askers, model: world.model, clarity });
+            if self.clearest.as_ref().is_none_or(|best| best.clarity <= clarity) {
+                self.clearest = Some(witness.clone());
+            }
             for goal in &self.goals {
                 if witness.tasks.iter().any(|task| task.visits[goal.step].1 != 0) {
                     self.witnesses[goal.step] = Some(witness.clone());

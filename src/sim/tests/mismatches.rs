@@ -60,6 +60,13 @@ fn an_arm_that_one_input_in_billions_takes_is_reached() {
 }
 
 #[test]
+fn a_fault_behind_a_clamp_that_seldom_opens_is_seen() {
+    let ir = "movi32 %0, 0x46000000 \n fadd %1, vi0, %0 \n fadd.sat %2, %1, vi1 \n uvsw.write %2, 0";
+    let right = "r0 = #8192.0 \n r0 = fadd vi0, r0 \n r0 = fadd.sat r0, vi1 \n uvsw.write.emit.endtask 0, r0";
+    Subject::new("VERTEX", ir).refuses_edit(right, "8192.0", "8193.0", "vertex output 0");
+}
+
+#[test]
 fn a_load_stays_under_its_condition_and_within_what_the_ir_reads() {
     let ir = "if (vi0) { \n vec %0, sh0, sh1 \n ld %1, drc0, 1u, %0 \n uvsw.write %1, 0 \n }";
     let subject = Subject::new("VERTEX", ir).with_memory(Memory::ReadOnly);

@@ -2,7 +2,6 @@ mod bundled;
 mod corpus;
 mod freedoms;
 mod hazards;
-mod known_answers;
 mod mismatches;
 mod obligations;
 

@@ -7,6 +7,7 @@ use std::array;
 
 use half::f16;
 
+use crate::compile::{self, Level, compile};
 use crate::sim::{Dispatch, Options};
 use crate::testing::{self, Sample};
 
@@ -34,7 +35,16 @@ fn check(name: &str, input: &[u32], expected: &[u32]) {
         ..Dispatch::default()
     };
 
-    let binaries = [("the IR", None), ("Mesa's binary", Some(mesa.unwrap().binary))];
+    let ours = |level| {
+        let options = compile::Options { level, verify: false, ..compile::Options::default() };
+        Some(compile(&shader, &options).unwrap().binary)
+    };
+    let binaries = [
+        ("the IR", None),
+        ("Mesa's binary", Some(mesa.unwrap().binary)),
+        ("-O0", ours(Level::O0)),
+        ("-O2", ours(Level::O2)),
+    ];
     for (what, binary) in binaries {
         let mut dispatch = start.clone();
         let run = match binary {
