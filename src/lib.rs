@@ -1,4 +1,23 @@
 //! An e-graph superoptimizing backend for PowerVR Rogue GPUs.
+//!
+//! [`read()`] takes a Mesa log or an IR file and gives its shaders. [`compile()`] turns one into machine code, and
+//! simulates that against the shader. [`verify`] does the same for a binary from elsewhere, and [`assemble`] and
+//! [`disassemble`] go between machine code and text.
+//!
+//! ```
+//! let options = rogueopt::Options::default();
+//! let log = std::fs::read("bench/shaders/lighting.frag.log")?;
+//! for shader in rogueopt::read(log, &options)? {
+//!     let shader = shader?;
+//!     let compiled = rogueopt::compile(&shader, &options)?;
+//!     println!("{}: {} groups, {} temps", shader.name(), compiled.statistics().groups, compiled.temps());
+//!     println!("{}", compiled.listing());
+//!     assert!(compiled.binary().len() < shader.mesa_binary().unwrap().len());
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! No output has run on a GPU, and cycles are estimates.
 
 #![warn(missing_docs)]
 
@@ -15,7 +34,7 @@ mod ir;
 
 mod read;
 
-pub mod sim;
+mod sim;
 
 mod mir;
 
@@ -31,6 +50,8 @@ mod end_to_end;
 #[cfg(test)]
 mod fuzz;
 
+mod api;
+
 mod report;
 
 mod cli;
@@ -38,5 +59,11 @@ mod cli;
 #[cfg(test)]
 mod testing;
 
+pub use api::{Compiled, Options, Shader, assemble, compile, disassemble, read, verify};
 #[doc(hidden)]
 pub use cli::run as run_command_line;
+pub use compile::{Level, Objective};
+pub use error::{Error, Result, Span};
+pub use ir::Stage;
+pub use isa::{Census, Core, FormSet};
+pub use sim::Verdict;

@@ -8,6 +8,7 @@ use crate::isa::{Census, Core, FormSet};
 
 /// How hard the compiler tries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Level {
     /// The naive lowering: no e-graph, and one op a group.
     O0,
@@ -23,6 +24,7 @@ pub enum Level {
 choice! {
     /// What makes one result better than another.
     #[derive(Default)]
+    #[non_exhaustive]
     pub enum Objective {
         /// Groups and bytes alike.
         #[default]

@@ -20,6 +20,7 @@ use crate::numerics::{Op, Width};
 
 choice! {
     /// The stage of the pipeline that a shader runs in.
+    #[non_exhaustive]
     pub enum Stage {
         /// A vertex shader.
         Vertex = 0 "vertex",

@@ -4,6 +4,7 @@ use super::{Alu, BranchKind, Condition, Field, Group, Opcode};
 
 /// What a binary costs. A cycle is one issue of a group: no latency is public.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub struct Census {
     /// The encoded size, with padding.
     pub bytes: u32,

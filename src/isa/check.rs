@@ -6,6 +6,7 @@ use crate::choice::choice;
 choice! {
     /// How much evidence a group's form needs.
     #[derive(Default)]
+    #[non_exhaustive]
     pub enum FormSet {
         /// All that is attested, and also what the vendor's manual states.
         #[default]

@@ -34,6 +34,9 @@ pub fn decode(binary: &[u8]) -> Result<Vec<Group>> {
     Ok(groups)
 }
 
+/// A block's registers, the slot for `is0`, and the form if it is not the shortest.
+type DecodedBlock = ([Option<Reg>; 3], u8, Option<u8>);
+
 struct Decoder<'a> {
     rest: &'a [u8],
     group: Group,
@@ -102,8 +105,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    /// A block's registers, the slot for `is0`, and the form if it is not the shortest.
-    fn block(&mut self, block: Block) -> Result<([Option<Reg>; 3], u8, Option<u8>), &'static str> {
+    fn block(&mut self, block: Block) -> Result<DecodedBlock, &'static str> {
         let mut forms = block.forms().iter().enumerate();
         let (number, (registers, selected)) = forms
             .find_map(|(number, form)| Some((number, form.read(self.rest)?)))

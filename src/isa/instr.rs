@@ -121,11 +121,6 @@ impl Instr {
         Row::of(self.op).forms[form].0.bytes
     }
 
-    /// Bytes in the shortest form.
-    pub fn size(self) -> usize {
-        self.form_size(self.shortest_form())
-    }
-
     pub(super) fn write(self, form: usize, out: &mut Vec<u8>) {
         let fields = self.op.info().fields;
         let stored =

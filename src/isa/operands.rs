@@ -137,10 +137,3 @@ impl Block {
         self.forms().iter().position(|form| form.holds(contents))
     }
 }
-
-/// The bytes that three source slots take, if any form holds them. Only the lower half holds `is0`.
-pub fn sources_size(half: Half, registers: &[Option<Reg>], is0: u8) -> Option<usize> {
-    let block = Block::Sources(half);
-    let contents = Contents::new(registers, if half == Half::Lower { is0 } else { 0 })?;
-    Some(block.forms()[block.shortest(contents)?].layout.bytes)
-}

@@ -165,3 +165,12 @@ impl fmt::Display for Reg {
         self.index.map_or(Ok(()), |index| write!(f, "[idx{index}]"))
     }
 }
+
+/// Three shared registers from `first` describe the driver's spill area. Each must be within direct reach.
+pub fn check_spill_info(first: u16) -> Result<(), String> {
+    const LAST: u16 = Reg::DIRECT_LIMIT - 3;
+    match first {
+        0..=LAST => Ok(()),
+        _ => Err(format!("a spill area is described by a shared register from sh0 to sh{LAST}")),
+    }
+}

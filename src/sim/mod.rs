@@ -9,6 +9,7 @@ mod blame;
 mod circuit;
 mod clamp;
 mod compare;
+#[cfg(test)]
 mod dispatch;
 mod fault;
 mod inputs;
@@ -29,6 +30,7 @@ mod usage;
 mod word;
 mod world;
 
+#[cfg(test)]
 pub use dispatch::Dispatch;
 
 use self::fault::{Fault, Faulty};
@@ -66,6 +68,7 @@ impl Default for Options {
 
 /// How much a check that found no fault has shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Verdict {
     /// The groups in the binary.
     pub groups: usize,

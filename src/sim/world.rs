@@ -342,6 +342,7 @@ impl<'a> World<'a> {
     }
 
     /// The words that were written, with their addresses.
+    #[cfg(test)]
     pub fn written(&self) -> impl Iterator<Item = (u64, Word)> + '_ {
         let is_spill = |address, lane| self.is_spill(lane, address).unwrap_or(false);
         let kept = self.memory.iter().filter(move |&(&(address, owner), _)| !is_spill(address, owner));
