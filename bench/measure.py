@@ -62,7 +62,6 @@ def usage(command: Command) -> Usage:
         return Usage(elapsed, int(report.read()) / 1024)
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Prints a Markdown table whose first column is a label and whose others are figures."""
-    for row in [header, ["---", *["---:"] * (len(header) - 1)], *rows]:
-        print(f"| {' | '.join(row)} |")
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """A Markdown table whose first column is a label and whose others are figures."""
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---", *["---:"] * (len(header) - 1)], *rows])
