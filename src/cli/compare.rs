@@ -8,7 +8,7 @@ use super::tuning::Tuning;
 use super::{Diagnostic, Outcome, batch, output};
 use crate::compile;
 use crate::error::{Error, Result};
-use crate::read::{Entry, Reference};
+use crate::read::Entry;
 use crate::report::{Baseline, Comparison, Failure, Row};
 
 const EXAMPLES: &str = "\
@@ -42,9 +42,6 @@ pub struct Args {
     /// By how much a shader's bytes, groups, cycles or temps may grow
     #[arg(long, value_name = "PERCENT", default_value = "0", requires = "baseline", value_parser = percent)]
     threshold: f64,
-    /// Where a log has no binary of Mesa's, take NAME.bin from beside NAME.log
-    #[arg(long)]
-    mesa_bins: bool,
     #[command(flatten)]
     tuning: Tuning,
 }
@@ -76,6 +73,9 @@ impl Args {
         let baseline = self.baseline.as_deref().map(read_baseline).transpose()?;
         let sources = sources(&self.paths)?;
         let files = batch::each(&sources, |source| self.read(&source.path));
+        if let Some(page) = &self.html {
+            files.iter().flatten().try_for_each(|(input, _)| input.protect_from(page))?;
+        }
 
         let (mut jobs, mut rows, mut failures) = (Vec::new(), Vec::new(), Vec::new());
         let mut fail = |name: &str, diagnostic: &Diagnostic| {
@@ -108,12 +108,7 @@ impl Args {
 
     fn read(&self, path: &Path) -> Result<(Input, Vec<Entry>), Diagnostic> {
         let input = Input::read(path)?;
-        let mut entries = self.tuning.reading.all_entries(&input)?;
-        if let ([Entry { mesa: mesa @ None, .. }], true) = (entries.as_mut_slice(), self.mesa_bins) {
-            let binary = Input::read(&path.with_extension("bin"))?;
-            let groups = Some(binary.groups()?.len() as u32);
-            *mesa = Some(Reference { binary: binary.bytes, temps: None, groups });
-        }
+        let entries = self.tuning.reading.all_entries(&input)?;
         Ok((input, entries))
     }
 

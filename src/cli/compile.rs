@@ -1,5 +1,6 @@
 //! `rogueopt compile`.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf, is_separator};
 
@@ -88,6 +89,11 @@ impl Args {
             super::refuse_usage("--json needs standard output for itself, so name a file with -o");
         }
         let options = compile::Options { print_stages: self.print_stages, ..self.tuning.options()? };
+        if self.input.is_dir() {
+            let error =
+                Error::new(format!("{} is a folder, and compile takes one file", self.input.display()));
+            return Err(error.help("`rogueopt compare` measures the shaders in a folder").into());
+        }
         let input = Input::read(&self.input)?;
         let entries = self.tuning.reading.entries(&input)?;
         self.prepare(entries.len())?;
@@ -97,7 +103,7 @@ impl Args {
         let settings = self.tuning.settings();
         let mut json = Json { version: JSON_VERSION, settings, shaders: Vec::new(), failures: Vec::new() };
         for (entry, product) in entries.iter().zip(products) {
-            match product.and_then(|product| self.deliver(&entry.name, product, entries.len())) {
+            match product.and_then(|product| self.deliver(&input, &entry.name, product, entries.len())) {
                 Ok(record) => json.shaders.extend(record),
                 Err(diagnostic) => {
                     json.failures.push(Failure { name: entry.name.clone(), error: diagnostic.message() });
@@ -127,13 +133,17 @@ impl Args {
 
     /// Finds out before the work is done whether its results have a place.
     fn prepare(&self, shaders: usize) -> Result<()> {
+        let looks_like_file =
+            |path: &Path| !path.is_dir() && path.extension().is_some_and(|it| it == self.emit().name());
+        let crowded = |place: &dyn Display| {
+            let error = Error::new(format!("{shaders} shaders cannot share {place}"));
+            Err(error.help("name a folder with -o, or pick a shader with --shader"))
+        };
         match self.destination(shaders) {
+            Destination::Folder(file) if shaders > 1 && looks_like_file(file) => crowded(&file.display()),
             Destination::Folder(folder) => fs::create_dir_all(folder)
                 .map_err(|error| Error::new(format!("cannot make the folder {}: {error}", folder.display()))),
-            Destination::One(_) if shaders > 1 && self.emit() == Emit::Binary => {
-                let error = Error::new(format!("{shaders} binaries cannot share standard output"));
-                Err(error.help("name a folder with -o, or pick a shader with --shader"))
-            }
+            Destination::One(_) if shaders > 1 && self.emit() == Emit::Binary => crowded(&"standard output"),
             _ => Ok(()),
         }
     }
@@ -150,6 +160,7 @@ impl Args {
 
     fn deliver(
         &self,
+        input: &Input,
         name: &str,
         product: Product<'_>,
         shaders: usize,
@@ -161,9 +172,9 @@ impl Args {
             Destination::Nowhere => {
                 output::print(&product.summary.as_ref().map(Row::to_string).unwrap_or_default())?
             }
-            Destination::One(path) => self.write(path, &product, (shaders > 1).then_some(name))?,
+            Destination::One(path) => self.write(input, path, &product, (shaders > 1).then_some(name))?,
             Destination::Folder(folder) => {
-                self.write(&folder.join(format!("{name}.{}", self.emit().name())), &product, None)?
+                self.write(input, &folder.join(format!("{name}.{}", self.emit().name())), &product, None)?
             }
         }
         let Some(compiled) = &product.compiled else { return Ok(None) };
@@ -173,10 +184,17 @@ impl Args {
                 Error::new(format!("the check of `{name}` is inconclusive: no simulated run came to an end"));
             Diagnostic::from(warning).print_warning();
         }
+        if facts.spill_bytes > 0 && !self.json {
+            let bytes = facts.spill_bytes;
+            output::note(&format!(
+                "note: `{name}` spills, so the driver must provide {bytes} bytes for each lane"
+            ));
+        }
         Ok(Some(Record { facts, figures: Figures::new(&compiled.groups, Some(compiled.temps)) }))
     }
 
-    fn write(&self, path: &Path, product: &Product<'_>, title: Option<&str>) -> Result<()> {
+    fn write(&self, input: &Input, path: &Path, product: &Product<'_>, title: Option<&str>) -> Result<()> {
+        input.protect_from(path)?;
         let text = match (self.emit(), &product.compiled) {
             (Emit::Binary, Some(compiled)) => return output::write_binary(path, &compiled.binary),
             (Emit::Assembly, Some(compiled)) => paint::listing(&compiled.groups, |_| None),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Diagnostic;
 use crate::error::{Error, Result};
@@ -18,6 +18,8 @@ pub fn is_standard(path: &Path) -> bool {
 pub struct Input {
     /// What messages call it.
     pub name: String,
+    /// Absent if it is no file.
+    pub path: Option<PathBuf>,
     pub bytes: Vec<u8>,
 }
 
@@ -26,7 +28,16 @@ impl Input {
         let name = if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() };
         let bytes = if is_standard(path) { read_all(io::stdin(), 0) } else { read_file(path) };
         let bytes = bytes.map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
-        Ok(Self { name, bytes })
+        Ok(Self { name, path: (!is_standard(path)).then(|| path.to_owned()), bytes })
+    }
+
+    /// Refuses an output that would replace this input.
+    pub fn protect_from(&self, output: &Path) -> Result<()> {
+        let file = self.path.as_ref().filter(|path| path.is_file()).and_then(|path| path.canonicalize().ok());
+        if file.is_some() && !is_standard(output) && file == output.canonicalize().ok() {
+            return Err(Error::new(format!("cannot write {}: it is the input", output.display())));
+        }
+        Ok(())
     }
 
     pub fn text(&self) -> Cow<'_, str> {

@@ -3,8 +3,8 @@
 use super::input::Input;
 use super::{Diagnostic, choice_parser};
 use crate::error::Error;
-use crate::isa::{Bank, Core, Reg};
-use crate::read::{self, Entry};
+use crate::isa::{self, Bank, Core, Reg};
+use crate::read::{self, Entry, Reference};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -28,7 +28,11 @@ impl Reading {
     pub fn all_entries(&self, input: &Input) -> Result<Vec<Entry>, Diagnostic> {
         let options = read::Options { core: self.core, rounded_floats: self.rounded_floats };
         let entries = read::text(&input.bytes).and_then(|text| read::read(&text, options));
-        entries.map_err(|error| input.locate(error))
+        let mut entries = entries.map_err(|error| input.locate(error))?;
+        if let [Entry { mesa, listed_groups: Some(groups), .. }] = entries.as_mut_slice() {
+            *mesa = binary_beside(input, *groups);
+        }
+        Ok(entries)
     }
 
     /// The shaders that `--shader` picks. Each name must be there.
@@ -44,9 +48,17 @@ impl Reading {
     }
 }
 
+/// Mesa's older compiler prints no binary, so NAME.bin may lie beside NAME.log. That is also a likely name for
+/// our own result, so it counts as Mesa's only if it has the groups that the log lists.
+fn binary_beside(log: &Input, listed_groups: u32) -> Option<Reference> {
+    let binary = Input::read(&log.path.as_ref()?.with_extension("bin")).ok()?;
+    let groups = binary.groups().ok()?.len() as u32;
+    (groups == listed_groups).then_some(Reference { binary: binary.bytes, temps: None, groups: Some(groups) })
+}
+
 /// Parses the first of the three shared registers that describe the spill area.
 pub fn spill_register(name: &str) -> Result<u16, String> {
-    const LAST: u16 = Reg::DIRECT_LIMIT - 3;
-    let register = Reg::from_name(name).filter(|it| it.bank == Bank::Shared && it.number <= LAST);
-    register.map(|it| it.number).ok_or(format!("expected a shared register, from sh0 to sh{LAST}"))
+    let register = Reg::from_name(name).filter(|it| it.bank == Bank::Shared);
+    let first = register.ok_or("expected a shared register, such as sh200")?.number;
+    isa::check_spill_info(first).map(|()| first)
 }

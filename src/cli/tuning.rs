@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::choice_parser;
 use super::reading::{Reading, spill_register};
 use crate::compile::{self, Level, Objective};
@@ -16,13 +18,15 @@ const LEVELS: [Level; 4] = [Level::O0, Level::O1, Level::O2, Level::O3];
 #[command(next_help_heading = "Optimization")]
 pub struct Tuning {
     /// 0 lowers naively, 1 is greedy, 2 tries alternatives, 3 adds an exact search
-    #[arg(short = 'O', default_value_t = 2, value_parser = clap::value_parser!(u8).range(0..=3))]
+    #[arg(short = 'O', default_value_t = 2, hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(["0", "1", "2", "3"]).try_map(|digit| digit.parse::<u8>()))]
     level: u8,
     /// Whether cycles or bytes come first
     #[arg(long, default_value_t, value_parser = choice_parser::<Objective>())]
     objective: Objective,
-    /// The budget of the search
+    /// Multiplies the budget of the exact search
     #[arg(long, value_name = "N", default_value_t = compile::Options::default().effort)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1000))]
     effort: u32,
     /// Use what the vendor's manual states, or only what Mesa's or the vendor's code contains
     #[arg(long, default_value_t, value_parser = choice_parser::<FormSet>())]

@@ -47,6 +47,8 @@ pub struct Entry {
     pub name: String,
     pub shader: Result<Shader>,
     pub mesa: Option<Reference>,
+    /// How many groups the older compiler's result has, where a log lists it.
+    pub listed_groups: Option<u32>,
 }
 
 /// Mesa's own result for a shader, as its log shows it.
@@ -72,7 +74,7 @@ impl Entry {
             let stage = shader.as_ref().map(|shader| shader.stage).ok().or(stage);
             name = stage.map_or("shader".to_owned(), |stage| stage.to_string());
         }
-        Self { name, shader, mesa: None }
+        Self { name, shader, mesa: None, listed_groups: None }
     }
 }
 

@@ -87,7 +87,7 @@ impl Baseline {
             Metric::ALL.iter().filter_map(move |&metric| {
                 let (before, after) = old.get(metric).zip(new.get(metric)).filter(|(old, new)| old != new)?;
                 let growth = f64::from(after) - f64::from(before);
-                let past_threshold = 100.0 * growth > threshold_percent * f64::from(before);
+                let past_threshold = 100.0 * growth > threshold_percent * f64::from(before.max(1));
                 Some(Change { name: name.clone(), metric, before, after, past_threshold })
             })
         });

@@ -19,7 +19,9 @@ impl Comparison {
         let listings: Vec<_> =
             self.shaders.iter().map(|row| row.code.each_ref().map(|it| listing(it))).collect();
         // Only `<` can end a script element or open a comment in it, and JSON has it only in strings.
-        let data = json!({ "comparison": self, "listings": listings }).to_string().replace('<', "\\u003c");
+        // DEL is the one terminal control that JSON leaves bare.
+        let data = json!({ "comparison": self, "listings": listings }).to_string();
+        let data = data.replace('<', "\\u003c").replace('\x7f', "\\u007f");
         format!(
             include_str!("page.html"),
             style = include_str!("page.css"),

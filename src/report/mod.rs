@@ -68,7 +68,6 @@ pub struct Comparison {
     shaders: Vec<Row>,
     pub failures: Vec<Failure>,
     summary: Summary,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Changes>,
 }
 

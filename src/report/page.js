@@ -52,7 +52,7 @@ function chart({ metric, ratio: mean, helped, hurt }) {
 const columns = [
   { title: "shader", value: (shader) => shader.name },
   ...METRICS.flatMap((metric) => [
-    ...Object.entries(TITLES).map(([key, title]) => ({ title, value: (shader) => shader[key]?.[metric] })),
+    ...Object.entries({ ...TITLES, optimized: "opt" }).map(([key, title]) => ({ title, value: (shader) => shader[key]?.[metric] })),
     { title: "ratio", value: (shader) => ratio(shader, metric), digits: 2, worseAbove: 1 },
   ]),
   { title: "bound", value: (shader) => shader.cycle_bound },
@@ -100,7 +100,8 @@ function listingRow([label, text, bytes, phases]) {
 function listing(key, figures, lines) {
   const units = ["main", "bitwise", "control"].flatMap((unit) =>
     [element("span", { style: `color: var(--${unit})` }, [" ■ "]), `${figures[`${unit}_groups`]} ${unit}`]);
-  const path = `; ${figures.shortest_path} to ${figures.longest_path} cycles on a path`;
+  const { shortest_path: shortest, longest_path: longest } = figures;
+  const path = shortest === longest ? "" : `; ${shortest} to ${longest} cycles on a path`;
   const heading = element("tr", {}, [...COLUMNS, "B", "group"].map((title) => element("th", {}, [title])));
   return element("section", {}, [
     element("h3", {}, [`${TITLES[key]}: ${figures.bytes} bytes, ${figures.groups} groups`]),

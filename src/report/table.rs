@@ -6,6 +6,7 @@ use super::baseline::Change;
 use super::summary::Total;
 use super::{Changes, Comparison, Facts, Figures, Metric, Row};
 use crate::choice::Choice;
+use crate::isa::Census;
 
 /// Lines of cells, with the first column aligned left and the others right.
 fn aligned(rows: &[Vec<String>]) -> String {
@@ -55,17 +56,23 @@ impl fmt::Display for Row {
             results.clone().map(|(name, figures)| line(name, &|metric| figure(Some(figures), metric))),
         );
         rows.extend(results.rev().skip(1).take(1).map(|(name, before)| {
-            line(&format!("against {name}"), &|metric| match before
-                .get(metric)
-                .zip(self.optimized.get(metric))
-            {
+            let change = |metric| match before.get(metric).zip(self.optimized.get(metric)) {
                 Some((before, after)) => percent_change(before.into(), after.into()),
                 None => "-".to_owned(),
-            })
+            };
+            line(&format!("against {name}"), &change)
         }));
         let Facts { name, stage, verification, .. } = &self.facts;
-        writeln!(f, "{}: {stage} shader, verification {verification}", inert(name))?;
-        f.write_str(&aligned(&rows))
+        let name = if name == stage { String::new() } else { format!(" `{}`", inert(name)) };
+        writeln!(f, "{stage} shader{name}, verification {verification}")?;
+        f.write_str(&aligned(&rows))?;
+        let Census { main_groups, bitwise_groups, control_groups, shortest_path, longest_path, .. } =
+            self.optimized.census;
+        write!(f, "  groups: {main_groups} main, {bitwise_groups} bitwise, {control_groups} control")?;
+        if shortest_path != longest_path {
+            write!(f, "; {shortest_path} to {longest_path} cycles on a path")?;
+        }
+        writeln!(f)
     }
 }
 
@@ -105,10 +112,12 @@ fn totals(f: &mut fmt::Formatter<'_>, against: &str, totals: &[Total]) -> fmt::R
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let summary = &self.summary;
-        f.write_str(&shaders(&self.shaders))?;
-        totals(f, "naive", &summary.against_naive)?;
-        totals(f, "Mesa", &summary.against_mesa)?;
-        writeln!(f)?;
+        if !self.shaders.is_empty() {
+            f.write_str(&shaders(&self.shaders))?;
+            totals(f, "naive", &summary.against_naive)?;
+            totals(f, "Mesa", &summary.against_mesa)?;
+            writeln!(f)?;
+        }
         if let Some(ratio) = summary.cycles_over_bound {
             writeln!(f, "cycles over their lower bound: {ratio:.3} (geomean)")?;
         }

@@ -2,6 +2,9 @@
 
 mod assembly;
 mod bad_input;
+mod compare;
+mod compile;
+mod manual;
 mod rules;
 mod support;
 mod usage;

@@ -12,6 +12,13 @@ pub fn bundled(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// Every bundled log for the default core.
+pub fn bundled_logs() -> Vec<PathBuf> {
+    let entries = ["bench/shaders", "tests/shaders"].map(|folder| fs::read_dir(bundled(folder)).unwrap());
+    let paths = entries.into_iter().flatten().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|it| it == "log")).collect()
+}
+
 /// An empty working directory.
 pub struct Sandbox(TempDir);
 
@@ -64,6 +71,12 @@ impl Sandbox {
     #[track_caller]
     pub fn succeed(&self, args: &[&str]) -> String {
         self.run(0, args).0
+    }
+
+    /// What a run that must succeed prints as JSON.
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> serde_json::Value {
+        serde_json::from_str(&self.succeed(args)).unwrap()
     }
 
     /// Standard error of a run that must refuse its input.

@@ -4,9 +4,37 @@ use std::fs::{self, File};
 use std::process::Stdio;
 
 use crate::assembly::{PROGRAM, assembled};
-use crate::support::{Sandbox, assert_has, bundled};
+use crate::support::{Sandbox, assert_has};
+use crate::verify::SUM;
 
-fn commands(sandbox: &Sandbox) -> Vec<String> {
+/// Each way to write to standard output, in the folder of [`with_sum`].
+const PRINTERS: [&[&str]; 9] = [
+    &["compile", "sum.pco"],
+    &["compile", "sum.pco", "--json"],
+    &["compile", "sum.pco", "-o", "-"],
+    &["compare", "sum.pco"],
+    &["compare", "sum.pco", "--json"],
+    &["compare", "sum.pco", "--html", "-"],
+    &["disasm", "a.bin"],
+    &["asm", "a.s", "-o", "-"],
+    &["completions", "bash"],
+];
+
+/// Each way to write a file: the command, its input, and the option that names the file.
+const WRITERS: [[&str; 3]; 4] = [
+    ["compile", "sum.pco", "-o"],
+    ["compare", "sum.pco", "--html"],
+    ["disasm", "a.bin", "-o"],
+    ["asm", "a.s", "-o"],
+];
+
+fn with_sum() -> Sandbox {
+    let sandbox = assembled(PROGRAM);
+    sandbox.write("sum.pco", SUM);
+    sandbox
+}
+
+pub fn commands(sandbox: &Sandbox) -> Vec<String> {
     let help = sandbox.succeed(&["--help"]);
     let lines =
         help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
@@ -37,22 +65,26 @@ fn bad_usage_has_status_two() {
 
 #[test]
 fn colour_is_for_terminals_and_yields_to_no_color() {
-    let sandbox = assembled(PROGRAM);
-    let is_coloured = |variables: &[(&str, &str)]| {
-        let output = sandbox.process(&["disasm", "a.bin"]).envs(variables.iter().copied()).output().unwrap();
-        output.stdout.contains(&0x1b)
-    };
-    assert!(!is_coloured(&[]));
-    assert!(is_coloured(&[("CLICOLOR_FORCE", "1")]));
-    assert!(!is_coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
+    let sandbox = with_sum();
+    for args in [&["disasm", "a.bin"][..], &["compile", "sum.pco", "--emit", "asm"], &["compile", "a.bin"]] {
+        let is_coloured = |variables: &[(&str, &str)]| {
+            let output = sandbox.process(args).envs(variables.iter().copied()).output().unwrap();
+            [output.stdout, output.stderr].concat().contains(&0x1b)
+        };
+        assert!(!is_coloured(&[]));
+        assert!(is_coloured(&[("CLICOLOR_FORCE", "1")]));
+        assert!(!is_coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
+    }
+    sandbox.command(&["disasm", "a.bin", "-o", "b.s"]).env("CLICOLOR_FORCE", "1").assert().success();
+    assert_eq!(sandbox.read("b.s"), PROGRAM.as_bytes());
 }
 
 #[test]
 fn a_closed_pipe_is_quiet() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let sandbox = assembled(PROGRAM);
-    for args in [&["disasm", "a.bin"][..], &["asm", "a.s", "-o", "-"], &["completions", "bash"]] {
+    let sandbox = with_sum();
+    for args in PRINTERS {
         let output = sandbox.process(args).stdout(Stdio::from(writer.try_clone().unwrap())).output().unwrap();
         assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]), "{args:?}");
     }
@@ -60,22 +92,55 @@ fn a_closed_pipe_is_quiet() {
 
 #[test]
 fn a_failed_write_is_an_error_and_leaves_nothing() {
-    let sandbox = assembled(PROGRAM);
+    let sandbox = with_sum();
     fs::create_dir(sandbox.path("folder")).unwrap();
-    for path in ["absent/b.bin", "folder", "a.bin/b.bin", "absent/"] {
+    for path in ["folder", "absent/"] {
         assert_has(&sandbox.fail(&["asm", "a.s", "-o", path]), &["cannot write", path]);
     }
-    assert_eq!(sandbox.list("."), ["a.bin", "a.s", "folder"]);
+    for [command, input, option] in WRITERS {
+        for path in ["absent/b.bin", "a.bin/b.bin"] {
+            assert_has(&sandbox.fail(&[command, input, option, path]), &["cannot write", path]);
+        }
+    }
+    assert_eq!(sandbox.list("."), ["a.bin", "a.s", "folder", "sum.pco"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_write_that_fails_halfway_leaves_the_old_file() {
+    let sandbox = with_sum();
+    sandbox.write("page.html", "old");
+    // Files may grow to one block. With the signal ignored, a longer write fails.
+    let script = r#"trap '' XFSZ; ulimit -f 1; exec "$0" compare sum.pco --html page.html"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_rogueopt")]).current_dir(sandbox.path("."));
+    let output = shell.output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_has(&String::from_utf8_lossy(&output.stderr), &["cannot write page.html"]);
+    assert_eq!(sandbox.read("page.html"), b"old");
+    assert_eq!(sandbox.list("."), ["a.bin", "a.s", "page.html", "sum.pco"]);
+}
+
+#[test]
+fn an_output_never_replaces_its_input() {
+    let sandbox = with_sum();
+    for [command, input, option] in WRITERS {
+        let before = sandbox.read(input);
+        assert_has(&sandbox.fail(&[command, input, option, &format!("./{input}")]), &["it is the input"]);
+        assert_eq!(sandbox.read(input), before);
+    }
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_an_error() {
-    let sandbox = assembled(PROGRAM);
-    let full = File::options().write(true).open("/dev/full").unwrap();
-    let output = sandbox.process(&["disasm", "a.bin"]).stdout(full).output().unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert_has(&String::from_utf8_lossy(&output.stderr), &["cannot write to standard output"]);
+    let sandbox = with_sum();
+    for args in PRINTERS {
+        let full = File::options().write(true).open("/dev/full").unwrap();
+        let output = sandbox.process(args).stdout(full).output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{args:?}");
+        assert_has(&String::from_utf8_lossy(&output.stderr), &["cannot write to standard output"]);
+    }
 }
 
 #[cfg(unix)]

@@ -52,7 +52,12 @@ pub fn read_log(whole: Section<'_>) -> Option<Result<Vec<Entry>>> {
     if inputs.is_empty() {
         inputs.push(first);
     }
-    Some(Ok(inputs.into_iter().map(|dump| read(dump.after_heading(), true)).collect()))
+    let mut entries: Vec<Entry> = inputs.into_iter().map(|dump| read(dump.after_heading(), true)).collect();
+    if let ([entry], Some((_, result))) = (entries.as_mut_slice(), dumps.last()) {
+        let groups = result.lines().filter(|line| line.code().ends_with('}')).count() as u32;
+        entry.listed_groups = (groups > 0).then_some(groups);
+    }
+    Some(Ok(entries))
 }
 
 pub fn read(section: Section<'_>, in_log: bool) -> Entry {
