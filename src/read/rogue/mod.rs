@@ -33,7 +33,7 @@ pub fn is_telling(line: Line<'_>) -> bool {
     let is_prefix = |word: &&str| word.ends_with([':', ')']);
     let mut words = line.text.split_whitespace().skip_while(is_prefix);
     let mnemonic = words.next().unwrap_or_default();
-    let is_whole = line.text.contains([',', ';']) || words.nth(1).is_none();
+    let is_whole = line.text.contains([',', ';', '{']) || words.nth(1).is_none();
     line.code() == "block0:" || is_whole && find(mnemonic.trim_end_matches(';')).is_some()
 }
 
