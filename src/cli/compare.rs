@@ -102,6 +102,12 @@ impl Args {
         let mut comparison = Comparison::new(self.tuning.settings(), rows, failures);
         comparison.baseline = baseline.map(|baseline| baseline.changes(&comparison, self.threshold));
         self.report(&comparison)?;
+        if comparison.baseline.as_ref().is_some_and(|changes| changes.totals.is_empty()) {
+            let error = Error::new("none of these shaders is in the baseline, so nothing was checked");
+            return Err(error
+                .help("shaders are matched by their paths below the folder that is given")
+                .into());
+        }
         let regressions = comparison.baseline.map_or(0, |changes| changes.regressions());
         Ok(super::status(comparison.failures.is_empty() && regressions == 0))
     }

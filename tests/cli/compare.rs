@@ -112,6 +112,13 @@ fn a_baseline_with_other_settings_says_so() {
 }
 
 #[test]
+fn a_baseline_that_matches_no_shader_is_no_pass() {
+    let sandbox = logs();
+    sandbox.write("old.json", sandbox.succeed(&["compare", "logs", "--json"]));
+    assert_has(&sandbox.fail(&["compare", "logs/more", "--baseline", "old.json"]), &["nothing was checked"]);
+}
+
+#[test]
 fn a_wrong_baseline_or_threshold_is_refused() {
     let sandbox = logs();
     sandbox.write("compile.json", sandbox.succeed(&["compile", "logs/more/sum.pco", "--json"]));
