@@ -220,11 +220,17 @@ impl<'a> Inputs<'a> {
         self.answers.get(&question.finish()).map(|&(bits, _)| bits)
     }
 
-    /// The input, which is `usual` if there is such a value and no pin. The binary asks with no asker.
+    /// The input, which is `usual` if there is such a value and no pin. The binary and counted loads ask
+    /// with no asker.
     pub fn ask(&mut self, question: Mixer, asker: Option<Asker>, usual: Option<u32>) -> u32 {
-        let Some(asker) = asker.filter(|asker| self.usages[asker.value.index()] != Usage::Unused) else {
-            return self.known(question).or(usual).unwrap_or_else(|| question.and(self.case.seed).word());
+        let arbitrary = || usual.unwrap_or_else(|| question.and(self.case.seed).word());
+        let Some(asker) = asker else {
+            return self.answers.entry(question.finish()).or_insert_with(|| (arbitrary(), None)).0;
         };
+        // A dead value leaves the choice to a later one that is used.
+        if self.usages[asker.value.index()] == Usage::Unused {
+            return self.known(question).unwrap_or_else(arbitrary);
+        }
         let (bits, first) = *self.answers.entry(question.finish()).or_insert_with(|| {
             let pin = self.case.pins.get(&asker.value);
             let pinned = pin.filter(|pin| pin.lanes >> (asker.lane % TASK_SIZE) & 1 == 1).map(|pin| pin.bits);

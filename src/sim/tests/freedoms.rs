@@ -35,6 +35,15 @@ fn loads_change_places_and_drop_dead_words() {
 }
 
 #[test]
+fn a_counted_load_and_a_later_load_see_the_same_word() {
+    let ir = "vec %0, sh0, sh1 \n movi32 %1, 1u \n ld.regbl sh8, drc0, %1, %0 \n ld %2, drc0, 1u, %0 \n uvsw.write %2, 0";
+    Subject::new("VERTEX", ir).accepts(&format!(
+        "r1 = mbyp 1 \n sh8 = ld.regbl.drc0 sh0..1, r1 \n wdf.drc0 \n r0 = ld.drc0 sh0..1 \n wdf.drc0
+        uvsw.write 0, r0 \n {EMIT}"
+    ));
+}
+
+#[test]
 fn scratch_stores_merge_or_vanish() {
     let ir = "imadd64 %0, %1, sh2, sr112, sh0, sh1, _ \n vec %2, %0, %1 \n st32 vi0, drc0, 1u, %2, _ \n movi32 %3, 4u
         add64_32 %4, %5, %0, %1, %3, _ \n vec %6, %4, %5 \n st32 vi1, drc0, 1u, %6, _ \n ld %7, drc0, 1u, %2
