@@ -47,7 +47,6 @@ mod compile;
 #[cfg(test)]
 mod end_to_end;
 
-#[cfg(test)]
 mod fuzz;
 
 mod api;

@@ -8,6 +8,7 @@ mod compile;
 mod completions;
 mod diagnostic;
 mod disasm;
+mod fuzz;
 mod input;
 mod output;
 mod paint;
@@ -49,6 +50,7 @@ enum Command {
     Disasm(disasm::Args),
     Asm(asm::Args),
     CheckRules(check_rules::Args),
+    Fuzz(fuzz::Args),
     Completions(completions::Args),
 }
 
@@ -64,6 +66,7 @@ pub fn run() -> ExitCode {
         Command::Disasm(args) => args.run(),
         Command::Asm(args) => args.run(),
         Command::CheckRules(args) => args.run(),
+        Command::Fuzz(args) => args.run(),
         Command::Completions(args) => args.run(),
     };
     outcome.unwrap_or_else(|diagnostic| {

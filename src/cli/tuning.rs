@@ -12,8 +12,6 @@ use crate::error::Result;
 use crate::isa::FormSet;
 use crate::report::Settings;
 
-const LEVELS: [Level; 4] = [Level::O0, Level::O1, Level::O2, Level::O3];
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Optimization")]
 pub struct Tuning {
@@ -56,7 +54,7 @@ pub struct Tuning {
 impl Tuning {
     pub fn options(&self) -> Result<compile::Options> {
         Ok(compile::Options {
-            level: LEVELS[usize::from(self.level)],
+            level: Level::ALL[usize::from(self.level)],
             core: self.reading.core,
             objective: self.objective,
             forms: self.forms,

@@ -3,6 +3,8 @@
 mod options;
 mod pipeline;
 mod strategy;
+#[cfg(test)]
+mod tests;
 
 use std::time::{Duration, Instant};
 

@@ -21,6 +21,10 @@ pub enum Level {
     O3,
 }
 
+impl Level {
+    pub(crate) const ALL: &[Self] = &[Self::O0, Self::O1, Self::O2, Self::O3];
+}
+
 choice! {
     /// What makes one result better than another.
     #[derive(Default)]

@@ -17,6 +17,8 @@ const POINTERS: usize = UNIFORMS;
 const SCRATCH_SIZE: usize = POINTERS + 6;
 /// The state of two images and two samplers.
 const TEXTURES: usize = 24;
+/// The first of three that describe the spill area.
+pub const SPILL_INFO: u16 = 40;
 /// An array of uniforms.
 const TABLE: u16 = 48;
 /// Bytes of a buffer that each lane has to itself.

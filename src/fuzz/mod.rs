@@ -10,12 +10,14 @@ mod generate;
 mod shrink;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use rustc_hash::FxHashSet;
 
 use crate::ir::{Shader, Value};
 use generate::generate;
 use shrink::shrink;
+pub use trial::{Failure, Tally, trial};
 
 struct Program {
     shader: Shader,

@@ -2,12 +2,14 @@ use std::mem::discriminant;
 
 use rustc_hash::FxHashSet;
 
-use super::{generate, shrink};
+use super::{generate, shrink, trial};
 use crate::choice::Choice;
+use crate::compile::Level;
 use crate::ir::{Effect, Exit, Kind, Memory, Region, Shader, Stage};
 use crate::isa::Core;
 use crate::numerics::Op;
 use crate::sim::{Dispatch, Options};
+use crate::testing;
 
 fn shaders(count: u64) -> impl Iterator<Item = Shader> {
     (0..count).map(|seed| generate(seed, Core::default(), if seed % 16 == 0 { 40 } else { 0 }).shader)
@@ -71,4 +73,14 @@ fn a_failing_program_shrinks_to_its_cause() {
         after += kinds(&shrunk).len();
     }
     assert!(after * 4 < before, "from {before} instructions to {after}");
+}
+
+#[test]
+fn programs_compile_and_verify() {
+    for seed in testing::fuzz_seeds(20) {
+        match trial(seed, Core::ALL, Level::ALL) {
+            Ok(tally) => assert_eq!((tally.compilations, tally.inconclusive), (24, 0), "seed {seed}"),
+            Err(failure) => panic!("seed {seed}: {}\n{}", failure.error, failure.shader),
+        }
+    }
 }

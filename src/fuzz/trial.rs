@@ -1,0 +1,108 @@
+//! Compiles the program of one seed in every way. Each compilation ends by simulating its binary.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use quickcheck::Gen;
+
+use super::effects::SPILL_INFO;
+use super::{generate, shrink};
+use crate::choice::Choice;
+use crate::compile::{self, Level, Objective, Options};
+use crate::egraph::check::Draw;
+use crate::error::{Error, Result};
+use crate::ir::Shader;
+use crate::isa::{Core, FormSet};
+
+/// Enough for the operands and results of the widest instruction, a sample or a store of 16 words.
+const FEWEST_TEMPS: u32 = 24;
+
+/// What trials have shown, short of a failure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub compilations: u64,
+    /// Binaries that spill.
+    pub spills: u64,
+    /// Binaries that could not be judged, since each run came upon bits that the IR leaves open.
+    pub inconclusive: u64,
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.compilations += other.compilations;
+        self.spills += other.spills;
+        self.inconclusive += other.inconclusive;
+    }
+}
+
+/// A program that the compiler gets wrong, refuses or panics on.
+pub struct Failure {
+    pub seed: u64,
+    pub shader: Shader,
+    pub options: Options,
+    pub error: Error,
+}
+
+/// The options that a seed picks, and how many words its program holds in registers throughout.
+fn setting(seed: u64) -> (Options, usize) {
+    let mut random = Gen::from_size_and_seed(0, !seed);
+    let options = Options {
+        objective: random.pick(Objective::ALL),
+        forms: random.pick(FormSet::ALL),
+        ..Options::default()
+    };
+    let spilling = Options { spill_info: Some(SPILL_INFO), ..options.clone() };
+    match random.below(256) {
+        0 => (spilling, 130),
+        1..=12 => {
+            let temps = FEWEST_TEMPS + random.below(8) as u32;
+            (Options { max_temps: Some(temps), ..spilling }, temps as usize - 8 + random.below(16))
+        }
+        13..=20 => (options, 8 + random.below(24)),
+        _ => (options, 0),
+    }
+}
+
+/// Tries a seed's program at each level for each core, and stops at the first failure, shrunk.
+pub fn trial(seed: u64, cores: &[Core], levels: &[Level]) -> Result<Tally, Box<Failure>> {
+    let (options, held) = setting(seed);
+    let mut tally = Tally::default();
+    for &core in cores {
+        let program = generate(seed, core, held);
+        for &level in levels {
+            let options = Options { core, level, ..options.clone() };
+            match attempt(&program.shader, &options) {
+                Ok(more) => tally += more,
+                Err(error) => {
+                    let alike = |shader: &Shader| {
+                        attempt(shader, &options).err().filter(|it| gist(it) == gist(&error))
+                    };
+                    let shader = shrink(program, |shader| alike(shader).is_some());
+                    let error = alike(&shader).unwrap_or(error);
+                    return Err(Box::new(Failure { seed, shader, options, error }));
+                }
+            }
+        }
+    }
+    Ok(tally)
+}
+
+/// What shrinking must keep of an error, so that it does not drift to another bug.
+fn gist(error: &Error) -> String {
+    error.message.chars().take_while(|&c| c != ':').filter(|c| !c.is_ascii_digit()).collect()
+}
+
+fn attempt(shader: &Shader, options: &Options) -> Result<Tally> {
+    let compiled =
+        catch_unwind(AssertUnwindSafe(|| compile::compile(shader, options))).map_err(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            Error::new(format!(
+                "panic: {}",
+                text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default()
+            ))
+        })??;
+    Ok(Tally {
+        compilations: 1,
+        spills: (compiled.spill_bytes > 0).into(),
+        inconclusive: (!compiled.verdict.is_some_and(|verdict| verdict.conclusive)).into(),
+    })
+}
