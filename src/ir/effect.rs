@@ -103,13 +103,4 @@ impl Effect {
             _ => None,
         }
     }
-
-    /// Whether the result depends on the arguments in neighbouring lanes.
-    pub fn reads_neighbours(self) -> bool {
-        match self {
-            Self::Derivative(_) => true,
-            Self::Sample(instr, _) => instr.reads_neighbours(),
-            _ => false,
-        }
-    }
 }
