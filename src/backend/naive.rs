@@ -46,7 +46,8 @@ impl Lowering<'_> {
     }
 
     fn apply(&mut self, op: Op, args: &[Id]) -> Id {
-        match self.rules.iter().copied().find(|rule| op.role() == Role::Pseudo && lowers(rule, op)) {
+        let is_lowered = op.role() == Role::Pseudo || op == Op::Rol;
+        match self.rules.iter().copied().find(|rule| is_lowered && lowers(rule, op)) {
             Some(rule) => self.expand(&rule.right, args),
             None => self.add(Node::Apply(op, args.into())),
         }

@@ -32,8 +32,9 @@ fn choose(program: &Program, target: u32) -> Vec<Option<u32>> {
     for block in &program.blocks {
         for op in &block.ops {
             op.uses().chain(op.defs()).for_each(|vreg| touches[vreg.index()] += 1 + block.loops.len() as u32);
-            let is_whole =
-                |vreg: VReg| op.kind == Kind::Keep || op.kind != Kind::Copy && in_vector[vreg.index()];
+            // A scalar op can read a stand-in for any word of a vector.
+            let reads_vectors = matches!(op.kind, Kind::Whole(_) | Kind::Wait);
+            let is_whole = |vreg: VReg| op.kind == Kind::Keep || reads_vectors && in_vector[vreg.index()];
             op.uses().for_each(|vreg| pinned[vreg.index()] |= is_whole(vreg));
         }
     }

@@ -76,10 +76,16 @@ impl Args {
         }
         drop(progress);
         let Tally { compilations, spills, inconclusive } = tally;
-        output::print(&format!(
+        let summary = format!(
             "programs: {programs}, failed: {failed}\n\
              binaries: {compilations}, with spills: {spills}, inconclusive: {inconclusive}\n"
-        ))?;
+        );
+        // After a failure, standard output holds IR alone.
+        if failed == 0 {
+            output::print(&summary)?
+        } else {
+            output::note(summary.trim_end())
+        }
         Ok(super::status(failed == 0))
     }
 }

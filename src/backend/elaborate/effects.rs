@@ -18,7 +18,7 @@ impl Elaborator<'_> {
         values.iter().map(|&value| self.operand(value)).collect()
     }
 
-    fn gather(&mut self, operands: &[Operand]) -> Vec<Operand> {
+    pub(super) fn gather(&mut self, operands: &[Operand]) -> Vec<Operand> {
         let vector = self.program.new_vector(operands.len());
         vector.iter().zip(operands).for_each(|(&to, &from)| self.push(Op::copy(to, from)));
         vector

@@ -2,7 +2,7 @@
 
 use super::Elaborator;
 use crate::ir::{SharedOp, Value};
-use crate::isa::{AtomicOp, Bus, CountOp, Field, Instr, LogicOp, Opcode, Phase, Reg, TestOp};
+use crate::isa::{AtomicOp, Bank, Bus, CountOp, Field, Instr, LogicOp, Opcode, Phase, Reg, TestOp};
 use crate::mir::{Operand, Whole};
 use crate::numerics::TestType;
 
@@ -38,6 +38,14 @@ impl Elaborator<'_> {
         whole.writing(0, &memory).writing(1, &[old.unwrap_or(Operand::Unused)])
     }
 
+    /// No attested group reads a shared register in one phase and a coefficient in the other.
+    fn beside_memory(&mut self, slot: usize, value: Value) -> [Operand; 1] {
+        match self.for_slot(slot, value) {
+            [shared @ Operand::Fixed(Reg { bank: Bank::Shared, .. })] => [self.gather(&[shared])[0]],
+            other => other,
+        }
+    }
+
     /// Phase 0 has the new word or the operand, and phase 1 the old word.
     fn arithmetic(
         &mut self,
@@ -49,9 +57,11 @@ impl Elaborator<'_> {
         let bypass = Instr::new(Opcode::Mbyp);
         let mut whole = if let SharedOp::Update(op @ (AtomicOp::Add | AtomicOp::Sub)) = op {
             let sum = Whole::of(Instr::new(Opcode::Imadd32).with(Field::NegC, op == AtomicOp::Sub));
-            sum.reading(0, &memory).reading(1, &[Operand::constant(1)]).reading(2, &[self.operand(args[0])])
+            sum.reading(0, &memory)
+                .reading(1, &[Operand::constant(1)])
+                .reading(2, &self.beside_memory(2, args[0]))
         } else {
-            Whole::of(bypass).reading(0, &self.for_slot(0, args[0]))
+            Whole::of(bypass).reading(0, &self.beside_memory(0, args[0]))
         };
         whole.group.route.outputs = [Bus::Ft1, Bus::Ft0];
         let replaces_if = match op {
@@ -72,7 +82,7 @@ impl Elaborator<'_> {
             whole.group.route.outputs = [Bus::Ft1; 2];
         }
         if op == SharedOp::CompareExchange {
-            whole = whole.reading(2, &[self.operand(args[1])]);
+            whole = whole.reading(2, &self.beside_memory(2, args[1]));
             whole.group.route.free_slot = 2;
         }
         if old.is_some() || replaces_if.is_some() {

@@ -1,1 +1,2 @@
 mod miscompiles;
+mod rare_shapes;

@@ -144,7 +144,9 @@ impl Tiler<'_> {
             }),
             Op::SincScales => self.sinc(args[0], |result, _| {
                 let one = mir::Op::copy(result, Source::small(1).operand);
-                smallvec![mir::Op::copy(result, Operand::ZERO), one.when(Condition::P0)]
+                // A plain write would leave `fsinc` with a dead result, and it would be dropped with its p0.
+                let zero = mir::Op::copy(result, Operand::ZERO);
+                smallvec![zero.when(Condition::NotP0), one.when(Condition::P0)]
             }),
             Op::ModSat => {
                 for (op, args) in self.nodes(args[0]) {

@@ -1,0 +1,54 @@
+//! Shapes that random programs reach and real shaders seldom do.
+
+use crate::compile::{self, Level, Options};
+use crate::isa::FormSet;
+use crate::testing;
+
+#[track_caller]
+fn assert_verifies(text: &str, options: &Options) {
+    let shader = testing::shader(&format!("rogueopt-ir 1\n{text}"));
+    for &level in Level::ALL {
+        let compiled = compile::compile(&shader, &Options { level, ..options.clone() });
+        assert!(compiled.unwrap().verdict.unwrap().conclusive, "{level:?}");
+    }
+}
+
+fn attested() -> Options {
+    Options { forms: FormSet::Attested, ..Options::default() }
+}
+
+#[test]
+fn fsinc_stays_for_its_predicate_alone() {
+    assert_verifies("stage vertex\n%0 = input sh0\n%1 = fsinc.p %0\noutput 0, %1", &Options::default());
+}
+
+#[test]
+fn a_rotation_has_an_attested_form() {
+    assert_verifies(
+        "stage vertex\n%0 = input sh0\n%1 = input sh1\n%2 = rol %0, %1\noutput 0, %2",
+        &attested(),
+    );
+}
+
+#[test]
+fn workgroup_atomics_on_uniforms_have_an_attested_form() {
+    let text = "stage compute
+                workgroup-size 4
+                %0 = input sh0
+                %1 = shared.add cf4, %0
+                %2 = shared.cmpxchg cf5, %0, %0
+                %3 = shared.umin cf6, %0
+                write cf7, %1";
+    assert_verifies(text, &attested());
+}
+
+#[test]
+fn the_words_of_a_load_can_be_spilled() {
+    let mut text = "stage vertex\n%100 = input sh0\n%101 = input sh1\n%102 = pair %100, %101\n".to_owned();
+    for first in [0, 8, 16, 24] {
+        let words: Vec<_> = (first..first + 8).map(|at| format!("%{at}")).collect();
+        text += &format!("{} = ld.global %102\nst.b32.global %102, %100\n", words.join(", "));
+    }
+    text.extend((0..32).map(|at| format!("%{0} = fmul %{at}, %31\noutput {at}, %{0}\n", 200 + at)));
+    assert_verifies(&text, &Options { max_temps: Some(16), spill_info: Some(8), ..Options::default() });
+}
