@@ -12,10 +12,13 @@ pub fn drop_dead_ops(program: &mut Program) {
         let (out, mut dropped) = (live_out(program), false);
         for (block, out) in program.blocks.iter_mut().zip(out) {
             live.reset(&out);
-            let count = block.ops.len();
+            let (count, mut p0_is_live) = (block.ops.len(), block.successors.len() > 1);
             let is_needed = |op: &Op| {
-                let needed = !op.is_removable() || op.defs().any(|vreg| live.contains(vreg));
+                let needed = op.has_side_effect()
+                    || op.writes_p0() && p0_is_live
+                    || op.defs().any(|vreg| live.contains(vreg));
                 if needed {
+                    p0_is_live = op.is_predicated() || p0_is_live && !op.writes_p0();
                     live.step_back(op);
                 }
                 needed

@@ -97,7 +97,7 @@ impl Options {
 
 impl Objective {
     pub(super) fn price(self) -> Price {
-        Price([8, 64, 1][self as usize])
+        Price { group: [8, 64, 1][self as usize], predicate: 0 }
     }
 
     /// Code of more cycles than this gets a branch around it, for when no lane wants it.
@@ -109,7 +109,7 @@ impl Objective {
     pub(super) fn score(self, census: &Census) -> (u32, u32) {
         match self {
             Self::Balanced => {
-                (census.bytes + self.price().0 * census.groups + 2 * census.cycles, census.groups)
+                (census.bytes + self.price().group * census.groups + 2 * census.cycles, census.groups)
             }
             Self::Speed => (census.cycles, census.bytes),
             Self::Size => (census.bytes, census.cycles),

@@ -74,7 +74,7 @@ pub fn select(input: &Shader, options: &Options, burst_limit: u32) -> Result<Sel
         Level::O0 => backend::lower_naively(&shader, rules),
         _ => egraph::saturate(&shader, rules, rounding, budget)?,
     };
-    let candidates = Candidates::new(&shader, &terms, Target { forms: options.forms, rounding });
+    let candidates = Candidates::new(&shader, &terms, &Target::new(options.forms, rounding));
     let extraction =
         Extraction::new(&candidates, options.objective.price()).map_err(|node| terms.uncovered(node))?;
     let mut program = backend::elaborate(&shader, &terms, &extraction);

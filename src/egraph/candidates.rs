@@ -1,18 +1,23 @@
 //! All the tiles that the skeleton may come to need, as a graph.
 
 use egg::Id;
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
+use super::cost::Target;
 use super::terms::Terms;
-use super::tiles::{Target, Tile, condition_tiles, value_tiles};
-use crate::ir::Shader;
+use super::tiles::{Tile, Truth, truth_tiles, value_tiles};
+use crate::ir::{Region, Shader, Statement};
 
-/// Its nodes are the classes, and after them one for each class that is tested into p0.
+/// An arm of at most this many statements is likely to run under a predicate, if it leaves p0 alone.
+const SHORT_ARM: usize = 48;
+
+/// Its nodes are the classes, and after them one for each [`Truth`].
 pub struct Candidates {
     pub tiles: Vec<Vec<Tile>>,
     /// The nodes that the skeleton reads.
     pub roots: Vec<usize>,
-    pub(super) conditions: FxHashMap<Id, usize>,
+    pub(super) truths: IndexSet<Truth, FxBuildHasher>,
     /// The nodes that have a tile that needs each.
     pub(super) users: Vec<Vec<usize>>,
     /// Nodes that can need each other have the same rank. Apart from that, a node ranks above all it can need.
@@ -20,41 +25,64 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    pub fn new(shader: &Shader, terms: &Terms, target: Target) -> Self {
-        let mut tiles = vec![Vec::new(); terms.classes.len()];
-        let mut roots = Vec::new();
+    pub fn new(shader: &Shader, terms: &Terms, target: &Target) -> Self {
+        let (classes, mut truths, mut roots) = (terms.classes.len(), IndexSet::default(), Vec::new());
         shader.body.for_each_skeleton_use(&mut |value| {
             let class = terms.of(value);
             roots.extend(terms[class].register().is_none().then_some(usize::from(class)));
         });
-        let mut conditions = FxHashMap::default();
-        for class in shader.body.conditions().into_iter().map(|value| terms.condition(value)) {
-            roots.push(*conditions.entry(class).or_insert_with(|| {
-                tiles.push(condition_tiles(terms, target, class));
-                tiles.len() - 1
-            }));
-        }
+        let conditions = shader.body.conditions().into_iter().map(|value| Truth::of(terms.condition(value)));
+        roots.extend(conditions.map(|truth| classes + truths.insert_full(truth).0));
 
-        let mut users: Vec<Vec<usize>> = vec![Vec::new(); tiles.len()];
-        let mut seen = vec![false; tiles.len()];
+        let spares_p0 = in_short_arms(shader, terms);
+        let (mut tiles, mut users, mut seen) = (Vec::new(), Vec::<Vec<usize>>::new(), Vec::new());
         let mut pending = roots.clone();
         while let Some(node) = pending.pop() {
+            seen.resize(classes + truths.len(), false);
             if std::mem::replace(&mut seen[node], true) {
                 continue;
             }
-            if node < terms.classes.len() {
-                tiles[node] = value_tiles(terms, target, Id::from(node));
+            let mut found = match node.checked_sub(classes) {
+                Some(truth) => truth_tiles(terms, target, truths[truth]),
+                None => value_tiles(terms, target, Id::from(node), !terms.line_by_line && !spares_p0[node]),
+            };
+            for tile in &mut found {
+                tile.needs.extend(tile.base.map(|base| Id::from(classes + truths.insert_full(base).0)));
             }
-            for need in tiles[node].iter().flat_map(|tile| &tile.needs).map(|&need| usize::from(need)) {
+            users.resize(classes + truths.len(), Vec::new());
+            for need in found.iter().flat_map(|tile| &tile.needs).map(|&need| usize::from(need)) {
                 if users[need].last() != Some(&node) {
                     users[need].push(node);
                     pending.push(need);
                 }
             }
+            tiles.resize(users.len(), Vec::new());
+            tiles[node] = found;
         }
+        tiles.resize(classes + truths.len(), Vec::new());
+        users.resize(tiles.len(), Vec::new());
         let ranks = ranks(&users);
-        Self { tiles, roots, conditions, users, ranks }
+        Self { tiles, roots, truths, users, ranks }
     }
+
+    pub(super) fn node_of(&self, truth: Truth) -> Option<usize> {
+        Some(self.tiles.len() - self.truths.len() + self.truths.get_index_of(&truth)?)
+    }
+}
+
+/// By class, whether a short arm of an `if` computes it.
+fn in_short_arms(shader: &Shader, terms: &Terms) -> Vec<bool> {
+    let mut marks = vec![false; terms.classes.len()];
+    let is_short = |arm: &&Region| {
+        arm.statements.len() <= SHORT_ARM && arm.statements.iter().all(|it| it.regions().is_empty())
+    };
+    shader.body.for_each_region(&mut |region| {
+        let branches = region.statements.iter().filter(|statement| matches!(statement, Statement::If(_)));
+        for arm in branches.flat_map(Statement::regions).filter(is_short) {
+            arm.for_each_definition(&mut |value, _| marks[usize::from(terms.of(value))] = true);
+        }
+    });
+    marks
 }
 
 /// Tarjan's strongly connected components, numbered so that edges never lead to a lower number.

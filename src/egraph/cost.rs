@@ -1,44 +1,96 @@
 //! What a tile is expected to cost once it is packed with others.
 
+use std::cell::RefCell;
 use std::ops::Add;
 
-use crate::isa::{Group, Opcode, Phase};
-use crate::mir::{Kind, Op};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::isa::{Bank, Condition, FormSet, Group, Opcode, Phase, Reg};
+use crate::mir::{self, Kind, Op, Operand, VReg};
+use crate::numerics::Rounding;
 
 /// In tenths, since ops share groups and the bytes of their headers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cost {
     pub groups: u32,
     pub bytes: u32,
+    pub predicated_moves: u32,
 }
 
-/// How many bytes a group is worth.
+/// What things are worth, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Price(pub u32);
+pub struct Price {
+    pub group: u32,
+    /// A surcharge on each predicated move, in tenths. Only packing shows how well such moves pair.
+    pub predicate: u32,
+}
 
 /// The header, the selectors and the idle half of the sources, which ops that issue together pay once.
 const SHARED_BYTES: u32 = 4;
 
+/// The core and the forms that tiles are for. It remembers costs, since most ops differ only in their registers.
+pub struct Target {
+    forms: FormSet,
+    pub(super) rounding: Rounding,
+    costs: RefCell<FxHashMap<Shape, Option<Cost>>>,
+}
+
+/// All of an op that its encoding's size depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct Shape(Kind, Condition, SmallVec<[Operand; 6]>);
+
+impl Shape {
+    fn of(op: &Op) -> Self {
+        let operands = || op.args.iter().chain(&op.results);
+        let plain = |operand: &Operand| {
+            let first = operands().position(|it| it == operand).unwrap_or(0);
+            match *operand {
+                Operand::Virtual(_) => Operand::Virtual(VReg(first as u32)),
+                Operand::Fixed(reg) if reg.bank == Bank::Const => *operand,
+                // The forms of a slot differ only in how many of a number's high bits they hold.
+                Operand::Fixed(reg) => Operand::Fixed(Reg { number: reg.number & !63 | first as u16, ..reg }),
+                _ => *operand,
+            }
+        };
+        Self(op.kind.clone(), op.condition, operands().map(plain).collect())
+    }
+}
+
+impl Target {
+    pub fn new(forms: FormSet, rounding: Rounding) -> Self {
+        Self { forms, rounding, costs: RefCell::default() }
+    }
+
+    /// `None` if no group holds the op.
+    pub(super) fn cost(&self, op: &Op) -> Option<Cost> {
+        let measure = || Cost::of(op, &mir::fit(std::slice::from_ref(op), self.forms)?);
+        *self.costs.borrow_mut().entry(Shape::of(op)).or_insert_with(measure)
+    }
+}
+
 impl Cost {
     /// `alone` is the op's group if it issues by itself.
-    pub fn of(op: &Op, alone: &Group) -> Option<Self> {
+    fn of(op: &Op, alone: &Group) -> Option<Self> {
         let free = |phase| u32::from(alone.op(phase).is_none());
         let groups = match op.kind {
             Kind::Copy if op.as_virtual_copy().is_some() => return Some(Self::default()),
-            _ if op.is_predicated() => 7,
+            Kind::Copy if op.is_predicated() => 6,
+            _ if op.is_predicated() => 10,
             Kind::Copy => 4,
             Kind::Alu(instr) if instr.op.info().phases.contains(&Phase::One) => 6,
             Kind::Alu(instr) if matches!(instr.op, Opcode::Imadd32 | Opcode::Unpck) => 8,
             Kind::Pack(_) => 6,
-            Kind::Test(..) => 7,
+            Kind::Test(..) => 8,
             Kind::Select(..) | Kind::Bytes(_) => 9 - free(Phase::One),
             _ => 10,
         };
-        Some(Self { groups, bytes: 10 * alone.unpadded_size().ok()? as u32 - SHARED_BYTES * (10 - groups) })
+        let bytes = 10 * alone.unpadded_size().ok()? as u32 - SHARED_BYTES * (10 - groups);
+        Some(Self { groups, bytes, predicated_moves: (op.kind == Kind::Copy && op.is_predicated()).into() })
     }
 
     pub fn at(self, price: Price) -> u32 {
-        self.groups * price.0 + self.bytes
+        self.groups * price.group + self.bytes + self.predicated_moves * price.predicate
     }
 }
 
@@ -46,6 +98,10 @@ impl Add for Cost {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { groups: self.groups + other.groups, bytes: self.bytes + other.bytes }
+        Self {
+            groups: self.groups + other.groups,
+            bytes: self.bytes + other.bytes,
+            predicated_moves: self.predicated_moves + other.predicated_moves,
+        }
     }
 }

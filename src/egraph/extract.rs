@@ -11,11 +11,13 @@ use smallvec::SmallVec;
 
 use super::candidates::Candidates;
 use super::cost::Price;
-use super::tiles::Tile;
+use super::tiles::{Tile, Truth};
 
 /// Moves of all of a value's users at once are tried only up to this many.
 const GROUP_MOVE_LIMIT: usize = 24;
-const ROUNDS: usize = 3;
+/// The most ops that one move may bring into use.
+const REACH: usize = 4;
+const ROUNDS: usize = 2;
 
 #[derive(Clone)]
 pub struct Extraction<'a> {
@@ -39,7 +41,7 @@ impl<'a> Extraction<'a> {
         let mut order: Vec<usize> = (0..nodes).filter(|&node| extraction.choices[node].is_some()).collect();
         order.sort_by_key(|&node| Reverse(candidates.ranks[node]));
         for _ in 0..ROUNDS {
-            let gain = |&node| extraction.improve(node, None, 0) + extraction.move_users(node);
+            let gain = |&node| extraction.improve(node, |_| true, 0) + extraction.move_users(node);
             if order.iter().map(gain).sum::<i64>() == 0 {
                 break;
             }
@@ -52,8 +54,13 @@ impl<'a> Extraction<'a> {
         self.tile(class.into()).filter(|_| self.uses[usize::from(class)] > 0)
     }
 
-    pub fn condition(&self, class: Id) -> Option<&'a Tile> {
-        self.tile(*self.candidates.conditions.get(&class)?)
+    pub fn truth(&self, truth: Truth) -> Option<&'a Tile> {
+        self.tile(self.candidates.node_of(truth)?)
+    }
+
+    /// How many of the chosen tiles, and of the skeleton's operands, read the class.
+    pub fn uses(&self, class: Id) -> u32 {
+        self.uses[usize::from(class)]
     }
 
     fn tile(&self, node: usize) -> Option<&'a Tile> {
@@ -121,16 +128,17 @@ impl<'a> Extraction<'a> {
         change
     }
 
-    /// Whether the tile's needs can be computed without the node itself.
-    fn is_feasible(&self, node: usize, tile: &Tile) -> bool {
+    /// Whether the needs can be computed without `node`, and with few values that nothing uses yet.
+    fn is_in_reach(&self, node: usize, needs: &[Id]) -> bool {
         let ranks = &self.candidates.ranks;
-        let mut seen = SmallVec::<[usize; 16]>::new();
-        let mut pending: SmallVec<[Id; 16]> = tile.needs[..].into();
+        let (mut seen, mut unused) = (SmallVec::<[usize; 16]>::new(), 0);
+        let mut pending = SmallVec::<[Id; 16]>::from_slice(needs);
         while let Some(need) = pending.pop().map(usize::from) {
-            let Some(tile) = self.tile(need).filter(|_| need != node && seen.len() < 64) else {
+            let Some(tile) = self.tile(need).filter(|_| need != node && seen.len() < 48 && unused <= REACH) else {
                 return false;
             };
-            if ranks[need] == ranks[node] && !seen.contains(&need) {
+            if (ranks[need] == ranks[node] || self.uses[need] == 0) && !seen.contains(&need) {
+                unused += usize::from(self.uses[need] == 0 && !tile.ops.is_empty());
                 seen.push(need);
                 pending.extend_from_slice(&tile.needs);
             }
@@ -138,13 +146,12 @@ impl<'a> Extraction<'a> {
         true
     }
 
-    /// Takes the best tile that does without `shunned`, if it changes the cost by less than `allowed`.
-    fn improve(&mut self, node: usize, shunned: Option<usize>, allowed: i64) -> i64 {
+    /// Takes the best of the wanted tiles, if it changes the cost by less than `allowed`.
+    fn improve(&mut self, node: usize, is_wanted: impl Fn(&Tile) -> bool, allowed: i64) -> i64 {
         let Some(current) = self.choices[node].filter(|_| self.uses[node] > 0) else { return 0 };
         let mut best = (allowed, current);
         for (number, tile) in self.candidates.tiles[node].iter().enumerate() {
-            let allowed = number != current && shunned.is_none_or(|it| !tile.needs.contains(&Id::from(it)));
-            if allowed && self.is_feasible(node, tile) {
+            if number != current && is_wanted(tile) && self.is_in_reach(node, &tile.needs) {
                 let change = self.switch(node, number);
                 self.switch(node, current);
                 if change < best.0 {
@@ -157,12 +164,15 @@ impl<'a> Extraction<'a> {
 
     /// Moves all users to a node that none would pay for alone, or away from one that none would free alone.
     fn move_users(&mut self, node: usize) -> i64 {
+        let is_far = || self.tile(node).is_none_or(|tile| !self.is_in_reach(node, &tile.needs));
+        if self.candidates.users[node].len() < 2 || self.uses[node] == 1 || self.uses[node] == 0 && is_far() {
+            return 0;
+        }
         let users = self.candidates.users[node].iter().copied().filter(|&user| self.uses[user] > 0);
         let users: Vec<usize> = users.take(GROUP_MOVE_LIMIT + 1).collect();
         let needs_node = |tile: &Tile| tile.needs.contains(&Id::from(node));
         let is_bound = |&user: &usize| self.candidates.tiles[user].iter().all(needs_node);
         if !(2..=GROUP_MOVE_LIMIT).contains(&users.len())
-            || self.uses[node] == 1
             || users.iter().any(is_bound)
         {
             return 0;
@@ -173,9 +183,9 @@ impl<'a> Extraction<'a> {
         for user in users {
             undo.extend(self.choices[user].map(|number| (user, number)));
             if adopting {
-                change += self.improve(user, None, 0);
+                change += self.improve(user, needs_node, 0);
             } else if self.tile(user).is_some_and(needs_node) {
-                change += self.improve(user, Some(node), i64::MAX);
+                change += self.improve(user, |tile| !needs_node(tile), i64::MAX);
             }
         }
         change += if adopting { self.count(node, -1) } else { 0 };

@@ -11,16 +11,17 @@ pub struct Facts {
     zeros: u32,
     ones: u32,
     /// A bit for each fact that holds.
-    flags: u8,
+    flags: u16,
 }
 
-const MASK: u8 = 1 << Fact::Mask as u8;
-const FLUSHED: u8 = 1 << Fact::Flushed as u8;
-const NUMBER: u8 = 1 << Fact::Number as u8;
-const UNIT: u8 = 1 << Fact::Unit as u8;
-const NOT_MINUS_ZERO: u8 = 1 << Fact::NotMinusZero as u8;
+const MASK: u16 = 1 << Fact::Mask as u8;
+const FLUSHED: u16 = 1 << Fact::Flushed as u8;
+const NUMBER: u16 = 1 << Fact::Number as u8;
+const UNIT: u16 = 1 << Fact::Unit as u8;
+const NOT_MINUS_ZERO: u16 = 1 << Fact::NotMinusZero as u8;
+const BIT: u16 = 1 << Fact::Bit as u8;
 /// The facts that hold of one of two words if they hold of both. Being a constant is not among them.
-const CHOOSABLE: u8 = MASK | FLUSHED | NUMBER | UNIT | NOT_MINUS_ZERO;
+const CHOOSABLE: u16 = MASK | FLUSHED | NUMBER | UNIT | NOT_MINUS_ZERO | BIT;
 
 fn low_bits(count: u32) -> u32 {
     1_u32.checked_shl(count).map_or(u32::MAX, |bit| bit - 1)
@@ -32,7 +33,7 @@ impl Facts {
         Self { zeros: !bits, ones: bits, flags }
     }
 
-    fn new(zeros: u32, ones: u32, flags: u8) -> Self {
+    fn new(zeros: u32, ones: u32, flags: u16) -> Self {
         if zeros | ones == u32::MAX { Self::constant(ones) } else { Self { zeros, ones, flags } }
     }
 
@@ -80,7 +81,7 @@ impl Facts {
     fn logic(self, logic: Logic, other: Self) -> Self {
         let (a, b, flags) = (self, other, self.flags & other.flags & MASK);
         match logic {
-            Logic::And => Self::new(a.zeros | b.zeros, a.ones & b.ones, flags),
+            Logic::And => Self::new(a.zeros | b.zeros, a.ones & b.ones, flags | (a.flags | b.flags) & BIT),
             Logic::Or => Self::new(a.zeros & b.zeros, a.ones | b.ones, flags),
             Logic::Xor => {
                 Self::new(a.zeros & b.zeros | a.ones & b.ones, a.zeros & b.ones | a.ones & b.zeros, flags)
@@ -107,7 +108,7 @@ impl Facts {
             (Op::Sar, Some(n)) => {
                 Self::new(signed(self.zeros, n), signed(self.ones, n), if n == 31 { MASK } else { 0 })
             }
-            (Op::Shl, None) => Self::bounded(u64::MAX, self.alignment()),
+            (Op::Shl, None) => Self::new(low_bits(self.alignment()), 0, self.flags & BIT),
             (Op::Shr, None) => Self::bounded(self.limit(), 0),
             _ => Self::default(),
         }
@@ -143,6 +144,10 @@ impl Facts {
             Op::IAdd => a.plus(args[1]),
             Op::IMul => a.times(args[1]),
             Op::IMad => a.times(args[1]).plus(args[2]),
+            Op::UBitField => {
+                let field = Self::of(Op::Mask, &[args[2], args[1]], rounding);
+                a.logic(Logic::And, field).shifted(Op::Shr, args[1].value())
+            }
             Op::PopCount => Self::bounded(32, 0),
             Op::Merge => {
                 a.logic(Logic::And, args[1]).logic(Logic::Or, a.inverted().logic(Logic::And, args[2]))
@@ -186,7 +191,7 @@ mod tests {
                 [bits, bits >> 24, bits >> 27, bits << 20, 0, u32::MAX, float::ONE, float::SIGN, float::NAN];
             *random.choose(&edges).unwrap()
         };
-        let (bits, hidden, flags) = (word(), word(), word() as u8);
+        let (bits, hidden, flags) = (word(), word(), word() as u16);
         (bits, Facts::new(!bits & !hidden, bits & !hidden, Facts::constant(bits).flags & flags & CHOOSABLE))
     }
 

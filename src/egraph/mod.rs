@@ -15,7 +15,7 @@ mod terms;
 mod tiles;
 
 pub use candidates::Candidates;
-pub use cost::Price;
+pub use cost::{Price, Target};
 pub use extract::Extraction;
 pub use facts::Facts;
 pub use language::Node;
@@ -23,4 +23,4 @@ pub use load::RuleSet;
 pub use rule::{Fact, Guard, Rule, Term};
 pub use saturate::{Budget, saturate};
 pub use terms::{Class, Terms};
-pub use tiles::{Target, Tile, class_of};
+pub use tiles::{Tile, Truth, class_of};

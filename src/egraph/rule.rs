@@ -81,6 +81,8 @@ choice! {
         /// A float that saturation leaves as it is.
         Unit = 6 "unit",
         NotMinusZero = 7 "not-minus-zero",
+        /// At most one bit is set.
+        Bit = 8 "bit",
     }
 }
 
@@ -95,6 +97,7 @@ impl Fact {
             Self::Number => !float::is_nan(word),
             Self::Unit => float::saturate(word) == word,
             Self::NotMinusZero => word != float::SIGN,
+            Self::Bit => word.count_ones() <= 1,
         }
     }
 }

@@ -82,7 +82,7 @@ choice! {
 }
 
 /// The selectors `is0` to `is5`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Route {
     /// The source slot that fte copies.
     pub free_slot: u8,
@@ -108,7 +108,7 @@ impl Default for Route {
 }
 
 /// Where a group is longer than it need be. The default is the shortest encoding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Forms {
     pub long_header: bool,
     /// The numbers of forms in their tables: for the ops by phase, the two source blocks, and the destinations.
@@ -119,7 +119,7 @@ pub struct Forms {
     pub padding: u8,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Group {
     pub alu: Alu,
     ops: [Option<Instr>; 6],

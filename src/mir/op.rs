@@ -54,7 +54,7 @@ pub struct Sign {
     pub neg: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Copy,
     /// An op of phase 0 or 1. A fourth argument is the high word of a wide addend.
@@ -194,12 +194,11 @@ impl Op {
         self.cycles() > 1
     }
 
-    /// Whether the op does nothing but give its virtual registers their values.
-    pub fn is_removable(&self) -> bool {
+    /// Whether the op does more than write virtual registers and p0.
+    pub fn has_side_effect(&self) -> bool {
         let quiet =
             matches!(self.access, Access::None | Access::Observe | Access::Private { writes: false, .. });
-        let writes_fixed = self.results.iter().any(|result| result.fixed().is_some());
-        quiet && !writes_fixed && !self.results.is_empty()
+        !quiet || self.kind == Kind::Keep || self.results.iter().any(|result| result.fixed().is_some())
     }
 
     /// The destination and the source of a plain copy between virtual registers.

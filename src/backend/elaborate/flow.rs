@@ -35,7 +35,7 @@ impl Elaborator<'_> {
         self.program.blocks.push(Block { dominator, divergent, ..Block::default() });
         predecessors.iter().for_each(|&it| self.program.blocks[it].successors.push(block));
         self.program.flow.push(Flow::Block(block));
-        self.indices = Default::default();
+        (self.indices, self.p0) = Default::default();
     }
 
     fn statements(&mut self, region: &Region) {

@@ -10,9 +10,9 @@ mod workgroup;
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::prepare::needed_values;
+use super::prepare::{Addresses, needed_values};
 use super::uniform::uniform_statements;
-use crate::egraph::{Extraction, Node, Terms, Tile, class_of};
+use crate::egraph::{Extraction, Node, Terms, Tile, Truth, class_of};
 use crate::ir::{Inst, Shader, Value};
 use crate::isa::{Bank, Condition};
 use crate::mir::{Op, Operand, Program};
@@ -36,7 +36,9 @@ struct Elaborator<'a> {
     open: Vec<flow::Open>,
     /// The classes that this block has left in idx0 and idx1, and which of the two was used last.
     indices: ([Option<Id>; 2], usize),
-    addresses: super::prepare::Addresses,
+    /// What this block has left in p0.
+    p0: Option<(Id, bool)>,
+    addresses: Addresses,
     line: u32,
 }
 
@@ -59,20 +61,22 @@ pub fn elaborate(shader: &Shader, terms: &Terms, extraction: &Extraction) -> Pro
         homes: Vec::new(),
         open: Vec::new(),
         indices: Default::default(),
-        addresses: super::prepare::Addresses::new(shader),
+        p0: None,
+        addresses: Addresses::new(shader),
         line: 0,
     };
     elaborator.program.flow = elaborator.body(&shader.body);
     elaborator.program
 }
 
-impl Elaborator<'_> {
+impl<'a> Elaborator<'a> {
     fn block(&self) -> usize {
         self.program.blocks.len() - 1
     }
 
     fn push(&mut self, op: Op) {
         let block = self.block();
+        self.p0 = self.p0.filter(|_| !op.writes_p0());
         self.homes.resize(self.program.vreg_count, block);
         self.program.blocks[block].ops.push(Op { line: self.line, ..op });
     }
@@ -111,6 +115,18 @@ impl Elaborator<'_> {
         }
     }
 
+    /// A tile, and after it those that set p0 for it.
+    fn chain(&self, tile: &'a Tile) -> impl Iterator<Item = &'a Tile> + use<'a> {
+        let extraction = self.extraction;
+        std::iter::successors(Some(tile), |tile| extraction.truth(tile.base?))
+    }
+
+    /// A class that must be computed before the tile can be emitted.
+    fn missing(&self, tile: &'a Tile) -> Option<Id> {
+        let mut inputs = self.chain(tile).flat_map(Tile::inputs).copied();
+        inputs.find(|&class| self.held[usize::from(class)].is_none() && !self.is_remade(class))
+    }
+
     /// Gets a class into virtual registers. The stack is explicit, since chains can be long.
     fn compute(&mut self, class: Id) -> Words {
         let tile_of = |class| self.extraction.value(class).expect("extraction covers all that is needed");
@@ -121,19 +137,16 @@ impl Elaborator<'_> {
         while let Some(&next) = pending.last() {
             if self.held[usize::from(next)].is_some() {
                 pending.pop();
-                continue;
-            }
-            let tile = tile_of(next);
-            match tile
-                .needs
-                .iter()
-                .find(|&&need| self.held[usize::from(need)].is_none() && !self.is_remade(need))
-            {
-                Some(&need) => pending.push(need),
-                None => {
-                    let words = self.instantiate(tile, Some(next));
-                    self.hold(next, words);
-                }
+            } else if let Some(need) = self.missing(tile_of(next)) {
+                pending.push(need);
+            } else {
+                let outer_line = std::mem::replace(&mut self.line, self.terms[next].line);
+                let words = match tile_of(next) {
+                    tile @ Tile { base: Some(base), .. } => self.overwrite(tile, *base),
+                    tile => self.instantiate(tile, Some(next)),
+                };
+                self.hold(next, words);
+                self.line = outer_line;
             }
         }
         self.held[usize::from(class)].unwrap_or([Operand::Unused; 2])
@@ -142,9 +155,7 @@ impl Elaborator<'_> {
     /// Emits a tile, which gives the class `own` if there is one.
     fn instantiate(&mut self, tile: &Tile, own: Option<Id>) -> Words {
         let inputs: SmallVec<[(Id, Words); 4]> =
-            tile.needs.iter().map(|&need| (need, self.compute(need))).collect();
-        let outer_line = self.line;
-        self.line = own.filter(|&own| !self.is_remade(own)).map_or(self.line, |own| self.terms[own].line);
+            tile.inputs().iter().map(|&need| (need, self.compute(need))).collect();
         let mut words = [Operand::Unused; 2];
         for template in &tile.ops {
             let mut op = template.clone();
@@ -167,8 +178,44 @@ impl Elaborator<'_> {
                 self.push(op);
             }
         }
-        self.line = outer_line;
         words
+    }
+
+    /// Emits a select as two copies. The first is free if nothing else reads its value.
+    fn overwrite(&mut self, tile: &Tile, base: Truth) -> Words {
+        let class = |op: &Op| op.args[0].vreg().map(|vreg| class_of(vreg).0);
+        let [mut first, mut second] = [0, 1].map(|at| {
+            let op = &tile.ops[at];
+            let is_free = class(op).is_some_and(|it| self.extraction.uses(it) == 1 || self.is_remade(it));
+            (class(op).map_or(op.args[0], |it| self.compute(it)[0]), is_free)
+        });
+        let holds = self.set_p0(base);
+        let mut condition = if tile.ops[1].condition == Condition::P0 { holds } else { holds.opposite() };
+        // On a tie, p0 wins for its shorter header.
+        if (second.1, condition == Condition::NotP0) > (first.1, false) {
+            (first, second, condition) = (second, first, condition.opposite());
+        }
+        let result = self.temporary();
+        self.push(Op::copy(result, first.0));
+        self.push(Op::copy(result, second.0).when(condition));
+        [result, Operand::Unused]
+    }
+
+    /// Gets a truth into p0, unless it is there. Gives the condition that holds where its class is not zero.
+    fn set_p0(&mut self, truth: Truth) -> Condition {
+        let tile = self.extraction.truth(truth).expect("extraction covers all that is needed");
+        while let Some(need) = self.missing(tile) {
+            self.compute(need);
+        }
+        // The first tile only picks a sense, and each later one gives the base of the one before.
+        let bases = self.chain(tile).filter_map(|tile| Some((tile.base?.class, tile.base?.sense?)));
+        let steps: SmallVec<[((Id, bool), &Tile); 4]> = bases.zip(self.chain(tile).skip(1)).collect();
+        let lacking = steps.iter().position(|step| Some(step.0) == self.p0).unwrap_or(steps.len());
+        for &(held, tile) in steps[..lacking].iter().rev().filter(|step| !step.1.ops.is_empty()) {
+            self.instantiate(tile, None);
+            self.p0 = Some(held);
+        }
+        if steps[0].0.1 { Condition::P0 } else { Condition::NotP0 }
     }
 
     /// A word, in the register that holds it from the start if there is one.
@@ -177,11 +224,7 @@ impl Elaborator<'_> {
         self.terms[class].register().map_or_else(|| self.compute(class)[0], Operand::Fixed)
     }
 
-    /// Sets p0 by a value, and gives the condition that holds where the value is not zero.
     fn test(&mut self, value: Value) -> Condition {
-        let tile =
-            self.extraction.condition(self.terms.condition(value)).expect("extraction covers conditions");
-        self.instantiate(tile, None);
-        if tile.inverted { Condition::NotP0 } else { Condition::P0 }
+        self.set_p0(Truth::of(self.terms.condition(value)))
     }
 }

@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::isa::Opcode;
-use crate::mir::{Kind, Op, Operand, VReg};
+use crate::isa::{Opcode, Phase};
+use crate::mir::{Access, Kind, Op, Operand, VReg};
 
 /// A group that is being filled. Whether it can be encoded is for `mir::fits` to say.
 #[derive(Clone)]
@@ -29,6 +29,7 @@ impl Draft {
                 && host.has_instr(|it| it.op == Opcode::BitsImmediate || it.op == Opcode::Bits)
         };
         match &self.ops[..] {
+            [first, ..] if first.condition != op.condition => false,
             [only] if is_whole(only) || is_whole(op) => carries(only, op) || carries(op, only),
             ops => !is_whole(op) && ops.iter().chain([op]).map(writes).sum::<usize>() <= 2,
         }
@@ -41,14 +42,20 @@ impl Draft {
             ops.push(op);
             return Some(Self { ops });
         }
-        if op.is_predicated() || ops.iter().any(Op::is_predicated) {
+        if ops[0].is_predicated() {
+            // The op can take the predicate, if its result matters nowhere else.
+            let is_kept = |vreg| ops.iter().flat_map(Op::defs).any(|it| it == vreg);
+            let is_local = op.defs().all(|vreg| ends_here(vreg) && !is_kept(vreg));
+            (is_local && !op.writes_p0() && op.access == Access::None && !op.is_predicated()).then_some(())?;
+            op.condition = ops[0].condition;
+        } else if op.is_predicated() {
             return None;
         }
         if let Kind::Whole(group) = &op.kind {
             // It has no bus, but it can write where a copy would have taken its result.
             let [copy @ Op { kind: Kind::Copy, .. }] = &ops[..] else { return None };
             let is_moved = op.results[..] == copy.args[..] && op.defs().all(&ends_here);
-            (is_moved && !group.atomic && group.op(crate::isa::Phase::Control).is_none()).then_some(())?;
+            (is_moved && !group.atomic && group.op(Phase::Control).is_none()).then_some(())?;
             return Some(Self {
                 ops: smallvec![Op { results: copy.results.clone(), access: copy.access, ..op }],
             });

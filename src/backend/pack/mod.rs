@@ -37,6 +37,7 @@ pub fn pack(program: &mut Program, packing: &Packing) {
     let (mut live, out) = (LiveSet::new(program), live_out(program));
     for (block, out) in program.blocks.iter_mut().zip(out) {
         let (ops, order) = (&block.ops[..], Order::of(&block.ops));
+        let absorbed = &rank::absorbed_copies(ops, &order);
         let limit = packing.limit.saturating_sub(block.divergent.into());
         let tactics = &packing.tactics[..packing.tactics.len().min(1 + ops.len() / 3)];
         let attempts = tactics.iter().map(|&tactic| {
@@ -45,6 +46,7 @@ pub fn pack(program: &mut Program, packing: &Packing) {
                 ops,
                 queue,
                 ranks: tactic.ranks(ops, &order),
+                absorbed,
                 tactic,
                 limit,
                 packing,
@@ -74,12 +76,12 @@ pub fn cost(ops: &[Op], forms: FormSet, price: Price) -> u32 {
     let of_step = |step: &[Op]| {
         let fences = if step[0].kind == Kind::Wait || !is_fenced(&step[0]) { 0 } else { 3 };
         let bytes = mir::fit(step, forms).and_then(|group| group.size().ok())?;
-        Some(10 * ((1 + fences) * price.0 + bytes as u32 + 8 * fences))
+        Some(10 * ((1 + fences) * price.group + bytes as u32 + 8 * fences))
     };
     let steps: Vec<&[Op]> = ops.chunk_by(|_, next| next.joined).collect();
     let first_fences =
         steps.chunk_by(|a, b| is_fenced(&a[0]) == is_fenced(&b[0])).filter(|run| is_fenced(&run[0][0]));
-    first_fences.count() as u32 * 30 * (price.0 + 8) + steps.into_iter().filter_map(of_step).sum::<u32>()
+    first_fences.count() as u32 * 30 * (price.group + 8) + steps.into_iter().filter_map(of_step).sum::<u32>()
 }
 
 pub fn is_fenced(op: &Op) -> bool {
@@ -98,6 +100,7 @@ struct Packer<'a> {
     ops: &'a [Op],
     queue: Queue<'a>,
     ranks: Vec<u32>,
+    absorbed: &'a [bool],
     tactic: Tactic,
     limit: u32,
     packing: &'a Packing<'a>,
@@ -140,7 +143,9 @@ impl Packer<'_> {
                 self.ready(|op| !op.is_request() && !op.is_repeated() && op.kind != Kind::Keep, |_, _| 0);
             partners
                 .retain(|&at| self.queue.link_to_group(at) != Some(Link::Follows) && !refused.contains(&at));
-            partners.retain(|&at| feeds(at) || self.packing.co_issue && draft.may_suit(&self.ops[at]));
+            partners.retain(|&at| {
+                feeds(at) || self.packing.co_issue && !self.absorbed[at] && draft.may_suit(&self.ops[at])
+            });
             partners.sort_by_key(|&at| !feeds(at));
             let joins = |at: usize| {
                 let grown =

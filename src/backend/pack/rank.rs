@@ -2,6 +2,8 @@
 
 use std::hash::BuildHasher;
 
+use smallvec::SmallVec;
+
 use crate::backend::order::{Link, Order};
 use crate::isa::Phase;
 use crate::mir::{Kind, Op};
@@ -77,7 +79,7 @@ pub(super) fn seed_bonus(op: &Op, is_final: bool) -> u32 {
     match op.kind {
         Kind::Output(_) if is_final => 1 << 30,
         Kind::Whole(_) => 1 << 29,
-        _ if op.results.len() > 1 || op.is_predicated() => 1 << 29,
+        _ if op.results.len() > 1 => 1 << 29,
         _ => 0,
     }
 }
@@ -106,4 +108,17 @@ pub fn depths(ops: &[Op], order: &Order) -> Vec<u32> {
         depths.push(links.iter().map(after).max().unwrap_or(0));
     }
     depths
+}
+
+/// For each op, whether it is a copy that the op before it, which shares no group, can do without.
+pub(super) fn absorbed_copies(ops: &[Op], order: &Order) -> Vec<bool> {
+    let absorbs = |&(earlier, link): &(usize, Link)| {
+        let op = &ops[earlier];
+        link == Link::Reads
+            && order.followers[earlier] == 1
+            && matches!(op.kind, Kind::Whole(_))
+            && op.value.is_some()
+    };
+    let is_absorbed = |(op, links): (&Op, &SmallVec<_>)| op.kind == Kind::Copy && links.iter().any(absorbs);
+    ops.iter().zip(&order.before).map(is_absorbed).collect()
 }

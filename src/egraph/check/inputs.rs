@@ -186,6 +186,7 @@ impl Inputs {
     fn example(&self, fact: Fact, random: &mut Gen) -> u32 {
         match fact {
             Fact::Bank => random.pick(&self.bank),
+            Fact::Bit => 1_u32.checked_shl(random.word() % 33).unwrap_or(0),
             Fact::Mask => random.pick(&[0, u32::MAX]),
             _ => {
                 std::iter::repeat_with(|| random.word()).take(64).find(|&word| fact.holds(word)).unwrap_or(0)

@@ -169,6 +169,7 @@ impl Script {
             Guard::Is(Fact::Bank, _) => in_bank(),
             Guard::Is(Fact::Literal, _) => format!("(not {})", in_bank()),
             Guard::Is(Fact::Mask, _) => format!("(or (= {a} #x00000000) (= {a} #xffffffff))"),
+            Guard::Is(Fact::Bit, _) => format!("(= (bvand {a} (bvsub {a} #x00000001)) #x00000000)"),
             Guard::Is(Fact::Flushed, _) => format!("(= {a} (flush {a}))"),
             Guard::Is(Fact::Number, _) => format!("(not (is-nan {a}))"),
             Guard::Is(Fact::Unit, _) => format!("(= {a} (saturate {a}))"),

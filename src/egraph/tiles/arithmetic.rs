@@ -113,7 +113,7 @@ impl Tiler<'_> {
         let kind = Kind::whole(complex(Instr::new(Opcode::Fsinc)));
         for first in self.legal(kind, &[self.plain(angle)], &[result]) {
             let rest = then(result, first.args[0]);
-            self.keep([first].into_iter().chain(rest).collect(), false);
+            self.keep([first].into_iter().chain(rest).collect());
         }
     }
 
@@ -189,7 +189,7 @@ impl Tiler<'_> {
         let Some(&wide) = op.operands().iter().rposition(|&width| width == Width::Wide).map(|at| &args[at])
         else {
             let copy = |at: usize| mir::Op::copy(register(self.class, at == 1), self.plain(args[at]).operand);
-            return self.keep(smallvec![copy(0), copy(1)], false);
+            return self.keep(smallvec![copy(0), copy(1)]);
         };
         let plain = self.halves(wide).into_iter();
         let negated = self.applications(wide, Op::ModNegWide).flat_map(|inner| self.halves(inner[0]));

@@ -3,27 +3,31 @@
 mod arithmetic;
 mod bitwise;
 mod constant;
+mod predicate;
 mod select;
+
+pub use predicate::Truth;
 
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::cost::Cost;
+use super::cost::{Cost, Target};
 use super::language::Node;
 use super::terms::Terms;
-use crate::isa::{Bank, FormSet, constant_register};
+use crate::isa::{Bank, constant_register};
 use crate::mir::{self, Kind, Operand, Sign, VReg};
-use crate::numerics::{Op, Rounding, Width};
+use crate::numerics::{Op, Width};
 
 /// A way to compute a class. Its virtual registers are those of [`register`].
 #[derive(Clone, Debug, Default)]
 pub struct Tile {
-    /// None for a leaf, and more than one only where a predicate passes between them.
+    /// None for a leaf, and more than one only where a predicate comes between them.
     pub ops: SmallVec<[mir::Op; 1]>,
+    /// Nodes of the candidates: classes, and last the base if there is one.
     pub needs: SmallVec<[Id; 4]>,
     pub cost: Cost,
-    /// Of a condition: p0 is set where it does not hold.
-    pub inverted: bool,
+    /// What p0 must hold first. If its sense is open, the ops are written as if it were true.
+    pub base: Option<Truth>,
 }
 
 /// The virtual register that stands for a class, or for the high word of a wide one.
@@ -66,24 +70,19 @@ impl Source {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Target {
-    pub forms: FormSet,
-    pub rounding: Rounding,
-}
-
 struct Tiler<'a> {
     terms: &'a Terms,
-    target: Target,
+    target: &'a Target,
     class: Id,
     /// The tiles are to set p0, and may then read the class itself.
     testing: bool,
+    may_write_p0: bool,
     tiles: Vec<Tile>,
 }
 
 /// The ways to get a class into a register.
-pub fn value_tiles(terms: &Terms, target: Target, class: Id) -> Vec<Tile> {
-    let mut tiler = Tiler { terms, target, class, testing: false, tiles: Vec::new() };
+pub fn value_tiles(terms: &Terms, target: &Target, class: Id, may_write_p0: bool) -> Vec<Tile> {
+    let mut tiler = Tiler { terms, target, class, testing: false, may_write_p0, tiles: Vec::new() };
     match terms[class].nodes[..] {
         [Node::Leaf(..)] => return vec![Tile::default()],
         [Node::Input(reg)] => tiler.offer(Kind::Copy, &[Source::new(Operand::Fixed(reg))]),
@@ -100,12 +99,10 @@ pub fn value_tiles(terms: &Terms, target: Target, class: Id) -> Vec<Tile> {
     tiler.tiles
 }
 
-/// The ways to get into p0 whether a class is zero.
-pub fn condition_tiles(terms: &Terms, target: Target, class: Id) -> Vec<Tile> {
-    let mut tiler = Tiler { terms, target, class, testing: true, tiles: Vec::new() };
-    for (test, inverted) in tiler.predicates(class) {
-        tiler.keep(SmallVec::from_buf([test]), inverted);
-    }
+pub fn truth_tiles(terms: &Terms, target: &Target, truth: Truth) -> Vec<Tile> {
+    let mut tiler =
+        Tiler { terms, target, class: truth.class, testing: true, may_write_p0: true, tiles: Vec::new() };
+    tiler.truth(truth);
     tiler.tiles
 }
 
@@ -161,7 +158,7 @@ impl<'a> Tiler<'a> {
                 |(at, it): (usize, &Source)| it.copy.filter(|_| set >> at & 1 == 1).unwrap_or(it.operand);
             let args: SmallVec<[Operand; 4]> = sources.iter().enumerate().map(operand).collect();
             let op = mir::Op::new(kind.clone(), &args, results);
-            mir::fits(std::slice::from_ref(&op), self.target.forms).then_some(op)
+            self.target.cost(&op).map(|_| op)
         };
         let of_size = |size| {
             let sets = (0..=copyable).filter(|set| set & !copyable == 0 && set.count_ones() == size);
@@ -174,36 +171,36 @@ impl<'a> Tiler<'a> {
         let own = register(self.class, false);
         if sources.iter().all(|source| source.operand != own) {
             for op in self.legal(kind, sources, &self.results()) {
-                self.keep(SmallVec::from_buf([op]), false);
+                self.keep(SmallVec::from_buf([op]));
             }
         }
     }
 
+    fn keep(&mut self, ops: SmallVec<[mir::Op; 1]>) {
+        self.keep_after(None, ops);
+    }
+
     /// Keeps a tile, unless one that needs no more is as cheap.
-    fn keep(&mut self, ops: SmallVec<[mir::Op; 1]>, inverted: bool) {
-        let mut needs: SmallVec<[Id; 4]> = SmallVec::new();
-        // A predicate on p0 has the short header, and one on !p0 has not.
-        let mut cost = Cost { groups: 0, bytes: if inverted { 10 } else { 0 } };
+    fn keep_after(&mut self, base: Option<Truth>, ops: SmallVec<[mir::Op; 1]>) {
+        let (mut needs, mut cost) = (SmallVec::<[Id; 4]>::new(), Cost::default());
         let mut written = false;
         for op in &ops {
             let read = op.args.iter().filter_map(|arg| Some(class_of(arg.vreg()?).0));
             needs.extend(read.filter(|&class| !(written && class == self.class)));
             written |= !op.results.is_empty() && op.kind != Kind::Copy;
-            let alone = mir::fit(std::slice::from_ref(op), self.target.forms);
-            let Some(share) = alone.and_then(|group| Cost::of(op, &group)) else { return };
+            let Some(share) = self.target.cost(op) else { return };
             cost = cost + share;
         }
         needs.sort_unstable();
         needs.dedup();
         // Equal terms may stand on leaves that come later, or on the class itself.
         let available = self.terms[self.class].available;
-        if needs
-            .iter()
-            .any(|&need| self.terms[need].available > available || need == self.class && !self.testing)
-        {
+        let is_late = |class: Id| self.terms[class].available > available;
+        let is_circular = !self.testing && needs.contains(&self.class);
+        if is_circular || needs.iter().copied().chain(base.map(|it| it.class)).any(is_late) {
             return;
         }
-        let tile = Tile { ops, needs, cost, inverted };
+        let tile = Tile { ops, needs, cost, base };
         if !self.tiles.iter().any(|other| other.beats(&tile)) {
             self.tiles.retain(|other| !tile.beats(other));
             self.tiles.push(tile);
@@ -212,9 +209,15 @@ impl<'a> Tiler<'a> {
 }
 
 impl Tile {
+    /// The classes that the ops read.
+    pub fn inputs(&self) -> &[Id] {
+        &self.needs[..self.needs.len() - usize::from(self.base.is_some())]
+    }
+
     fn beats(&self, other: &Self) -> bool {
         self.cost.groups <= other.cost.groups
             && self.cost.bytes <= other.cost.bytes
+            && self.base.is_none_or(|base| other.base == Some(base))
             && self.needs.iter().all(|need| other.needs.contains(need))
     }
 }

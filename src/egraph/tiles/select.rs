@@ -4,7 +4,7 @@ use egg::Id;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Source, Sources, Tiler};
-use crate::mir::{self, Kind};
+use crate::mir::Kind;
 use crate::numerics::{Compare, Op, Relation, TestType};
 
 type Comparison = (Compare, Source, Source);
@@ -22,7 +22,7 @@ impl Tiler<'_> {
     }
 
     /// The comparisons that hold just where the class is not zero.
-    fn truths(&self, class: Id) -> SmallVec<[Comparison; 4]> {
+    pub(super) fn truths(&self, class: Id) -> SmallVec<[Comparison; 4]> {
         let mut truths =
             smallvec![(Compare::new(Relation::Ne, TestType::U32), self.plain(class), Source::small(0))];
         for (op, args) in self.nodes(class) {
@@ -46,6 +46,9 @@ impl Tiler<'_> {
                 }
             }
             Op::Select => {
+                if self.may_write_p0 {
+                    self.overwrite(args);
+                }
                 let (yeses, noes) = (self.bypassed(args[1]), self.bypassed(args[2]));
                 for comparison in self.truths(args[0]) {
                     for (&yes, &no) in yeses.iter().flat_map(|yes| noes.iter().map(move |no| (yes, no))) {
@@ -58,31 +61,5 @@ impl Tiler<'_> {
             }
             _ => {}
         }
-    }
-
-    /// Ops that set p0 where the class is not zero, or, marked true, where it is.
-    pub(super) fn predicates(&self, class: Id) -> Vec<(mir::Op, bool)> {
-        let is_zero = |class: Id| self.terms[class].constant() == Some(0);
-        let mut subjects: SmallVec<[(Id, bool); 4]> = smallvec![(class, false)];
-        for (op, args) in self.nodes(class) {
-            let whole =
-                |relation| [TestType::U32, TestType::S32].map(|ty| Op::compare(relation, ty)).contains(&op);
-            if (whole(Relation::Eq) || whole(Relation::Ne)) && is_zero(args[1]) {
-                subjects.push((args[0], whole(Relation::Eq)));
-            }
-        }
-        let mut predicates = Vec::new();
-        for (subject, inverted) in subjects {
-            for (compare, left, right) in self.truths(subject) {
-                let senses =
-                    [Some((compare, inverted)), compare.inverted().map(|compare| (compare, !inverted))];
-                for (compare, inverted) in senses.into_iter().flatten() {
-                    let tests = self.legal(Kind::Test(compare, [left.sign, right.sign]), &[left, right], &[]);
-                    predicates.extend(tests.into_iter().map(|test| (test, inverted)));
-                }
-            }
-            predicates.extend(self.bitwise_tests(subject, !inverted).into_iter().map(|test| (test, false)));
-        }
-        predicates
     }
 }

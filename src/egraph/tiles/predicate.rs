@@ -1,0 +1,117 @@
+//! Tiles that keep a Boolean in p0: tests, chains of tests, and moves under a predicate.
+
+use egg::Id;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Tiler, register};
+use crate::isa::Condition;
+use crate::mir::{self, Kind};
+use crate::numerics::{Op, Relation, TestType};
+
+/// That p0 tells whether a class is zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Truth {
+    pub class: Id,
+    /// Whether p0 is set where the class is not zero, or where it is. `None` leaves that open.
+    pub sense: Option<bool>,
+    /// How many tests may come before the last. A chain is run again wherever p0 was lost, so it stays short.
+    room: u8,
+}
+
+impl Truth {
+    pub fn of(class: Id) -> Self {
+        Self { class, sense: None, room: 2 }
+    }
+}
+
+impl Tiler<'_> {
+    fn is_set(&self, class: Id) -> Option<bool> {
+        self.terms[class].constant().map(|bits| bits != 0)
+    }
+
+    /// The classes that this one compares with zero, and whether it is set where they are.
+    fn zero_tests(&self, class: Id) -> impl Iterator<Item = (Id, bool)> {
+        self.nodes(class).filter_map(|(op, args)| {
+            let Op::Compare(compare) = op else { return None };
+            let is_equality = matches!(compare.relation, Relation::Eq | Relation::Ne);
+            let on_words = matches!(compare.ty, TestType::U32 | TestType::S32);
+            (is_equality && on_words && self.is_set(args[1]) == Some(false))
+                .then_some((args[0], compare.relation == Relation::Ne))
+        })
+    }
+
+    /// Single ops that set p0 in this sense.
+    fn tests(&self, class: Id, sense: bool) -> Vec<mir::Op> {
+        let mut tests = self.bitwise_tests(class, sense);
+        for (compare, left, right) in self.truths(class) {
+            if let Some(compare) = if sense { Some(compare) } else { compare.inverted() } {
+                tests.extend(self.legal(Kind::Test(compare, [left.sign, right.sign]), &[left, right], &[]));
+            }
+        }
+        tests
+    }
+
+    pub(super) fn truth(&mut self, truth: Truth) {
+        let Some(sense) = truth.sense else {
+            return [true, false]
+                .into_iter()
+                .for_each(|it| self.keep_after(Some(Truth { sense: Some(it), ..truth }), smallvec![]));
+        };
+        for test in self.tests(truth.class, sense) {
+            self.keep(smallvec![test]);
+        }
+        for (class, same) in self.zero_tests(truth.class).collect::<SmallVec<[_; 2]>>() {
+            self.keep_after(Some(Truth { class, sense: Some(sense == same), ..truth }), smallvec![]);
+        }
+        for (op, args) in self.nodes(truth.class) {
+            match op {
+                Op::OR => [(0, 1), (1, 0)]
+                    .into_iter()
+                    .for_each(|(a, b)| self.chain(truth, args[a], (true, true), args[b])),
+                Op::Select => {
+                    for (arm, known, rest) in [(true, args[1], args[2]), (false, args[2], args[1])] {
+                        self.is_set(known)
+                            .into_iter()
+                            .for_each(|known| self.chain(truth, args[0], (arm, known), rest));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Where the truth of `first` is `settling`, the answer is `answer`. The other lanes go on to test `rest`.
+    fn chain(&mut self, truth: Truth, first: Id, (settling, answer): (bool, bool), rest: Id) {
+        let sense = truth.sense == Some(true);
+        let settled_p0 = answer == sense;
+        let base = Truth { class: first, sense: Some(settling == settled_p0), ..truth };
+        if self.is_set(rest) == Some(!answer) {
+            return self.keep_after(Some(base), smallvec![]);
+        }
+        let Some(room) = truth.room.checked_sub(1).filter(|_| first != truth.class && rest != truth.class)
+        else {
+            return;
+        };
+        let subjects = self.zero_tests(rest).chain([(rest, true)]);
+        for test in subjects.flat_map(|(class, same)| self.tests(class, sense == same)).collect::<Vec<_>>() {
+            let condition = if settled_p0 { Condition::NotP0 } else { Condition::P0 };
+            self.keep_after(Some(Truth { room, ..base }), smallvec![test.when(condition)]);
+        }
+    }
+
+    /// A select as a copy of one value, which the other replaces under a predicate. Those of one condition
+    /// share its test, two fit in a group, and each can be the very op that computes the value.
+    pub(super) fn overwrite(&mut self, args: &[Id]) {
+        let [yes, no] =
+            [1, 2].map(|at| mir::Op::copy(register(self.class, false), self.plain(args[at]).operand));
+        // Elaboration may turn the two around. The cost is that of the cheaper way.
+        let ops = if no.as_virtual_copy().is_some() {
+            [no, yes.when(Condition::P0)]
+        } else {
+            [yes, no.when(Condition::NotP0)]
+        };
+        if args[0] != self.class {
+            self.keep_after(Some(Truth::of(args[0])), ops.into_iter().collect());
+        }
+    }
+}
