@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::control::Layout;
 use super::liveness::Ranges;
+use super::profile::Profile;
 use crate::isa::{Bank, Reg};
 use crate::mir::{Program, VReg};
 
@@ -48,26 +49,23 @@ struct Assigner {
     budget: usize,
 }
 
-/// Tries `rounds` orders at most, and stops at the first that keeps to the budget.
-pub fn assign(
-    program: &Program,
-    layout: &Layout,
-    vertex_inputs: u16,
-    budget: u32,
-    rounds: usize,
-) -> Assignment {
+const ROUNDS: usize = 8;
+
+/// Tries several orders, and stops at the first that keeps to the budget or needs no more than are ever live.
+pub fn assign(program: &Program, layout: &Layout, vertex_inputs: u16, budget: u32) -> Assignment {
     let mut ranges = Ranges::new(program);
     let inputs = input_lives(program, &ranges, vertex_inputs);
     for blocks in &layout.counters {
         ranges.of.push([ranges.starts[*blocks.start()]..ranges.starts[blocks.end() + 1]].into());
     }
     let runs = runs(program, &ranges);
+    let live = Profile::new(ranges.points(), ranges.of.iter().flatten().cloned()).peak();
     let mut assigner = Assigner { ranges, runs, inputs, budget: budget as usize };
     assigner.runs.sort_by_key(|run| (Reverse(run.members.len()), run.start));
     let mut best = assigner.place_all();
     let mut last = best.clone();
-    for round in 1..rounds {
-        if best.temps <= budget {
+    for round in 1..ROUNDS {
+        if best.temps <= budget.max(live.saturating_sub(vertex_inputs.into())) {
             break;
         }
         match round {

@@ -1,13 +1,16 @@
 //! A lower bound on the cycles of the extracted ops, however they are ordered, packed and allocated.
 //!
-//! The three units never share a group, so their needs add up. A block also needs its longest chain. Copies
-//! between temps count for nothing, since a perfect allocator might do without them.
+//! Ops that take a whole group add up, whatever their unit, and so do the waits and fences. The groups that
+//! the other ops share are bounded by the units that those ops need, and by the chains before and after them.
+//! Copies between temps count for nothing, since a perfect allocator might do without them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::{Item, Layout};
-use super::order::Order;
-use super::pack::{BATCH, depths, is_fenced};
-use crate::isa::{Alu, Bank, Phase};
-use crate::mir::{Kind, Op, Program};
+use super::order::{Link, Order};
+use super::pack::{BATCH, can_feed, is_fenced};
+use crate::isa::{Alu, Phase};
+use crate::mir::{Kind, Op, Program, VReg};
 
 /// The least that each part of the machine must do, in cycles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,91 +18,156 @@ pub struct Bound {
     pub main: u32,
     pub bitwise: u32,
     pub control: u32,
-    /// Each block's longest chain, summed.
+    /// The cycles of `main` that only dependences ask for.
     pub chains: u32,
-    pub cycles: u32,
 }
 
-const FENCE: u32 = 3;
+impl Bound {
+    pub fn cycles(self) -> u32 {
+        self.main + self.bitwise + self.control
+    }
+}
+
+/// The bound looks this many groups in from each end of a block, which keeps it linear.
+const MARGIN: u32 = 12;
 
 /// `program` is not packed yet.
 pub fn bound(program: &Program, layout: &Layout) -> Bound {
-    let flow =
-        layout.items.iter().filter(|item| !matches!(item, Item::Block(..) | Item::Label(_))).count() as u32;
-    let mut sum = Bound { control: flow, chains: flow, cycles: flow, ..Bound::default() };
-    for block in program.blocks.iter().map(|block| of_block(&block.ops)) {
-        sum = Bound {
-            main: sum.main + block.main,
-            bitwise: sum.bitwise + block.bitwise,
-            control: sum.control + block.control,
-            chains: sum.chains + block.chains,
-            cycles: sum.cycles + block.cycles,
+    let flow = layout.items.iter().filter(|item| !matches!(item, Item::Block(..) | Item::Label(_)));
+    let mut bound = Bound { control: flow.count() as u32, ..Bound::default() };
+    for ops in program.blocks.iter().map(|block| &block.ops[..]) {
+        let order = Order::of(ops);
+        let of_unit = |alu| {
+            ops.iter()
+                .filter(|op| matches!(&op.kind, Kind::Whole(it) if it.alu == alu))
+                .map(Op::cycles)
+                .sum::<u32>()
         };
+        let count = |wanted: fn(&Op) -> bool| ops.iter().filter(|op| wanted(op)).count() as u32;
+        let waits = count(Op::is_request).div_ceil(BATCH as u32).max(rounds(ops, &order, Op::is_request));
+        let fences = count(is_fenced) + count(is_fenced).div_ceil(BATCH as u32);
+        let (by_units, with_chains) = shared_groups(ops, &order);
+        bound.main += of_unit(Alu::Main) + fences + with_chains;
+        bound.bitwise += of_unit(Alu::Bitwise);
+        bound.control += of_unit(Alu::Control) + waits + 2 * fences;
+        bound.chains += with_chains - by_units;
     }
-    sum
+    bound
 }
 
-fn of_block(ops: &[Op]) -> Bound {
-    let order = Order::of(ops);
-    let of_unit = |alu| {
-        ops.iter()
-            .filter(|op| matches!(&op.kind, Kind::Whole(group) if group.alu == alu))
-            .map(Op::cycles)
-            .sum::<u32>()
-    };
-    let (waits, fences) = waits_and_fences(ops, &order);
-    let (main, bitwise) = (of_unit(Alu::Main) + shared_groups(ops) + fences, of_unit(Alu::Bitwise));
-    let control = of_unit(Alu::Control) + waits + (FENCE - 1) * fences;
-    let ends = depths(ops, &order).into_iter().zip(ops).filter(|(_, op)| op.kind != Kind::Copy);
-    let chains = ends.map(|(depth, op)| depth + op.cycles() + u32::from(op.is_request())).max().unwrap_or(0);
-    Bound { main, bitwise, control, chains, cycles: chains.max(main + bitwise + control) }
-}
-
-fn waits_and_fences(ops: &[Op], order: &Order) -> (u32, u32) {
-    // For each op, the most requests that must end one after another, up to and with it.
+/// The most such ops on one chain.
+fn rounds(ops: &[Op], order: &Order, counts: fn(&Op) -> bool) -> u32 {
     let mut rounds: Vec<u32> = Vec::new();
     for (op, links) in ops.iter().zip(&order.before) {
-        rounds.push(links.iter().map(|link| rounds[link.0]).max().unwrap_or(0) + u32::from(op.is_request()));
+        rounds.push(links.iter().map(|link| rounds[link.0]).max().unwrap_or(0) + u32::from(counts(op)));
     }
-    let count = |wanted: fn(&Op) -> bool| ops.iter().filter(|op| wanted(op)).count() as u32;
-    let waits = count(Op::is_request).div_ceil(BATCH as u32).max(rounds.into_iter().max().unwrap_or(0));
-    (waits, count(is_fenced) + count(is_fenced).div_ceil(BATCH as u32))
+    rounds.into_iter().max().unwrap_or(0)
 }
 
-/// The groups for the ops that can share one. A group has two phases, two outputs and one of each other unit.
-fn shared_groups(ops: &[Op]) -> u32 {
-    let mut kept: Vec<_> =
-        ops.iter().filter(|op| matches!(op.kind, Kind::Alu(_) | Kind::Whole(_))).flat_map(Op::uses).collect();
-    kept.sort_unstable();
-    let (mut phases, mut first_phases, mut outputs, mut packs, mut backend, mut tests) =
-        (0_u32, 0, 0_u32, 0, 0, Vec::new());
-    for op in ops {
-        match op.kind {
-            Kind::Alu(instr) => {
-                phases += 1;
-                first_phases += u32::from(!instr.op.info().phases.contains(&Phase::One));
-            }
-            Kind::Pack(_) => packs += 1,
-            Kind::Test(compare, signs) => {
-                tests.push((compare, [signs[0], signs[1]], [op.args[0], op.args[1]]))
-            }
-            Kind::Select(compare, signs) => {
-                tests.push((compare, [signs[0], signs[1]], [op.args[0], op.args[1]]))
-            }
-            Kind::Output(_) => backend += 1,
-            // The result of a whole group can go straight to a fixed register, or be a copy's source in place.
-            Kind::Copy => {
-                let is_constant = op.args[0].fixed().is_some_and(|reg| reg.bank == Bank::Const);
-                outputs += u32::from(is_constant && op.results[0].fixed().is_some());
-                continue;
-            }
-            _ => continue,
-        }
-        outputs += op.defs().filter(|vreg| kept.binary_search(vreg).is_ok()).count() as u32;
+/// What an op asks of a group, in halves. A group has two phases and two outputs, and one of each other unit.
+#[derive(Clone, Copy, Default)]
+struct Demand([u32; 6]);
+
+impl Demand {
+    fn groups(demands: impl Iterator<Item = Self>) -> u32 {
+        let sums = demands.fold([0; 6], |sums, it| std::array::from_fn(|unit| sums[unit] + it.0[unit]));
+        sums.into_iter().max().unwrap_or(0).div_ceil(2)
     }
-    let tests: rustc_hash::FxHashSet<_> = tests.into_iter().collect();
-    [phases.div_ceil(2), first_phases, outputs.div_ceil(2), packs, backend, tests.len() as u32]
-        .into_iter()
-        .max()
-        .unwrap_or(0)
+}
+
+fn demands(ops: &[Op]) -> Vec<Demand> {
+    // A value needs an output if any op reads it that cannot take it from a bus.
+    let (mut origins, mut sent) = (FxHashMap::<VReg, (usize, VReg)>::default(), FxHashSet::default());
+    let mut outputs = vec![0; ops.len()];
+    for (at, op) in ops.iter().enumerate() {
+        if let Some((to, from)) = op.as_virtual_copy() {
+            _ = origins.get(&from).copied().map_or(origins.remove(&to), |origin| origins.insert(to, origin));
+            continue;
+        }
+        for &(maker, vreg) in op.args.iter().filter_map(|arg| origins.get(&arg.vreg()?)) {
+            let leaves = matches!(op.kind, Kind::Output(_)) || op.kind == Kind::Copy && !op.is_predicated();
+            let needs_register = matches!(op.kind, Kind::Whole(_)) && (op.is_request() || op.is_repeated());
+            let needs_output = if ops[maker].kind == Kind::Copy {
+                needs_register
+            } else {
+                leaves || !can_feed(&ops[maker], op)
+            };
+            outputs[maker] += u32::from(needs_output && sent.insert((maker, vreg)));
+        }
+        origins.extend(op.defs().map(|vreg| (vreg, (at, vreg))));
+    }
+    let mut tests = FxHashSet::default();
+    let demand = |(op, outputs): (&Op, u32)| {
+        let (mut phases, mut first_phase, mut pack, mut backend, mut test) = (0, false, false, false, None);
+        match op.kind {
+            Kind::Alu(instr) => (phases, first_phase) = (1, !instr.op.info().phases.contains(&Phase::One)),
+            Kind::Pack(_) => pack = true,
+            Kind::Output(_) => backend = true,
+            Kind::Test(compare, [left, right]) | Kind::Select(compare, [left, right, ..]) => {
+                test = Some((compare, left, right, op.args[0], op.args[1]));
+            }
+            Kind::Copy | Kind::Bytes(_) => {}
+            _ => return Demand::default(),
+        }
+        let is_new_test = test.is_some_and(|test| tests.insert(test));
+        let [first_phase, pack, backend, test] =
+            [first_phase, pack, backend, is_new_test].map(|it| 2 * u32::from(it));
+        Demand([phases, outputs, first_phase, pack, backend, test])
+    };
+    ops.iter().zip(outputs).map(demand).collect()
+}
+
+/// The groups for the ops that can share one: by their units alone, and with their dependences.
+fn shared_groups(ops: &[Op], order: &Order) -> (u32, u32) {
+    let is_shared = |op: &Op| !matches!(op.kind, Kind::Whole(_) | Kind::Keep | Kind::Copy);
+    // For each op, the shared groups that must come before its own, and after it.
+    let (mut heads, mut tails) = (vec![0; ops.len()], vec![0; ops.len()]);
+    let is_apart = |first: &Op, link, second: &Op| {
+        link == Link::Follows || link == Link::Reads && !can_feed(first, second)
+    };
+    let mut reach = vec![0; ops.len()];
+    for (at, links) in order.before.iter().enumerate() {
+        for &(earlier, link) in links {
+            let is_apart = is_apart(&ops[earlier], link, &ops[at]);
+            // `reach` counts the op's own group, which a copy may share with the op that feeds it.
+            heads[at] = heads[at].max(
+                if is_apart || ops[earlier].kind == Kind::Copy && !can_feed_through(&ops[at]) {
+                    reach[earlier]
+                } else {
+                    heads[earlier]
+                },
+            );
+            reach[at] = reach[at].max(reach[earlier]);
+        }
+        reach[at] = reach[at].max(heads[at] + u32::from(is_shared(&ops[at])));
+    }
+    reach.fill(0);
+    for (at, links) in order.before.iter().enumerate().rev() {
+        reach[at] = reach[at].max(tails[at] + u32::from(is_shared(&ops[at])));
+        for &(earlier, link) in links {
+            tails[earlier] = tails[earlier].max(if is_apart(&ops[earlier], link, &ops[at]) {
+                reach[at]
+            } else {
+                tails[at]
+            });
+            reach[earlier] = reach[earlier].max(reach[at]);
+        }
+    }
+
+    let demands = demands(ops);
+    let shared: Vec<usize> = (0..ops.len()).filter(|&at| is_shared(&ops[at])).collect();
+    let between = |(head, tail): (u32, u32)| {
+        let mut inner = shared.iter().filter(|&&at| heads[at] >= head && tails[at] >= tail).peekable();
+        inner.peek()?;
+        Some(head + tail + Demand::groups(inner.map(|&at| demands[at])).max(1))
+    };
+    let margins = (0..MARGIN).flat_map(|head| (0..MARGIN).map(move |tail| (head, tail)));
+    let longest_chain = shared.iter().map(|&at| heads[at] + 1 + tails[at]);
+    let by_units = Demand::groups(demands.iter().copied());
+    (by_units, margins.filter_map(between).chain(longest_chain).fold(by_units, u32::max))
+}
+
+/// Whether the op can take, from a bus, a value that a copy passes on.
+fn can_feed_through(user: &Op) -> bool {
+    !matches!(user.kind, Kind::Alu(_) | Kind::Whole(_))
 }

@@ -34,6 +34,7 @@ struct Sharer<'a> {
     origins: Vec<(usize, Option<usize>)>,
 }
 
+/// Registers that the program needs anyway are free to use, even past `limit`.
 pub fn share(program: &mut Program, limit: u32, hoists: bool) {
     let mut sharer = Sharer::new(program, limit);
     let mut by_value: IndexMap<Option<u32>, Vec<usize>, rustc_hash::FxBuildHasher> = IndexMap::default();
@@ -91,7 +92,15 @@ impl<'a> Sharer<'a> {
                 }
             }
         }
-        Self { program, profile: ranges.profile(program), starts: ranges.starts, limit, instances, origins }
+        let profile = ranges.profile(program);
+        Self {
+            program,
+            limit: limit.max(profile.peak().saturating_sub(2)),
+            profile,
+            starts: ranges.starts,
+            instances,
+            origins,
+        }
     }
 
     fn op(&self, instance: usize) -> &'a Op {

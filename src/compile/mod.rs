@@ -2,6 +2,7 @@
 
 mod options;
 mod pipeline;
+mod search;
 mod strategy;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use options::{Level, Objective, Options};
 
+use crate::backend::Region;
 use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::isa::{self, Group};
@@ -28,6 +30,8 @@ pub struct Compiled {
     pub spill_bytes: u32,
     /// No packing of the extracted ops takes fewer cycles.
     pub bound: u32,
+    /// What the exact search tried, in the order of the code.
+    pub regions: Vec<Region>,
     pub time: Duration,
     pub verdict: Option<Verdict>,
     /// The program after each stage, if that was asked for.
@@ -37,7 +41,7 @@ pub struct Compiled {
 pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
     let start = Instant::now();
     shader.validate()?;
-    let outcome = strategy::search(shader, options)?;
+    let outcome = search::search(shader, options)?;
     let binary = isa::encode(&outcome.code.groups)?;
     let spill = options.spill_info.map(|info| sim::Spill { info, bytes: outcome.spill_bytes });
     let check = || {
@@ -49,7 +53,8 @@ pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
     let verdict = options.verify.then(check).transpose().map_err(blame)?;
     Ok(Compiled {
         binary,
-        bound: outcome.bound().cycles,
+        bound: outcome.bound().cycles(),
+        regions: outcome.regions,
         groups: outcome.code.groups,
         lines: outcome.code.lines,
         temps: outcome.assignment.temps,

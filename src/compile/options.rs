@@ -97,12 +97,12 @@ impl Options {
 
 impl Objective {
     pub(super) fn price(self) -> Price {
-        Price { group: [8, 64, 1][self as usize], predicate: 0 }
+        Price { group: [8, 64, 1][self as usize], predicate: 75 }
     }
 
     /// Code of more cycles than this gets a branch around it, for when no lane wants it.
     pub(super) fn patience(self) -> u32 {
-        [48, 12, u32::MAX][self as usize]
+        if self == Self::Size { u32::MAX } else { 48 }
     }
 
     /// Lower is better.

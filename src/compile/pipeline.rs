@@ -1,11 +1,14 @@
 //! The stages from IR to code.
 
 use std::fmt::Display;
+use std::rc::Rc;
 
 use super::strategy::Strategy;
 use super::{Level, Options};
-use crate::backend::{self, Assignment, Bound, Code, Layout, Packing, Ranges, Tactic, prepare};
-use crate::egraph::{self, Budget, Candidates, Extraction, Target};
+use crate::backend::{
+    self, Assignment, Bound, Code, Exact, Layout, Packing, Region, Repeats, Tactic, prepare,
+};
+use crate::egraph::{self, Budget, Candidates, Extraction, Price, Target, Terms};
 use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::mir::Program;
@@ -22,20 +25,29 @@ impl Stages {
     }
 }
 
-/// Machine ops on virtual registers, one after another.
-#[derive(Clone)]
+pub struct Exploration {
+    pub shader: Shader,
+    pub terms: Terms,
+    pub candidates: Candidates,
+}
+
 pub struct Selection {
+    pub exploration: Rc<Exploration>,
+    /// By node of the candidates, the number of its tile.
+    pub choices: Vec<Option<usize>>,
+    /// Machine ops on virtual registers, one after another.
     pub program: Program,
-    pub stages: Stages,
 }
 
 pub struct Outcome {
+    pub selection: Rc<Selection>,
     /// Before and after packing.
     pub programs: [Program; 2],
     pub layout: Layout,
     pub assignment: Assignment,
     pub spill_bytes: u32,
     pub code: Code,
+    pub regions: Vec<Region>,
     pub stages: Stages,
 }
 
@@ -53,85 +65,95 @@ impl Outcome {
 
 const SATURATION: Budget = Budget { rounds: 8, growth: 4 };
 
-/// Chooses the machine ops. Loads merge for as long as the IR needs at most `burst_limit` registers.
-pub fn select(input: &Shader, options: &Options, burst_limit: u32) -> Result<Selection> {
-    let (mut shader, mut stages) = (input.clone(), Stages { texts: options.print_stages.then(Vec::new) });
-    let (rules, rounding) = (&options.rules.rules, options.core.rounding());
+/// Changes the skeleton. Loads merge for as long as the IR needs at most `burst_limit` registers.
+pub fn prepare(input: &Shader, level: Level, burst_limit: u32) -> Shader {
+    let mut shader = input.clone();
     prepare::drop_dead_code(&mut shader);
-    if options.level > Level::O0 {
+    if level > Level::O0 {
         // A second round joins the bursts that the first has made neighbours.
         for _ in 0..2 {
             prepare::merge_bursts(&mut shader, burst_limit);
             prepare::trim_results(&mut shader);
         }
+        prepare::merge_stores(&mut shader, burst_limit);
         prepare::drop_dead_code(&mut shader);
     }
     prepare::reach_far_registers(&mut shader);
-    stages.after("preparing", &shader);
+    shader
+}
 
+/// Finds the ways to compute each value.
+pub fn explore(shader: Shader, options: &Options) -> Result<Exploration> {
+    let (rules, rounding) = (&options.rules.rules, options.core.rounding());
     let budget = if options.optional_rules { SATURATION } else { Budget { rounds: 0, growth: 0 } };
     let terms = match options.level {
         Level::O0 => backend::lower_naively(&shader, rules),
         _ => egraph::saturate(&shader, rules, rounding, budget)?,
     };
     let candidates = Candidates::new(&shader, &terms, &Target::new(options.forms, rounding));
-    let extraction =
-        Extraction::new(&candidates, options.objective.price()).map_err(|node| terms.uncovered(node))?;
-    let mut program = backend::elaborate(&shader, &terms, &extraction);
-    backend::drop_dead_ops(&mut program);
-    stages.after("selection", &program);
-    Ok(Selection { program, stages })
+    Ok(Exploration { shader, terms, candidates })
 }
 
-/// Orders, packs and allocates. With `spill_target`, first spills until that many registers stay live.
-pub fn schedule(
-    shader: &Shader,
-    selection: &Selection,
-    options: &Options,
-    strategy: &Strategy,
-    spill_target: Option<u32>,
-) -> Result<Outcome> {
-    let Selection { mut program, mut stages } = selection.clone();
+/// Picks one way for each value.
+pub fn select(exploration: &Rc<Exploration>, price: Price) -> Result<Selection> {
+    let Exploration { shader, terms, candidates } = &**exploration;
+    let extraction = Extraction::new(candidates, price).map_err(|node| terms.uncovered(node))?;
+    let mut program = backend::elaborate(shader, terms, &extraction);
+    backend::drop_dead_ops(&mut program);
+    Ok(Selection { exploration: Rc::clone(exploration), choices: extraction.into_choices(), program })
+}
+
+/// Orders, packs and allocates.
+pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strategy) -> Result<Outcome> {
+    let (shader, mut program) = (&selection.exploration.shader, selection.program.clone());
+    let mut stages = Stages { texts: options.print_stages.then(Vec::new) };
+    stages.after("preparation", shader);
+    stages.after("selection", &program);
+
     let naive = options.level == Level::O0;
     backend::repeat_outputs(&mut program, strategy.repeats);
     if strategy.reorders {
         backend::reorder(&mut program);
     }
-    let spill = spill_target.zip(options.spill_info);
-    let spill_bytes = spill.map_or(0, |(target, info)| backend::spill(&mut program, target, info));
-    let limit = Ranges::new(&program).profile(&program).peak().max(strategy.limit);
+    let spill_info = options.spill_info.filter(|_| strategy.spills);
+    let spill_bytes = spill_info.map_or(0, |info| backend::spill(&mut program, strategy.limit, info));
     if !naive {
-        backend::share(&mut program, limit.saturating_sub(strategy.share_reserve), strategy.hoists);
+        backend::share(&mut program, strategy.limit.saturating_sub(strategy.share_reserve), strategy.hoists);
     }
     stages.after("placement", &program);
 
     let unpacked = program.clone();
     backend::coalesce(&mut program, strategy.longest_vector);
-    if strategy.repeats != backend::Repeats::Never {
+    if strategy.repeats != Repeats::Never {
         backend::repeat_copies(&mut program);
     }
     stages.after("coalescing", &program);
 
+    let (candidates, choices) = (&selection.exploration.candidates, &selection.choices);
+    let mut exact = Exact { candidates, choices, budget: strategy.exact_budget, regions: Vec::new() };
     if naive {
         backend::issue_singly(&mut program);
     } else {
         let tactics: Vec<Tactic> = Tactic::all().take(strategy.tactics).collect();
         let (forms, co_issue, price) = (options.forms, options.co_issue, options.objective.price());
-        backend::pack(
-            &mut program,
-            &Packing { forms, limit: strategy.limit, co_issue, tactics: &tactics, price },
-        );
+        let packing = Packing { forms, limit: strategy.limit, co_issue, tactics: &tactics, price };
+        backend::pack(&mut program, &packing, (exact.budget > 0).then_some(&mut exact));
     }
     stages.after("packing", &program);
 
     let layout = backend::lay_out(&program, (!naive).then_some(options.objective.patience()));
-    let assignment =
-        backend::assign(&program, &layout, shader.vertex_inputs, strategy.budget, strategy.assign_rounds);
-    let fits = assignment.temps <= options.temp_limit();
-    let code = if fits {
-        backend::emit(shader, &program, &layout, &assignment, options.forms, naive)?
-    } else {
-        Code::default()
-    };
-    Ok(Outcome { programs: [unpacked, program], layout, assignment, spill_bytes, code, stages })
+    let assignment = backend::assign(&program, &layout, shader.vertex_inputs, strategy.budget);
+    let code = (assignment.temps <= options.temp_limit())
+        .then(|| backend::emit(shader, &program, &layout, &assignment, options.forms, naive));
+    let (selection, code) = (Rc::clone(selection), code.transpose()?.unwrap_or_default());
+    Ok(Outcome {
+        selection,
+        programs: [unpacked, program],
+        layout,
+        assignment,
+        spill_bytes,
+        code,
+        regions: exact.regions,
+        stages,
+    })
 }

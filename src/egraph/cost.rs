@@ -81,8 +81,7 @@ impl Cost {
             Kind::Alu(instr) if instr.op.info().phases.contains(&Phase::One) => 6,
             Kind::Alu(instr) if matches!(instr.op, Opcode::Imadd32 | Opcode::Unpck) => 8,
             Kind::Pack(_) => 6,
-            Kind::Test(..) => 8,
-            Kind::Select(..) | Kind::Bytes(_) => 9 - free(Phase::One),
+            Kind::Select(..) | Kind::Bytes(_) => 8 - free(Phase::One),
             _ => 10,
         };
         let bytes = 10 * alone.unpadded_size().ok()? as u32 - SHARED_BYTES * (10 - groups);

@@ -17,7 +17,6 @@ use super::tiles::{Tile, Truth};
 const GROUP_MOVE_LIMIT: usize = 24;
 /// The most ops that one move may bring into use.
 const REACH: usize = 4;
-const ROUNDS: usize = 2;
 
 #[derive(Clone)]
 pub struct Extraction<'a> {
@@ -31,22 +30,38 @@ pub struct Extraction<'a> {
 impl<'a> Extraction<'a> {
     /// Fails with a node that the skeleton needs and that no tile computes.
     pub fn new(candidates: &'a Candidates, price: Price) -> Result<Self, usize> {
+        let mut order: Vec<usize> =
+            (0..candidates.tiles.len()).filter(|&it| !candidates.tiles[it].is_empty()).collect();
+        order.sort_by_key(|&node| candidates.ranks[node]);
+        // At first, all who could use a value are taken to share it. Then those who did.
+        let hopeful: Vec<u32> = candidates.users.iter().map(|users| users.len() as u32).collect();
+        let (first, first_cost) = Self::with_sharers(candidates, price, &order, &hopeful)?;
+        let (second, second_cost) = Self::with_sharers(candidates, price, &order, &first.uses)?;
+        let mut best = if second_cost <= first_cost { second } else { first };
+        best.improve_all(&order);
+        Ok(best)
+    }
+
+    fn with_sharers(
+        candidates: &'a Candidates,
+        price: Price,
+        order: &[usize],
+        sharers: &[u32],
+    ) -> Result<(Self, i64), usize> {
         let nodes = candidates.tiles.len();
         let mut extraction = Self { candidates, price, choices: vec![None; nodes], uses: vec![0; nodes] };
-        extraction.choose_by_flow();
+        extraction.choose_by_flow(order, sharers);
+        let mut cost = 0;
         for &root in &candidates.roots {
             extraction.choices[root].ok_or(root)?;
-            extraction.count(root, 1);
+            cost += extraction.count(root, 1);
         }
-        let mut order: Vec<usize> = (0..nodes).filter(|&node| extraction.choices[node].is_some()).collect();
-        order.sort_by_key(|&node| Reverse(candidates.ranks[node]));
-        for _ in 0..ROUNDS {
-            let gain = |&node| extraction.improve(node, |_| true, 0) + extraction.move_users(node);
-            if order.iter().map(gain).sum::<i64>() == 0 {
-                break;
-            }
-        }
-        Ok(extraction)
+        cost += extraction.improve_all(order);
+        Ok((extraction, cost))
+    }
+
+    fn improve_all(&mut self, order: &[usize]) -> i64 {
+        order.iter().rev().map(|&node| self.improve(node, |_| true, 0) + self.move_users(node)).sum()
     }
 
     /// The tile of a class that the skeleton needs.
@@ -63,12 +78,16 @@ impl<'a> Extraction<'a> {
         self.uses[usize::from(class)]
     }
 
+    pub fn into_choices(self) -> Vec<Option<usize>> {
+        self.choices
+    }
+
     fn tile(&self, node: usize) -> Option<&'a Tile> {
         Some(&self.candidates.tiles[node][self.choices[node]?])
     }
 
     /// Settles the nodes from the leaves up, each on tiles whose needs are settled.
-    fn choose_by_flow(&mut self) {
+    fn choose_by_flow(&mut self, order: &[usize], sharers: &[u32]) {
         let Candidates { tiles, users, ranks, .. } = self.candidates;
         let mut shares = vec![0_u64; tiles.len()];
         let price = self.price;
@@ -82,8 +101,6 @@ impl<'a> Extraction<'a> {
             };
             tiles[node].iter().enumerate().filter_map(flow).min()
         };
-        let mut order: Vec<usize> = (0..tiles.len()).collect();
-        order.sort_by_key(|&node| ranks[node]);
         for component in order.chunk_by(|&a, &b| ranks[a] == ranks[b]) {
             let offer = |node: usize, shares: &[u64], choices: &[Option<usize>]| {
                 cheapest(node, shares, choices).map(|(flow, number)| Reverse((flow, node, number)))
@@ -93,7 +110,7 @@ impl<'a> Extraction<'a> {
             while let Some(Reverse((flow, node, number))) = offers.pop() {
                 if self.choices[node].is_none() {
                     self.choices[node] = Some(number);
-                    shares[node] = flow / users[node].len().max(1) as u64;
+                    shares[node] = flow / u64::from(sharers[node].max(1));
                     let peers = users[node].iter().filter(|&&user| ranks[user] == ranks[node]);
                     offers.extend(peers.filter_map(|&user| offer(user, &shares, &self.choices)));
                 }
@@ -134,7 +151,8 @@ impl<'a> Extraction<'a> {
         let (mut seen, mut unused) = (SmallVec::<[usize; 16]>::new(), 0);
         let mut pending = SmallVec::<[Id; 16]>::from_slice(needs);
         while let Some(need) = pending.pop().map(usize::from) {
-            let Some(tile) = self.tile(need).filter(|_| need != node && seen.len() < 48 && unused <= REACH) else {
+            let Some(tile) = self.tile(need).filter(|_| need != node && seen.len() < 48 && unused <= REACH)
+            else {
                 return false;
             };
             if (ranks[need] == ranks[node] || self.uses[need] == 0) && !seen.contains(&need) {
@@ -172,9 +190,7 @@ impl<'a> Extraction<'a> {
         let users: Vec<usize> = users.take(GROUP_MOVE_LIMIT + 1).collect();
         let needs_node = |tile: &Tile| tile.needs.contains(&Id::from(node));
         let is_bound = |&user: &usize| self.candidates.tiles[user].iter().all(needs_node);
-        if !(2..=GROUP_MOVE_LIMIT).contains(&users.len())
-            || users.iter().any(is_bound)
-        {
+        if !(2..=GROUP_MOVE_LIMIT).contains(&users.len()) || users.iter().any(is_bound) {
             return 0;
         }
         let mut undo = Vec::new();

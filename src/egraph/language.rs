@@ -19,6 +19,16 @@ pub enum Node {
     Apply(Op, SmallVec<[Id; 4]>),
 }
 
+impl Node {
+    /// The node with its first two operands exchanged, if that gives the same value.
+    pub fn mirrored(&self) -> Option<Self> {
+        let Self::Apply(op, args) = self else { return None };
+        let mut args = op.commutes().then(|| args.clone())?;
+        args.swap(0, 1);
+        Some(Self::Apply(*op, args))
+    }
+}
+
 impl Language for Node {
     type Discriminant = Option<Op>;
 

@@ -110,7 +110,13 @@ impl Saturation<'_> {
                 }
             }
         }
-        let mut progress = false;
+        // The hash-consing knows nothing of commuting, so mirror images meet here.
+        let nodes =
+            self.graph.classes().flat_map(|class| class.nodes.iter().map(move |node| (class.id, node)));
+        let twins: Vec<(Id, Id)> =
+            nodes.filter_map(|(id, node)| Some((id, self.graph.lookup(node.mirrored()?)?))).collect();
+        let mut progress =
+            twins.into_iter().fold(false, |progress, (a, b)| self.graph.union(a, b) | progress);
         for (class, number, bindings) in found {
             self.graph.analysis.line = self.graph[class].data.line;
             let made = self.build(&self.rules[number].right, &bindings, number);
@@ -126,8 +132,11 @@ impl Saturation<'_> {
             Term::Const(bits) => self.graph.add(Node::Const(*bits)),
             Term::Apply(op, args) => {
                 let args = args.iter().map(|arg| self.build(arg, bindings, rule)).collect();
-                let size = self.graph.nodes().len();
-                let id = self.graph.add(Node::Apply(*op, args));
+                let (node, size) = (Node::Apply(*op, args), self.graph.nodes().len());
+                let id = node
+                    .mirrored()
+                    .and_then(|it| self.graph.lookup(it))
+                    .unwrap_or_else(|| self.graph.add(node));
                 if self.graph.nodes().len() > size {
                     self.origins.push((id, *op, rule));
                 }

@@ -3,11 +3,15 @@
 //! The packer works from the end of a block to its start. That way it knows which results are still needed
 //! when it joins an op to its user, and a value is made no earlier than it must be.
 
+mod exact;
 mod join;
 mod queue;
 mod rank;
 
-pub use rank::{Tactic, depths};
+pub use exact::{Exact, Region};
+pub use rank::{Tactic, can_feed};
+
+use smallvec::{SmallVec, smallvec};
 
 use super::liveness::{LiveSet, live_out};
 use super::order::{Link, Order};
@@ -16,6 +20,7 @@ use crate::isa::{Bank, Field, FormSet, Opcode};
 use crate::mir::{self, Kind, Op, Operand, Program, VReg};
 use join::Draft;
 use queue::Queue;
+use rank::depths;
 
 /// The most requests that vendor code puts behind one wait.
 pub const BATCH: usize = 7;
@@ -33,7 +38,15 @@ pub struct Packing<'a> {
     pub price: Price,
 }
 
-pub fn pack(program: &mut Program, packing: &Packing) {
+/// The ops of one group.
+#[derive(Clone)]
+struct Step {
+    ops: SmallVec<[Op; 4]>,
+    /// The block's ops that went into it, in an order in which they could run one by one.
+    sources: SmallVec<[usize; 4]>,
+}
+
+pub fn pack(program: &mut Program, packing: &Packing, mut exact: Option<&mut Exact>) {
     let (mut live, out) = (LiveSet::new(program), live_out(program));
     for (block, out) in program.blocks.iter_mut().zip(out) {
         let (ops, order) = (&block.ops[..], Order::of(&block.ops));
@@ -54,11 +67,19 @@ pub fn pack(program: &mut Program, packing: &Packing) {
             }
             .run()
         });
-        let best = match tactics.len() {
-            1 => attempts.last(),
-            _ => attempts.min_by_key(|ops| cost(ops, packing.forms, packing.price)),
+        let best = if tactics.len() == 1 {
+            attempts.last()
+        } else {
+            attempts.min_by_key(|steps| cost(steps, packing))
         };
-        block.ops = best.unwrap_or_default();
+        let mut steps = best.unwrap_or_default();
+        if let Some(exact) = &mut exact {
+            live.reset(&out);
+            exact.refine(&mut steps, ops, &mut live, &mut program.vreg_count, &Packing { limit, ..*packing });
+        }
+        let joined =
+            |step: Step| step.ops.into_iter().enumerate().map(|(at, op)| Op { joined: at > 0, ..op });
+        block.ops = steps.into_iter().flat_map(joined).collect();
     }
 }
 
@@ -71,17 +92,14 @@ pub fn issue_singly(program: &mut Program) {
     program.blocks.iter_mut().for_each(|block| block.ops = block.ops.drain(..).flat_map(with_wait).collect());
 }
 
-/// Of packed ops, in tenths of a byte.
-pub fn cost(ops: &[Op], forms: FormSet, price: Price) -> u32 {
-    let of_step = |step: &[Op]| {
-        let fences = if step[0].kind == Kind::Wait || !is_fenced(&step[0]) { 0 } else { 3 };
-        let bytes = mir::fit(step, forms).and_then(|group| group.size().ok())?;
-        Some(10 * ((1 + fences) * price.group + bytes as u32 + 8 * fences))
-    };
-    let steps: Vec<&[Op]> = ops.chunk_by(|_, next| next.joined).collect();
-    let first_fences =
-        steps.chunk_by(|a, b| is_fenced(&a[0]) == is_fenced(&b[0])).filter(|run| is_fenced(&run[0][0]));
-    first_fences.count() as u32 * 30 * (price.group + 8) + steps.into_iter().filter_map(of_step).sum::<u32>()
+/// In bytes, with the groups at their price.
+fn cost(steps: &[Step], packing: &Packing) -> u32 {
+    const FENCE_BYTES: u32 = 26;
+    let of_group =
+        |step: &Step| Some(packing.price.group + mir::fit(&step.ops, packing.forms)?.size().ok()? as u32);
+    let runs = steps.chunk_by(|a, b| is_fenced(&a.ops[0]) && is_fenced(&b.ops[0]));
+    let fences: usize = runs.filter(|run| is_fenced(&run[0].ops[0])).map(|run| run.len() + 1).sum();
+    fences as u32 * (3 * packing.price.group + FENCE_BYTES) + steps.iter().filter_map(of_group).sum::<u32>()
 }
 
 pub fn is_fenced(op: &Op) -> bool {
@@ -105,11 +123,11 @@ struct Packer<'a> {
     limit: u32,
     packing: &'a Packing<'a>,
     /// Last first.
-    packed: Vec<Op>,
+    packed: Vec<Step>,
 }
 
 impl Packer<'_> {
-    fn run(mut self) -> Vec<Op> {
+    fn run(mut self) -> Vec<Step> {
         while let Some(last) = self.queue.last() {
             // Requests wait for as long as other work can go below them, so that they gather.
             let seeds = self.ready(|op| !op.is_request() && op.kind != Kind::Keep, rank::seed_bonus);
@@ -136,7 +154,7 @@ impl Packer<'_> {
         self.queue.begin_group();
         self.queue.take(seed);
         let mut draft = Draft::of(&self.ops[seed]);
-        let mut refused = Vec::new();
+        let (mut sources, mut refused): (SmallVec<_>, _) = (smallvec![seed], Vec::new());
         while draft.has_room() {
             let feeds = |at: usize| self.queue.link_to_group(at) == Some(Link::Reads);
             let mut partners =
@@ -158,10 +176,10 @@ impl Packer<'_> {
             };
             let Some((partner, grown)) = partners.into_iter().take(TRIES).find_map(joins) else { break };
             self.queue.take(partner);
+            sources.insert(0, partner);
             draft = grown;
         }
-        self.packed
-            .extend(draft.ops.into_iter().enumerate().rev().map(|(at, op)| Op { joined: at > 0, ..op }));
+        self.packed.push(Step { ops: draft.ops, sources });
     }
 
     fn batch(&mut self, last: usize) {
@@ -170,23 +188,24 @@ impl Packer<'_> {
         let is_other = |&at: &usize| at != last && self.ops[at].is_request();
         let others: Vec<usize> = self.queue.ready().filter(is_other).collect();
         self.queue.take(last);
-        let mut requests = vec![&self.ops[last]];
+        let mut requests = vec![last];
+        let ops_of = |requests: &[usize]| -> Vec<&Op> { requests.iter().map(|&at| &self.ops[at]).collect() };
         // An alpha test writes p0 at some time before the wait, and a fence rewrites it.
-        let is_lone = |op: &Op| op.has_instr(|instr| instr.has(Field::NoFeedback));
-
+        let is_lone = |&at: &usize| self.ops[at].has_instr(|instr| instr.has(Field::NoFeedback));
         for at in others {
-            let mut grown = [&[&self.ops[at]][..], &requests].concat();
-            grown.sort_by_key(|op| !is_fenced(op));
-            let mut held: Vec<VReg> = wait_for(&grown).uses().chain(below.iter().copied()).collect();
+            let mut grown = [&[at][..], &requests].concat();
+            grown.sort_by_key(|&at| !is_fenced(&self.ops[at]));
+            let mut held: Vec<VReg> = wait_for(&ops_of(&grown)).uses().chain(below.iter().copied()).collect();
             held.sort_unstable();
             held.dedup();
             let has_room = grown.len() <= BATCH && held.len() <= self.limit as usize;
-            if has_room && !grown.iter().any(|op| is_lone(op)) && self.queue.can_take(at, self.limit) {
+            if has_room && !grown.iter().any(is_lone) && self.queue.can_take(at, self.limit) {
                 self.queue.take(at);
                 requests = grown;
             }
         }
-        self.packed.push(wait_for(&requests));
-        self.packed.extend(requests.into_iter().rev().cloned());
+        self.packed.push(Step { ops: smallvec![wait_for(&ops_of(&requests))], sources: SmallVec::new() });
+        let alone = |at: usize| Step { ops: smallvec![self.ops[at].clone()], sources: smallvec![at] };
+        self.packed.extend(requests.into_iter().rev().map(alone));
     }
 }

@@ -26,7 +26,7 @@ pub struct Tactic {
 }
 
 impl Tactic {
-    pub const GREEDY: Self = Self { depth: STEP, place: 0, awkwardness: STEP / 2, reserve: 2, noise: (0, 0) };
+    pub const GREEDY: Self = Self { depth: STEP, place: 2, awkwardness: STEP / 4, reserve: 4, noise: (0, 0) };
 
     /// The greedy tactic, and then ever more varied ones.
     pub fn all() -> impl Iterator<Item = Self> {
@@ -42,7 +42,7 @@ impl Tactic {
         });
         let fixed = [
             Self::GREEDY,
-            Self { place: 8, depth: 4, ..Self::GREEDY },
+            Self { place: 0, reserve: 2, ..Self::GREEDY },
             Self { awkwardness: 4 * STEP, reserve: 0, ..Self::GREEDY },
         ];
         fixed.into_iter().chain(varied)
@@ -85,7 +85,7 @@ pub(super) fn seed_bonus(op: &Op, is_final: bool) -> u32 {
 }
 
 /// Whether some group can have both the op and this user of its result.
-fn can_feed(op: &Op, user: &Op) -> bool {
+pub fn can_feed(op: &Op, user: &Op) -> bool {
     match (&op.kind, &user.kind) {
         (Kind::Copy, _) => true,
         _ if op.is_request() || op.is_repeated() => false,

@@ -73,7 +73,10 @@ impl Lifetimes {
                 Statement::Inst(inst) => self.inst(inst),
                 Statement::If(branch) => {
                     self.read(&[branch.condition]);
-                    branch.arms.iter().for_each(|arm| self.region(arm));
+                    // What only the shorter arm reads is not live in the longer.
+                    let mut arms = branch.arms.each_ref();
+                    arms.sort_by_key(|arm| arm.statements.len());
+                    arms.into_iter().for_each(|arm| self.region(arm));
                     self.define(&branch.results, 1);
                 }
                 Statement::Loop(repeat) => {

@@ -5,6 +5,7 @@ mod bursts;
 mod dead;
 mod demand;
 mod reach;
+mod stores;
 mod trim;
 
 pub use address::Addresses;
@@ -12,6 +13,7 @@ pub use bursts::merge_bursts;
 pub use dead::{drop_dead_code, needed_values};
 pub use demand::Lifetimes;
 pub use reach::reach_far_registers;
+pub use stores::merge_stores;
 pub use trim::trim_results;
 
 use crate::ir::{Inst, Kind, Shader, Statement, Value};

@@ -1,0 +1,206 @@
+//! Tries strategies, and keeps the best result. Budgets are counts, so an input always gives the same bytes.
+
+use std::rc::Rc;
+
+use super::pipeline::{self, Exploration, Outcome, Selection};
+use super::strategy::Strategy;
+use super::{Level, Options};
+use crate::backend::Repeats;
+use crate::backend::prepare::Lifetimes;
+use crate::egraph::Price;
+use crate::error::{Error, Result};
+use crate::ir::{Shader, Stage};
+use crate::isa::Census;
+
+/// Past this many temps, fewer tasks fit on a core.
+const FREE_TEMPS: u32 = 24;
+/// The ops that `-O2` may schedule for its variations, and pack for its tactics. A large shader gets fewer tries.
+const VARIATION_OPS: usize = 3000;
+const TACTIC_OPS: usize = 2500;
+/// How many times as many `-O3` gets.
+const DEEP_EFFORT: usize = 4;
+const EXACT_TRIES: u32 = 20_000;
+
+struct Best {
+    outcome: Outcome,
+    strategy: Strategy,
+    census: Census,
+    /// The temps past the budget, and then the objective's score.
+    score: (u32, (u32, u32)),
+}
+
+struct Search<'a> {
+    shader: &'a Shader,
+    options: &'a Options,
+    /// By burst limit, and by that and the price. Those that came out alike are one.
+    explorations: Vec<(u32, Rc<Exploration>)>,
+    selections: Vec<((u32, Price), Rc<Selection>)>,
+    tried: Vec<Strategy>,
+    /// No result may have more bytes, groups or cycles.
+    ceiling: Option<Census>,
+}
+
+pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
+    let mut search = Search {
+        shader,
+        options,
+        explorations: Vec::new(),
+        selections: Vec::new(),
+        tried: Vec::new(),
+        ceiling: None,
+    };
+    // The input's own order shows how many registers the shader can be expected to take.
+    let needed = Lifetimes::new(&pipeline::prepare(shader, Level::O0, 0)).profile().peak();
+    let first = Strategy::first(options, needed.max(FREE_TEMPS).min(options.temp_limit()));
+    let mut best = search.attempt(first)?.expect("nothing was tried before");
+    if options.level > Level::O0 {
+        search.economize(&mut best)?;
+    }
+    search.squeeze(&mut best)?;
+    if options.level > Level::O1 {
+        search.vary(&mut best, 1)?;
+    }
+    if options.level > Level::O2 {
+        search.deepen(&mut best)?;
+    }
+    Ok(best.outcome)
+}
+
+impl Search<'_> {
+    fn exploration(&mut self, burst_limit: u32) -> Result<Rc<Exploration>> {
+        if let Some((_, known)) = self.explorations.iter().find(|it| it.0 == burst_limit) {
+            return Ok(Rc::clone(known));
+        }
+        let shader = pipeline::prepare(self.shader, self.options.level, burst_limit);
+        let exploration = match self.explorations.iter().find(|it| it.1.shader == shader) {
+            Some((_, alike)) => Rc::clone(alike),
+            None => Rc::new(pipeline::explore(shader, self.options)?),
+        };
+        self.explorations.push((burst_limit, Rc::clone(&exploration)));
+        Ok(exploration)
+    }
+
+    /// Gives the selection, and the settings that first led to its program.
+    fn selection(&mut self, burst_limit: u32, price: Price) -> Result<((u32, Price), Rc<Selection>)> {
+        let exploration = self.exploration(burst_limit)?;
+        let is_known = |it: &&((u32, Price), Rc<Selection>)| {
+            it.0.1 == price && Rc::ptr_eq(&it.1.exploration, &exploration)
+        };
+        let selection = match self.selections.iter().find(is_known) {
+            Some((_, known)) => Rc::clone(known),
+            None => Rc::new(pipeline::select(&exploration, price)?),
+        };
+        self.selections.push(((burst_limit, price), Rc::clone(&selection)));
+        let alike = self.selections.iter().find(|it| it.1.program.ops().eq(selection.program.ops()));
+        Ok(alike.cloned().unwrap_or(((burst_limit, price), selection)))
+    }
+
+    /// `None` if the strategy comes to the same as one that was tried.
+    fn attempt(&mut self, mut strategy: Strategy) -> Result<Option<Best>> {
+        let ((burst_limit, price), selection) = self.selection(strategy.burst_limit, strategy.price)?;
+        if self.shader.stage != Stage::Vertex && strategy.repeats != Repeats::Never {
+            strategy.repeats = Repeats::InPlace(2);
+        }
+        let essence = Strategy { burst_limit, price, ..strategy };
+        if self.tried.contains(&essence) {
+            return Ok(None);
+        }
+        self.tried.push(essence);
+        let outcome = pipeline::schedule(&selection, self.options, &strategy)?;
+        let excess = outcome.assignment.temps.saturating_sub(strategy.budget);
+        let census = Census::of(&outcome.code.groups);
+        Ok(Some(Best { outcome, strategy, census, score: (excess, self.options.objective.score(&census)) }))
+    }
+
+    fn challenge(&mut self, best: &mut Best, strategy: Strategy) -> Result<()> {
+        if let Some(better) = self.attempt(strategy)?.filter(|it| self.beats(it, best)) {
+            *best = better;
+        }
+        Ok(())
+    }
+
+    fn economize(&mut self, best: &mut Best) -> Result<()> {
+        let mut strategy = best.strategy;
+        for change in Strategy::ECONOMIES {
+            if best.score.0 > 0 {
+                change(&mut strategy);
+                self.challenge(best, strategy)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The last resorts, for a shader that does not fit the temps that there are.
+    fn squeeze(&mut self, best: &mut Best) -> Result<()> {
+        let (limit, temps) = (self.options.temp_limit(), |best: &Best| best.outcome.assignment.temps);
+        let frugal = Strategy { reorders: true, limit: 0, longest_vector: 0, hoists: false, ..best.strategy };
+        if temps(best) > limit {
+            self.challenge(best, frugal)?;
+        }
+        let mut margin = 3;
+        while temps(best) > limit && self.options.spill_info.is_some() && margin / 2 <= limit {
+            self.challenge(
+                best,
+                Strategy { spills: true, burst_limit: 0, limit: limit.saturating_sub(margin), ..frugal },
+            )?;
+            margin += 1 + margin / 2;
+        }
+        match (temps(best), self.options.spill_info) {
+            (temps, _) if temps <= limit => Ok(()),
+            (temps, Some(_)) => Err(Error::new(format!(
+                "the shader needs {temps} temps even with spills, and may use {limit}"
+            ))),
+            (temps, None) => Err(Error::new(format!("the shader needs {temps} temps, and may use {limit}"))
+                .help("allow more with --max-temps, or name the driver's spill area with --spill-info")),
+        }
+    }
+
+    fn vary(&mut self, best: &mut Best, effort: usize) -> Result<()> {
+        let ops = best.outcome.selection.program.ops().count().max(1);
+        let most = self.tried.len() + effort * (VARIATION_OPS / ops).max(3);
+        for change in Strategy::VARIATIONS {
+            if self.tried.len() < most {
+                let mut strategy = best.strategy;
+                change(&mut strategy);
+                self.challenge(best, strategy)?;
+            }
+        }
+        // A block's best packing may be one that the registers do not allow, so fewer tactics get a turn too.
+        let (before, tactics) = (best.strategy.tactics, effort * (TACTIC_OPS / ops).clamp(4, 32));
+        for (tactics, spared) in [(tactics, 0), (tactics, 1), (3, 0)] {
+            if best.strategy.tactics == before {
+                self.challenge(
+                    best,
+                    Strategy { tactics, limit: best.strategy.limit.saturating_sub(spared), ..best.strategy },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes on from `-O2`, with more variations and then the exact search. Nothing may get worse.
+    fn deepen(&mut self, best: &mut Best) -> Result<()> {
+        self.ceiling = Some(best.census);
+        self.vary(best, DEEP_EFFORT)?;
+        let exact_budget = self.options.effort.saturating_mul(EXACT_TRIES);
+        let Some(mut exact) = self.attempt(Strategy { exact_budget, ..best.strategy })? else {
+            return Ok(());
+        };
+        if self.beats(&exact, best) {
+            *best = exact;
+        } else {
+            // What was found does not fit the registers or the alignment, and what was proved still holds.
+            for region in exact.outcome.regions.iter_mut().filter(|it| it.groups < it.groups_before) {
+                (region.groups, region.proved) = (region.groups_before, false);
+            }
+            best.outcome.regions = exact.outcome.regions;
+        }
+        Ok(())
+    }
+
+    fn beats(&self, challenger: &Best, best: &Best) -> bool {
+        let Census { bytes, groups, cycles, .. } = challenger.census;
+        challenger.score < best.score
+            && self.ceiling.is_none_or(|it| bytes <= it.bytes && groups <= it.groups && cycles <= it.cycles)
+    }
+}
