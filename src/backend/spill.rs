@@ -29,18 +29,21 @@ fn choose(program: &Program, target: u32) -> Vec<Option<u32>> {
     let ranges = Ranges::new(program);
     let (mut profile, in_vector) = (ranges.profile(program), program.in_vector());
     let (mut touches, mut pinned) = (vec![0_u32; program.vreg_count], vec![false; program.vreg_count]);
+    let mut read_in_place = pinned.clone();
     for block in &program.blocks {
         for op in &block.ops {
             op.uses().chain(op.defs()).for_each(|vreg| touches[vreg.index()] += 1 + block.loops.len() as u32);
-            // A scalar op can read a stand-in for any word of a vector.
-            let reads_vectors = matches!(op.kind, Kind::Whole(_) | Kind::Wait);
-            let is_whole = |vreg: VReg| op.kind == Kind::Keep || reads_vectors && in_vector[vreg.index()];
-            op.uses().for_each(|vreg| pinned[vreg.index()] |= is_whole(vreg));
+            for vreg in op.uses() {
+                pinned[vreg.index()] |= op.kind == Kind::Keep;
+                read_in_place[vreg.index()] |= reads_vectors(op) && in_vector[vreg.index()];
+            }
         }
     }
     let length = |vreg: usize| ranges.of[vreg].iter().map(|range| range.end - range.start).sum::<u32>();
+    // The words of a vector that is being filled would only come back while the others wait.
+    let shortest = |vreg: usize| if read_in_place[vreg] { 48 } else { 4 };
     let mut victims: Vec<usize> =
-        (0..program.vreg_count).filter(|&vreg| !pinned[vreg] && length(vreg) > 4).collect();
+        (0..program.vreg_count).filter(|&vreg| !pinned[vreg] && length(vreg) > shortest(vreg)).collect();
     victims.sort_by_key(|&vreg| Reverse(length(vreg) / touches[vreg].max(1)));
     let (mut slots, mut next) = (vec![None; program.vreg_count], 0..);
     for vreg in victims {
@@ -50,6 +53,11 @@ fn choose(program: &Program, target: u32) -> Vec<Option<u32>> {
         }
     }
     slots
+}
+
+/// Whether the op may need the words of a vector in their places. Any other can read a stand-in.
+fn reads_vectors(op: &Op) -> bool {
+    matches!(op.kind, Kind::Whole(_) | Kind::Wait)
 }
 
 struct Spiller<'a> {
@@ -73,7 +81,7 @@ impl Spiller<'_> {
         let mut stores = Vec::new();
         for (vreg, slot) in spilled {
             let (reads, writes) = (op.uses().any(|it| it == vreg), op.defs().any(|it| it == vreg));
-            let stand_in = Operand::Virtual(if writes && in_vector[vreg.index()] {
+            let stand_in = Operand::Virtual(if (writes || reads_vectors(&op)) && in_vector[vreg.index()] {
                 vreg
             } else {
                 self.program.new_vreg()

@@ -15,7 +15,7 @@ use crate::isa::Core;
 const EXAMPLES: &str = "\
 Examples:
   rogueopt fuzz                           Try 1,000 programs
-  rogueopt fuzz --count 100000 --seed 5000
+  rogueopt fuzz --count 100000 --once
   rogueopt fuzz -O2 --core gx6250 > failure.ir";
 
 /// Seeds that run side by side. A run stops after the batch with its first failure.
@@ -41,6 +41,9 @@ pub struct Args {
     /// Only these cores [default: all]
     #[arg(long = "core", value_name = "CORE", value_delimiter = ',', value_parser = choice_parser::<Core>())]
     cores: Vec<Core>,
+    /// Compile each program once, taking the levels and cores in turn
+    #[arg(long)]
+    once: bool,
     /// Report every failure, not only the first
     #[arg(long)]
     keep_going: bool,
@@ -51,6 +54,14 @@ impl Args {
         let cores = if self.cores.is_empty() { Core::ALL } else { &self.cores };
         let is_picked = |level: &Level| self.levels.is_empty() || self.levels.contains(&(*level as u8));
         let levels: Vec<_> = Level::ALL.iter().copied().filter(is_picked).collect();
+        let trial = |seed: u64| {
+            let (core, level) = (seed as usize % cores.len(), seed as usize / cores.len() % levels.len());
+            if self.once {
+                fuzz::trial(seed, &[cores[core]], &[levels[level]])
+            } else {
+                fuzz::trial(seed, cores, &levels)
+            }
+        };
         // A panic is reported as a failure, once, and not at each step of shrinking.
         std::panic::set_hook(Box::new(|_| {}));
 
@@ -59,7 +70,7 @@ impl Args {
         let (mut tally, mut programs, mut failed) = (Tally::default(), 0, 0);
         for first in (u64::from(self.seed)..end).step_by(BATCH as usize) {
             let seeds = (first..end.min(first + BATCH)).into_par_iter();
-            let trials = seeds.map(|seed| fuzz::trial(seed, cores, &levels)).inspect(|_| progress.inc(1));
+            let trials = seeds.map(trial).inspect(|_| progress.inc(1));
             for trial in trials.collect::<Vec<_>>() {
                 programs += 1;
                 match trial {

@@ -12,6 +12,7 @@ fn each_program_is_compiled_at_every_level_for_every_core() {
 fn levels_and_cores_can_be_picked() {
     let summary = Sandbox::new().succeed(&["fuzz", "--count", "5", "-O0,2", "--core", "gx6250"]);
     assert_has(&summary, &["programs: 5, failed: 0\n", "binaries: 10,"]);
+    assert_has(&Sandbox::new().succeed(&["fuzz", "--count", "24", "--once"]), &["binaries: 24,"]);
 }
 
 #[test]
