@@ -77,10 +77,15 @@ impl<'a> Sharer<'a> {
     fn new(program: &'a Program, limit: u32) -> Self {
         let ranges = Ranges::new(program);
         let (mut instances, mut origins) = (Vec::new(), vec![(0, None); program.vreg_count]);
+        // An op that no lane reaches must stay there, since nothing keeps its operands alive.
+        let mut reached: Vec<bool> = (0..program.blocks.len()).map(|block| block == 0).collect();
         for (block, contents) in program.blocks.iter().enumerate() {
+            contents.successors.iter().for_each(|&next| reached[next] |= reached[block]);
             for (index, op) in contents.ops.iter().enumerate() {
-                op.defs().for_each(|vreg| origins[vreg.index()] = (block, op.value.map(|_| instances.len())));
-                if op.value.is_some() {
+                let may_move = op.value.is_some() && reached[block];
+                op.defs()
+                    .for_each(|vreg| origins[vreg.index()] = (block, may_move.then_some(instances.len())));
+                if may_move {
                     let end = op.defs().filter_map(|vreg| Some(ranges.of[vreg.index()].last()?.end)).max();
                     let life = ranges.written(block, index)..end.unwrap_or(0);
                     instances.push(Instance {

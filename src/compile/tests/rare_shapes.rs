@@ -52,3 +52,28 @@ fn the_words_of_a_load_can_be_spilled() {
     text.extend((0..32).map(|at| format!("%{0} = fmul %{at}, %31\noutput {at}, %{0}\n", 200 + at)));
     assert_verifies(&text, &Options { max_temps: Some(16), spill_info: Some(8), ..Options::default() });
 }
+
+#[test]
+fn code_that_no_lane_reaches_is_not_hoisted() {
+    let text = "stage vertex
+                %0 = input sh0
+                %1 = input sh1
+                loop %2 = %0 {
+                  if %1 {
+                    break
+                  } else {
+                    break
+                  }
+                  %3 = reverse %2
+                  loop {
+                    %4 = popcount %2
+                    output 0, %4
+                    if %0 {
+                      break
+                    }
+                    continue
+                  }
+                  continue %3
+                }";
+    assert_verifies(text, &Options::default());
+}
