@@ -56,6 +56,8 @@ struct Lowerer<'a> {
     layout: Layout,
     /// Code of more cycles than this is branched over when no lane wants it. `None` is the naive lowering.
     patience: Option<u32>,
+    /// By label, how many branches lead there.
+    arrivals: Vec<u32>,
     masks: u32,
     loops: Vec<OpenLoop>,
     /// Some lane is sure to be running.
@@ -63,8 +65,15 @@ struct Lowerer<'a> {
 }
 
 pub fn lay_out(program: &Program, patience: Option<u32>) -> Layout {
-    let mut lowerer =
-        Lowerer { program, layout: Layout::default(), patience, masks: 0, loops: Vec::new(), awake: true };
+    let mut lowerer = Lowerer {
+        program,
+        layout: Layout::default(),
+        patience,
+        arrivals: Vec::new(),
+        masks: 0,
+        loops: Vec::new(),
+        awake: true,
+    };
     lowerer.flow(&program.flow, Condition::Enabled);
     lowerer.layout
 }
@@ -131,12 +140,14 @@ impl<'a> Lowerer<'a> {
 
     fn label(&mut self) -> usize {
         self.layout.labels += 1;
+        self.arrivals.push(0);
         self.layout.labels - 1
     }
 
     fn place(&mut self, label: usize) {
         let items = &mut self.layout.items;
         if matches!(items[..], [.., Item::Branch { label: to, .. }] if to == label) {
+            self.arrivals[label] -= 1;
             items.pop();
         }
         // A conditional branch over a plain one is that one under the opposite condition.
@@ -149,14 +160,16 @@ impl<'a> Lowerer<'a> {
             && *condition != Condition::Enabled
         {
             (*condition, *over) = (condition.opposite(), *to);
+            self.arrivals[label] -= 1;
             items.pop();
         }
-        if items.iter().rev().any(|item| matches!(item, Item::Branch { label: to, .. } if *to == label)) {
+        if self.arrivals[label] > 0 {
             items.push(Item::Label(label));
         }
     }
 
     fn branch(&mut self, kind: BranchKind, condition: Condition, label: usize) {
+        self.arrivals[label] += 1;
         self.layout.items.push(Item::Branch { kind, condition, label });
     }
 

@@ -28,6 +28,7 @@ pub use control::{Layout, lay_out};
 pub use dead::drop_dead_ops;
 pub use elaborate::elaborate;
 pub use emit::{Code, emit};
+pub use liveness::Ranges;
 pub use naive::lower_naively;
 pub use pack::{Exact, Packing, Region, Tactic, issue_singly, pack};
 pub use reorder::reorder;

@@ -8,6 +8,7 @@ mod compile;
 mod completions;
 mod diagnostic;
 mod disasm;
+mod explain;
 mod fuzz;
 mod input;
 mod output;
@@ -46,6 +47,7 @@ struct Cli {
 enum Command {
     Compile(compile::Args),
     Compare(compare::Args),
+    Explain(explain::Args),
     Verify(verify::Args),
     Disasm(disasm::Args),
     Asm(asm::Args),
@@ -62,6 +64,7 @@ pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Compile(args) => args.run(),
         Command::Compare(args) => args.run(),
+        Command::Explain(args) => args.run(),
         Command::Verify(args) => args.run(),
         Command::Disasm(args) => args.run(),
         Command::Asm(args) => args.run(),

@@ -1,5 +1,6 @@
 //! The compiler: which ways of compiling a shader are tried, and which result is kept.
 
+mod insight;
 mod options;
 mod pipeline;
 mod search;
@@ -7,8 +8,10 @@ mod strategy;
 #[cfg(test)]
 mod tests;
 
+use std::mem::take;
 use std::time::{Duration, Instant};
 
+pub use insight::Insight;
 pub use options::{Level, Objective, Options};
 
 use crate::backend::Region;
@@ -39,9 +42,15 @@ pub struct Compiled {
 }
 
 pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
+    explain(shader, options).map(|(compiled, _)| compiled)
+}
+
+/// Compiles, and keeps what led to the result.
+pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)> {
     let start = Instant::now();
     shader.validate()?;
-    let outcome = search::search(shader, options)?;
+    options.spill_info.map_or(Ok(()), |info| sim::check_spill_info(shader, info))?;
+    let mut outcome = search::search(shader, options)?;
     let binary = isa::encode(&outcome.code.groups)?;
     let spill = options.spill_info.map(|info| sim::Spill { info, bytes: outcome.spill_bytes });
     let check = || {
@@ -51,17 +60,19 @@ pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
     let blame =
         |error: Error| Error { message: format!("the result fails its check: {}", error.message), ..error };
     let verdict = options.verify.then(check).transpose().map_err(blame)?;
-    Ok(Compiled {
+    let (bound, code) = (outcome.bound().cycles(), take(&mut outcome.code));
+    let compiled = Compiled {
         binary,
-        bound: outcome.bound().cycles(),
-        regions: outcome.regions,
-        groups: outcome.code.groups,
-        lines: outcome.code.lines,
+        groups: code.groups,
+        lines: code.lines,
         temps: outcome.assignment.temps,
         vertex_inputs: shader.vertex_inputs,
         spill_bytes: outcome.spill_bytes,
+        bound,
+        regions: take(&mut outcome.regions),
         time: start.elapsed(),
         verdict,
-        stages: outcome.stages.texts.unwrap_or_default(),
-    })
+        stages: outcome.stages.texts.take().unwrap_or_default(),
+    };
+    Ok((compiled, Insight(outcome)))
 }

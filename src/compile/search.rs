@@ -138,7 +138,7 @@ impl Search<'_> {
             self.challenge(best, frugal)?;
         }
         let mut margin = 3;
-        while temps(best) > limit && self.options.spill_info.is_some() && margin / 2 <= limit {
+        while temps(best) > limit && self.options.spill_info.is_some() && margin / 2 <= limit.max(1) {
             self.challenge(
                 best,
                 Strategy { spills: true, burst_limit: 0, limit: limit.saturating_sub(margin), ..frugal },
@@ -148,7 +148,7 @@ impl Search<'_> {
         match (temps(best), self.options.spill_info) {
             (temps, _) if temps <= limit => Ok(()),
             (temps, Some(_)) => Err(Error::new(format!(
-                "the shader needs {temps} temps even with spills, and may use {limit}"
+                "{limit} temps are too few even with spills; the best attempt took {temps}"
             ))),
             (temps, None) => Err(Error::new(format!("the shader needs {temps} temps, and may use {limit}"))
                 .help("allow more with --max-temps, or name the driver's spill area with --spill-info")),

@@ -78,8 +78,9 @@ impl<'a> Extraction<'a> {
         self.uses[usize::from(class)]
     }
 
+    /// By node, the number of its tile, if it is used.
     pub fn into_choices(self) -> Vec<Option<usize>> {
-        self.choices
+        self.choices.into_iter().zip(self.uses).map(|(choice, uses)| choice.filter(|_| uses > 0)).collect()
     }
 
     fn tile(&self, node: usize) -> Option<&'a Tile> {

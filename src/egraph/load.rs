@@ -20,7 +20,8 @@ macro_rules! shipped {
 }
 
 /// The name and text of each file in `rules/`.
-pub const SHIPPED: &[(&str, &str)] = shipped!["lower", "float", "integer", "address", "bitwise", "select"];
+pub const SHIPPED: &[(&str, &str)] =
+    shipped!["lower", "float", "integer", "address", "bitwise", "select", "bytes"];
 
 const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_RULES: usize = 10_000;

@@ -3,6 +3,7 @@
 mod candidates;
 pub mod check;
 mod cost;
+mod derivation;
 mod extract;
 mod facts;
 mod language;

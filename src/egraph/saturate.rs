@@ -28,8 +28,9 @@ struct Saturation<'a> {
     graph: Graph,
     rules: &'a [Rule],
     by_op: FxHashMap<Op, Vec<usize>>,
-    /// The class, the op and the rule of each node that a rule made.
-    origins: Vec<(Id, Op, usize)>,
+    /// As those of [`Terms`], oldest first.
+    origins: Vec<((Id, Op), (Id, usize))>,
+    shortcuts: Vec<(Id, usize)>,
 }
 
 pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Budget) -> Result<Terms> {
@@ -43,13 +44,13 @@ pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Bud
         }
     }
     let limit = (graph.total_size() + 64) * (1 + budget.growth);
-    let mut saturation = Saturation { graph, rules, by_op, origins: Vec::new() };
+    let mut saturation = Saturation { graph, rules, by_op, origins: Vec::new(), shortcuts: Vec::new() };
     let mut progress = true;
     for round in 0..budget.rounds + LOWERING_ROUNDS {
         let optional = round < budget.rounds && saturation.graph.total_size() < limit;
         progress = progress && saturation.round(optional);
     }
-    let Saturation { graph, origins, .. } = saturation;
+    let Saturation { graph, origins, shortcuts, .. } = saturation;
     if graph.analysis.contradiction {
         return Err(Error::new("the rules make two different values equal")
             .help("run `rogueopt check-rules --prove`"));
@@ -58,7 +59,9 @@ pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Bud
     let (mut terms, renumber) = Terms::freeze(&graph);
     terms.values = values.into_iter().map(|(value, id)| (value, renumber(id))).collect();
     terms.conditions = conditions.into_iter().map(|(value, id)| (value, renumber(id))).collect();
-    terms.origins = origins.into_iter().rev().map(|(id, op, rule)| ((renumber(id), op), rule)).collect();
+    let origin = |((made, op), (matched, rule))| ((renumber(made), op), (renumber(matched), rule));
+    terms.origins = origins.into_iter().rev().map(origin).collect();
+    terms.shortcuts = shortcuts.into_iter().map(|(class, rule)| (renumber(class), rule)).collect();
     Ok(terms)
 }
 
@@ -80,13 +83,8 @@ fn lift(shader: &Shader, graph: &mut Graph) -> (FxHashMap<Value, Id>, Vec<(Value
     let zero = graph.add(Node::Const(0));
     let truth = |value: Value| {
         graph.analysis.line = graph[values[&value]].data.line;
-        (
-            value,
-            graph.add(Node::Apply(
-                Op::compare(Relation::Ne, TestType::U32),
-                [values[&value], zero][..].into(),
-            )),
-        )
+        let test = Node::Apply(Op::compare(Relation::Ne, TestType::U32), [values[&value], zero][..].into());
+        (value, graph.add(test))
     };
     let conditions = shader.body.conditions().into_iter().map(truth).collect();
     (values, conditions)
@@ -119,26 +117,29 @@ impl Saturation<'_> {
             twins.into_iter().fold(false, |progress, (a, b)| self.graph.union(a, b) | progress);
         for (class, number, bindings) in found {
             self.graph.analysis.line = self.graph[class].data.line;
-            let made = self.build(&self.rules[number].right, &bindings, number);
-            progress |= self.graph.union(class, made);
+            let right = &self.rules[number].right;
+            let made = self.build(right, &bindings, (class, number));
+            let is_new = self.graph.union(class, made);
+            self.shortcuts.extend((is_new && matches!(right, Term::Variable(_))).then_some((class, number)));
+            progress |= is_new;
         }
         self.graph.rebuild();
         progress
     }
 
-    fn build(&mut self, term: &Term, bindings: &Bindings, rule: usize) -> Id {
+    fn build(&mut self, term: &Term, bindings: &Bindings, origin: (Id, usize)) -> Id {
         match term {
             Term::Variable(number) => bindings[*number],
             Term::Const(bits) => self.graph.add(Node::Const(*bits)),
             Term::Apply(op, args) => {
-                let args = args.iter().map(|arg| self.build(arg, bindings, rule)).collect();
+                let args = args.iter().map(|arg| self.build(arg, bindings, origin)).collect();
                 let (node, size) = (Node::Apply(*op, args), self.graph.nodes().len());
                 let id = node
                     .mirrored()
                     .and_then(|it| self.graph.lookup(it))
                     .unwrap_or_else(|| self.graph.add(node));
                 if self.graph.nodes().len() > size {
-                    self.origins.push((id, *op, rule));
+                    self.origins.push(((id, *op), origin));
                 }
                 id
             }

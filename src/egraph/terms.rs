@@ -26,8 +26,10 @@ pub struct Terms {
     pub constants: FxHashMap<u32, Id>,
     /// A machine op may cover only nodes of one input line.
     pub line_by_line: bool,
-    /// For each op of a class that a rule put there, the rule's number.
-    pub origins: FxHashMap<(Id, Op), usize>,
+    /// For each op of a class that a rule put there, the class that the rule matched and the rule's number.
+    pub origins: FxHashMap<(Id, Op), (Id, usize)>,
+    /// For each class that a rule showed to be no more than one of its own operands, that rule.
+    pub shortcuts: FxHashMap<Id, usize>,
 }
 
 impl std::ops::Index<Id> for Terms {

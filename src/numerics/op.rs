@@ -80,6 +80,11 @@ impl Compare {
         Self { relation: self.relation.mirrored(), ..self }
     }
 
+    /// The bits of each operand that count.
+    pub fn bits_read(self) -> u32 {
+        u32::MAX >> (32 - self.ty.bits()) << (u32::from(self.element) * self.ty.bits())
+    }
+
     /// The comparison that holds exactly when this one fails. A float ordering has none, because of NaN.
     pub fn inverted(self) -> Option<Self> {
         let relation = match self.relation {

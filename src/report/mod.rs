@@ -1,6 +1,8 @@
 //! Naive, Mesa's and optimized code side by side: as a table, as JSON and as a page.
 
 mod baseline;
+mod dot;
+pub mod explain;
 mod html;
 mod row;
 mod summary;
@@ -11,7 +13,9 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use baseline::{Baseline, Changes};
+pub use dot::dot;
 pub use row::{Facts, Row, Verification};
+pub use table::inert;
 
 use crate::choice::choice;
 use crate::isa::{Census, Group};

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Figures;
+use crate::backend::Region;
 use crate::choice::{Choice, choice};
 use crate::compile::{self, Compiled, Level};
 use crate::ir::Shader;
@@ -24,6 +25,7 @@ pub struct Facts {
     pub vertex_inputs: u32,
     pub spill_bytes: u32,
     pub cycle_bound: u32,
+    pub regions: Vec<Region>,
     pub compile_ms: f64,
     pub verification: Verification,
 }
@@ -36,6 +38,7 @@ impl Facts {
             vertex_inputs: compiled.vertex_inputs.into(),
             spill_bytes: compiled.spill_bytes,
             cycle_bound: compiled.bound,
+            regions: compiled.regions.clone(),
             compile_ms: compiled.time.as_micros() as f64 / 1000.0,
             verification: match compiled.verdict {
                 Some(verdict) if verdict.conclusive => Verification::Passed,

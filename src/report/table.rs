@@ -26,7 +26,7 @@ fn cells<const N: usize>(texts: [&str; N]) -> Vec<String> {
 }
 
 /// A name from the input, which must not steer the terminal or start a line of its own.
-fn inert(name: &str) -> String {
+pub fn inert(name: &str) -> String {
     name.replace(char::is_control, "\u{fffd}")
 }
 
@@ -72,8 +72,25 @@ impl fmt::Display for Row {
         if shortest_path != longest_path {
             write!(f, "; {shortest_path} to {longest_path} cycles on a path")?;
         }
-        writeln!(f)
+        writeln!(f)?;
+        f.write_str(
+            &exact_search(std::slice::from_ref(self)).map_or(String::new(), |line| format!("  {line}\n")),
+        )
     }
+}
+
+/// What the exact search came to, if it ran.
+fn exact_search(rows: &[Row]) -> Option<String> {
+    let regions = || rows.iter().flat_map(|row| &row.facts.regions);
+    let (tried, proved) = (regions().count(), regions().filter(|region| region.proved).count());
+    let improved = regions().filter(|region| region.groups < region.groups_before);
+    let (improved, open) = (improved.clone().count(), improved.filter(|region| !region.proved).count());
+    let neither = tried - proved - open;
+    (tried > 0).then(|| {
+        format!(
+            "exact search: {tried} regions, {improved} improved, {proved} proved optimal, {neither} neither"
+        )
+    })
 }
 
 fn shaders(rows: &[Row]) -> String {
@@ -121,6 +138,7 @@ impl fmt::Display for Comparison {
         if let Some(ratio) = summary.cycles_over_bound {
             writeln!(f, "cycles over their lower bound: {ratio:.3} (geomean)")?;
         }
+        exact_search(&self.shaders).map_or(Ok(()), |line| writeln!(f, "{line}"))?;
         write!(f, "{} compiled in {:.2} s, ", self.shaders.len(), summary.compile_ms / 1000.0)?;
         write!(f, "{} verified, {} inconclusive, ", summary.verified, summary.inconclusive)?;
         writeln!(f, "{} failed", self.failures.len())?;

@@ -35,7 +35,7 @@ pub use dispatch::Dispatch;
 
 use self::fault::{Fault, Faulty};
 use crate::error::{Error, Result};
-use crate::ir::Shader;
+use crate::ir::{Effect, Kind, Shader};
 use crate::isa::{self, Bank, Core, Reg};
 
 /// Where a binary may spill registers.
@@ -85,10 +85,22 @@ pub fn verify(shader: &Shader, binary: &[u8], options: &Options) -> Result<Verdi
     let groups = isa::decode(binary)?;
     let binary = binary::Binary::new(shader, &groups, options).map_err(|fault| fault.report(&groups))?;
     let program = program::Program::new(shader);
-    let mut spill_info =
-        options.spill.iter().flat_map(|spill| (0..3).map(|at| Reg::new(Bank::Shared, spill.info).plus(at)));
-    if let Some(reg) = spill_info.find(|reg| program.inputs.contains_key(reg)) {
-        return Err(Error::new(format!("{reg} cannot describe the spill area, since the shader reads it")));
-    }
+    options.spill.map_or(Ok(()), |spill| check_spill_info(shader, spill.info))?;
     search::search(&program, &usage::infer(&program), &binary, options).map_err(|fault| fault.report(&groups))
+}
+
+/// Refuses three shared registers from `first` that the shader has another use for.
+pub fn check_spill_info(shader: &Shader, first: u16) -> Result<()> {
+    let mut taken = None;
+    shader.body.for_each_inst(&mut |inst| {
+        let named = if let Kind::Input(reg) = inst.kind {
+            Some(reg)
+        } else {
+            inst.effect().and_then(Effect::register)
+        };
+        taken = taken.or(named.filter(|&reg| (0..3).any(|at| reg == Reg::new(Bank::Shared, first).plus(at))));
+    });
+    taken.map_or(Ok(()), |reg| {
+        Err(Error::new(format!("{reg} cannot describe the spill area, since the shader uses it")))
+    })
 }

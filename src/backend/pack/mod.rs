@@ -85,11 +85,25 @@ pub fn pack(program: &mut Program, packing: &Packing, mut exact: Option<&mut Exa
 
 /// One op a group, in the order given.
 pub fn issue_singly(program: &mut Program) {
-    let with_wait = |op: Op| {
-        let wait = op.is_request().then(|| wait_for(&[&op]));
-        std::iter::once(op).chain(wait)
+    let reads = program.count(Op::uses);
+    // An input op that names an output register comes here as a value and a copy of it.
+    let writes_for = |op: &Op, copy: &Op| {
+        let is_its_copy = copy.kind == Kind::Copy && copy.line == op.line && copy.args[..] == op.results[..];
+        is_its_copy
+            && copy.results[0].fixed().is_some()
+            && op.value.is_some()
+            && op.defs().all(|it| reads[it.index()] == 1)
     };
-    program.blocks.iter_mut().for_each(|block| block.ops = block.ops.drain(..).flat_map(with_wait).collect());
+    for block in &mut program.blocks {
+        let mut ops = std::mem::take(&mut block.ops).into_iter().peekable();
+        while let Some(mut op) = ops.next() {
+            if let Some(copy) = ops.next_if(|next| writes_for(&op, next)) {
+                (op.results, op.access) = (copy.results, copy.access);
+            }
+            let wait = op.is_request().then(|| wait_for(&[&op]));
+            block.ops.extend(std::iter::once(op).chain(wait));
+        }
+    }
 }
 
 /// In bytes, with the groups at their price.

@@ -88,6 +88,7 @@ impl<'a> Analysis<'a> {
             Kind::Pure(op) if op.result() == Width::Wide => {
                 let address = self.address(value, op, args);
                 self.addresses.insert(value, address);
+                self.pure.insert(value, (op, args));
             }
             Kind::Pure(op) => {
                 // Float ops are left out, so the rounding plays no part.
@@ -107,6 +108,9 @@ impl<'a> Analysis<'a> {
             Op::Pair => half(0, Op::Low)
                 .filter(|&it| half(1, Op::High) == Some(it))
                 .map(|it| self.addresses[&it].clone()),
+            Op::AddWide => [(0, 1), (1, 0)].into_iter().find_map(|(base, offset)| {
+                self.extend(self.addresses[&args[base]].clone(), self.as_word(args[offset])?, false)
+            }),
             Op::Offset { signed } => self.extend(self.addresses[&args[0]].clone(), args[1], signed),
             _ => None,
         };
@@ -132,6 +136,12 @@ impl<'a> Analysis<'a> {
             address.constant += i64::from(outside);
         }
         (address.terms.len() <= MAX_TERMS && address.constant.abs() < 1 << 30).then_some(address)
+    }
+
+    /// The word that a wide value extends with zeros.
+    fn as_word(&self, wide: Value) -> Option<Value> {
+        let &(Op::Pair, &[low, high]) = self.pure.get(&wide)? else { return None };
+        (self.facts(high).value() == Some(0)).then_some(low)
     }
 
     fn as_sum(&self, value: Value) -> Option<(Value, u32)> {

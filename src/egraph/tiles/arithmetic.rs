@@ -169,7 +169,9 @@ impl Tiler<'_> {
             }
             Op::Pack(conversion) => self.offer(Kind::Pack(Instr::pack(conversion)), &[self.plain(args[0])]),
             Op::Unpack(conversion, element) => {
-                self.alu(Instr::unpack(conversion, element), &[self.plain(args[0])])
+                for word in self.agreeing(args[0], conversion.format.element_bits(element)) {
+                    self.alu(Instr::unpack(conversion, element), &[self.plain(word)]);
+                }
             }
             Op::Pair
             | Op::Low

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod bitwise;
+mod bytes;
 mod constant;
 mod predicate;
 mod select;
@@ -26,6 +27,8 @@ pub struct Tile {
     /// Nodes of the candidates: classes, and last the base if there is one.
     pub needs: SmallVec<[Id; 4]>,
     pub cost: Cost,
+    /// The outermost op that it covers, if it starts from one node.
+    pub root: Option<Op>,
     /// What p0 must hold first. If its sense is open, the ops are written as if it were true.
     pub base: Option<Truth>,
 }
@@ -77,21 +80,25 @@ struct Tiler<'a> {
     /// The tiles are to set p0, and may then read the class itself.
     testing: bool,
     may_write_p0: bool,
+    root: Option<Op>,
     tiles: Vec<Tile>,
 }
 
 /// The ways to get a class into a register.
 pub fn value_tiles(terms: &Terms, target: &Target, class: Id, may_write_p0: bool) -> Vec<Tile> {
-    let mut tiler = Tiler { terms, target, class, testing: false, may_write_p0, tiles: Vec::new() };
+    let mut tiler =
+        Tiler { terms, target, class, testing: false, may_write_p0, root: None, tiles: Vec::new() };
     match terms[class].nodes[..] {
         [Node::Leaf(..)] => return vec![Tile::default()],
         [Node::Input(reg)] => tiler.offer(Kind::Copy, &[Source::new(Operand::Fixed(reg))]),
         [Node::Const(bits)] => tiler.constant(bits),
         _ => {
             for (op, args) in tiler.nodes(class) {
+                tiler.root = Some(op);
                 tiler.arithmetic(op, args);
                 tiler.select(op, args);
             }
+            tiler.root = None;
             tiler.modified();
             tiler.bitwise();
         }
@@ -100,8 +107,15 @@ pub fn value_tiles(terms: &Terms, target: &Target, class: Id, may_write_p0: bool
 }
 
 pub fn truth_tiles(terms: &Terms, target: &Target, truth: Truth) -> Vec<Tile> {
-    let mut tiler =
-        Tiler { terms, target, class: truth.class, testing: true, may_write_p0: true, tiles: Vec::new() };
+    let mut tiler = Tiler {
+        terms,
+        target,
+        class: truth.class,
+        testing: true,
+        may_write_p0: true,
+        root: None,
+        tiles: Vec::new(),
+    };
     tiler.truth(truth);
     tiler.tiles
 }
@@ -200,7 +214,7 @@ impl<'a> Tiler<'a> {
         if is_circular || needs.iter().copied().chain(base.map(|it| it.class)).any(is_late) {
             return;
         }
-        let tile = Tile { ops, needs, cost, base };
+        let tile = Tile { ops, needs, cost, root: self.root, base };
         if !self.tiles.iter().any(|other| other.beats(&tile)) {
             self.tiles.retain(|other| !tile.beats(other));
             self.tiles.push(tile);

@@ -16,9 +16,10 @@ impl Tiler<'_> {
     }
 
     fn comparisons(&self, compare: Compare, args: &[Id]) -> SmallVec<[Comparison; 2]> {
-        let rights = self.bypassed(args[1]);
-        let with = |left| rights.iter().map(move |&right| (compare, left, right));
-        self.bypassed(args[0]).into_iter().flat_map(with).collect()
+        let sources =
+            |class| self.agreeing(class, compare.bits_read()).into_iter().flat_map(|it| self.bypassed(it));
+        let rights: Sources = sources(args[1]).collect();
+        sources(args[0]).flat_map(|left| rights.iter().map(move |&right| (compare, left, right))).collect()
     }
 
     /// The comparisons that hold just where the class is not zero.
@@ -57,7 +58,11 @@ impl Tiler<'_> {
                 }
             }
             Op::SelectBytes(bytes) => {
-                self.offer(Kind::Bytes(bytes), &[self.plain(args[0]), self.plain(args[1])])
+                for taken in self.agreeing(args[0], Op::byte_mask(bytes)) {
+                    for kept in self.agreeing(args[1], !Op::byte_mask(bytes)) {
+                        self.offer(Kind::Bytes(bytes), &[self.plain(taken), self.plain(kept)]);
+                    }
+                }
             }
             _ => {}
         }

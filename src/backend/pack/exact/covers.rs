@@ -140,7 +140,7 @@ impl<'a> Covers<'a> {
             }
             _ => false,
         };
-        (!attempt.open.contains(&class)).then_some(())?;
+        (!attempt.open.contains(&class) && attempt.open.len() <= attempt.most_groups).then_some(())?;
         let tiles: SmallVec<[&Tile; 8]> =
             self.exact.candidates.tiles[usize::from(class)].iter().filter(is_plain).collect();
         let mut op = Op {
@@ -184,8 +184,6 @@ impl Attempt {
 
     fn push(&mut self, place: (usize, bool), op: Op) -> Option<()> {
         self.ops.push((place, op));
-        (self.open.len() <= self.most_groups
-            && least_groups(self.ops.iter().map(|it| &it.1)) <= self.most_groups)
-            .then_some(())
+        (least_groups(self.ops.iter().map(|it| &it.1)) <= self.most_groups).then_some(())
     }
 }

@@ -1,0 +1,63 @@
+//! What the compiler knew when it chose its result.
+
+use std::collections::BTreeSet;
+
+use egg::Id;
+
+use super::pipeline::Outcome;
+use crate::backend::{Bound, Ranges};
+use crate::egraph::{Terms, Tile};
+use crate::ir::Shader;
+use crate::mir::{Op, VReg};
+
+pub struct Insight(pub(super) Outcome);
+
+/// Where the most registers are in use.
+pub struct Peak {
+    pub registers: usize,
+    /// The input lines of the group there, and those that computed what the registers hold.
+    pub lines: BTreeSet<u32>,
+    pub sources: BTreeSet<u32>,
+}
+
+impl Insight {
+    /// The IR that went into the e-graph.
+    pub fn shader(&self) -> &Shader {
+        &self.0.selection.exploration.shader
+    }
+
+    pub fn terms(&self) -> &Terms {
+        &self.0.selection.exploration.terms
+    }
+
+    pub fn bound(&self) -> Bound {
+        self.0.bound()
+    }
+
+    /// The tile that extraction chose, for a class that the code computes.
+    pub fn tile(&self, class: Id) -> Option<&Tile> {
+        let (selection, class) = (&self.0.selection, usize::from(class));
+        Some(&selection.exploration.candidates.tiles[class][selection.choices[class]?])
+    }
+
+    pub fn peak(&self) -> Option<Peak> {
+        let program = &self.0.programs[1];
+        let ranges = Ranges::new(program);
+        let (profile, blocks) = (ranges.profile(program), program.blocks.iter().enumerate());
+        let steps = blocks
+            .flat_map(|(number, block)| block.steps().enumerate().map(move |(at, step)| (number, at, step)));
+        let steps: Vec<(u32, &[Op])> =
+            steps.map(|(block, at, step)| (ranges.written(block, at), step)).collect();
+        let &(point, step) =
+            steps.iter().rev().max_by_key(|(point, _)| profile.peak_in(&(*point..point + 1)))?;
+
+        let is_live = |vreg: VReg| ranges.of[vreg.index()].iter().any(|range| range.contains(&point));
+        let mut last_writes = std::collections::BTreeMap::new();
+        for op in steps.iter().take_while(|it| it.0 <= point).flat_map(|it| it.1) {
+            last_writes.extend(op.defs().filter(|&vreg| is_live(vreg)).map(|vreg| (vreg, op.line)));
+        }
+        let (lines, sources) =
+            (step.iter().map(|op| op.line).collect(), last_writes.values().copied().collect());
+        Some(Peak { registers: last_writes.len(), lines, sources }).filter(|peak| peak.registers > 0)
+    }
+}

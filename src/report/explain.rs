@@ -1,0 +1,98 @@
+//! Why the code is what it is, in words.
+
+use std::fmt::Write;
+
+use egg::Id;
+
+use super::table::inert;
+use crate::choice::Choice;
+use crate::compile::{Compiled, Insight, Options};
+use crate::isa::Census;
+
+/// `3, 5-8` for those numbers in order. Line 0 is none.
+fn line_list(lines: impl IntoIterator<Item = u32>) -> String {
+    let lines: Vec<u32> = lines.into_iter().filter(|&line| line > 0).collect();
+    let run = |run: &[u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    lines.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join(", ")
+}
+
+/// A group's size, its phases and the input lines that it comes from.
+pub fn group_note(compiled: &Compiled, at: usize) -> String {
+    let group = &compiled.groups[at];
+    let phases: Vec<&str> = group.ops().map(|(phase, _)| phase.name()).collect();
+    let lines = line_list(compiled.lines[at].iter().copied());
+    let from = if lines.is_empty() { lines } else { format!("; from {lines}") };
+    format!("{:2} bytes; {}{from}", group.size().unwrap_or(0), phases.join(" "))
+}
+
+/// For each value that rules have had a hand in: its input line, its machine form, and those rules.
+pub fn derivations(insight: &Insight, options: &Options, source: &str) -> String {
+    let (terms, source): (_, Vec<&str>) = (insight.terms(), source.lines().collect());
+    let mut classes: Vec<Id> = (0..terms.classes.len()).map(Id::from).collect();
+    classes.sort_by_key(|&class| terms[class].line);
+    let mut text = String::new();
+    for of_line in classes.chunk_by(|&a, &b| terms[a].line == terms[b].line) {
+        let step = |&class: &Id| {
+            let cover = terms.cover(class, insight.tile(class)?)?;
+            let rules = terms.derivation(&cover, &options.rules.rules);
+            (!rules.is_empty())
+                .then(|| format!("         {}  by {}\n", terms.text(&cover), inert(&rules.join(", "))))
+        };
+        let (steps, line): (String, _) = (of_line.iter().filter_map(step).collect(), terms[of_line[0]].line);
+        if !steps.is_empty() {
+            let code = source.get((line as usize).wrapping_sub(1)).map_or("", |it| it.trim());
+            _ = write!(text, "  {line:>5}  {}\n{steps}", inert(code));
+        }
+    }
+    if text.is_empty() { "  none\n".into() } else { text }
+}
+
+/// The cycles of each unit beside its bound, and which unit takes the most.
+pub fn limits(compiled: &Compiled, insight: &Insight) -> String {
+    let (bound, census) = (insight.bound(), Census::of(&compiled.groups));
+    let main = census.cycles - census.bitwise_groups - census.control_groups;
+    let units = [
+        ("main ALU", main, bound.main),
+        ("bitwise ALU", census.bitwise_groups, bound.bitwise),
+        ("control unit", census.control_groups, bound.control),
+    ];
+    let mut text = format!("  {:14}{:>7}{:>7}\n", "", "cycles", "bound");
+    for (unit, cycles, least) in units.into_iter().chain([("all", census.cycles, bound.cycles())]) {
+        _ = writeln!(text, "  {unit:14}{cycles:7}{least:7}");
+    }
+    let (unit, cycles, _) = units.into_iter().rev().max_by_key(|it| it.1).unwrap_or(units[0]);
+    _ = writeln!(text, "  The {unit} limits this shader, with {cycles} of its {} cycles.", census.cycles);
+    if bound.chains > 0 {
+        _ = writeln!(text, "  Chains of dependent ops add {} to the main ALU's bound.", bound.chains);
+    }
+    text
+}
+
+pub fn registers(compiled: &Compiled, insight: &Insight) -> String {
+    let peak = insight.peak().map(|peak| {
+        let (at, sources) = (line_list(peak.lines), line_list(peak.sources));
+        format!("  They peak at line {at}, where {} hold values from lines {sources}.\n", peak.registers)
+    });
+    format!("  The code uses {} temps.\n{}", compiled.temps, peak.unwrap_or_default())
+}
+
+pub fn regions(compiled: &Compiled) -> String {
+    let mut text = String::new();
+    for region in &compiled.regions {
+        let before = if region.groups < region.groups_before {
+            format!(", down from {}", region.groups_before)
+        } else {
+            String::new()
+        };
+        let verdict = if region.proved { "proved optimal" } else { "not proved" };
+        _ = writeln!(
+            text,
+            "  lines {}-{}: {} groups{before}, {verdict}",
+            region.lines[0], region.lines[1], region.groups
+        );
+    }
+    text
+}
