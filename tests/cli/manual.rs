@@ -94,7 +94,7 @@ fn json_has_the_documented_fields_and_types() {
     assert!(schema.page.contains(&format!("This page describes version {}.", old["version"])));
     schema.check(&old, "Comparison");
     schema.check(&json(&["compare", "logs", "--baseline", "old.json", "--json"]), "Comparison");
-    schema.check(&json(&["compile", "cut.log", "--json"]), "Compilation");
+    schema.check(&json(&["compile", "cut.log", "-O3", "--json"]), "Compilation");
     let titles = schema.page.lines().filter_map(|line| line.strip_prefix("### ")).map(str::to_owned);
     assert_eq!(schema.met, titles.collect());
 }
