@@ -9,5 +9,6 @@ mod library;
 mod manual;
 mod rules;
 mod support;
+mod text;
 mod usage;
 mod verify;

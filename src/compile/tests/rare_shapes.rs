@@ -77,3 +77,37 @@ fn code_that_no_lane_reaches_is_not_hoisted() {
                 }";
     assert_verifies(text, &Options::default());
 }
+
+#[test]
+fn a_break_leaves_more_masks_than_the_constant_bank_counts() {
+    const DEPTH: usize = 40;
+    let opening: String = (0..DEPTH).map(|at| format!("%c{at} = gt.u32 %x, {at}\nif %c{at} {{\n")).collect();
+    let closing: String = (0..DEPTH).map(|at| format!("}}\noutput {at}, %x\n")).collect();
+    let text = format!(
+        "stage vertex
+         %first = and vi0, 63
+         %last = loop %x = %first {{
+           {opening} break %x
+           {closing} %next = iadd %x, 9
+           continue %next
+         }}
+         output {DEPTH}, %last"
+    );
+    assert_verifies(&text, &Options::default());
+}
+
+#[test]
+fn a_loop_may_rotate_its_parameters() {
+    let text = "stage vertex
+                %x, %y, %z = loop %a = vi0, %b = vi1, %c = vi2, %left = vi3 {
+                  %next = shr %left, 4
+                  if %next {
+                    continue %b, %c, %a, %next
+                  }
+                  break %c, %a, %b
+                }
+                output 0, %x
+                output 1, %y
+                output 2, %z";
+    assert_verifies(text, &Options::default());
+}
