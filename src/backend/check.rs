@@ -110,3 +110,132 @@ impl Checker<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Flaw, Layout, check_assignment};
+    use crate::isa::{Bank, Condition, Field, Instr, Opcode, Reg};
+    use crate::mir::{Access, Block, Kind, Op, Operand, Program, VReg, Whole};
+
+    const A: Operand = Operand::Virtual(VReg(0));
+    const B: Operand = Operand::Virtual(VReg(1));
+    const C: Operand = Operand::Virtual(VReg(2));
+    const D: Operand = Operand::Virtual(VReg(3));
+
+    fn temp(number: u16) -> Reg {
+        Reg::new(Bank::Temp, number)
+    }
+
+    fn set(to: Operand) -> Op {
+        Op::copy(to, Operand::ZERO)
+    }
+
+    fn read(from: Operand) -> Op {
+        Op::new(Kind::Output(0), &[from], &[])
+    }
+
+    /// Each block is its ops and its successors.
+    fn program(blocks: &[(&[Op], &[usize])]) -> Program {
+        let block = |(ops, next): &(&[Op], &[usize])| Block {
+            ops: ops.to_vec(),
+            successors: next.to_vec(),
+            ..Block::default()
+        };
+        Program { blocks: blocks.iter().map(block).collect(), vreg_count: 4, ..Program::default() }
+    }
+
+    fn straight(ops: &[Op]) -> Program {
+        program(&[(ops, &[])])
+    }
+
+    /// With these temps for `A`, `B` and so on.
+    fn check(program: &Program, temps: &[u16]) -> Result<(), Flaw> {
+        check_assignment(program, &Layout::default(), &|vreg| temp(temps[vreg.index()]), &|_| unreachable!())
+    }
+
+    #[test]
+    fn a_register_is_free_only_after_its_last_read() {
+        let program = straight(&[set(A), set(B), Op::copy(C, A), read(B), read(C)]);
+        assert_eq!(check(&program, &[0, 1, 0]), Ok(()));
+        assert_eq!(check(&program, &[0, 0, 1]), Err(Flaw::Lost(A, temp(0), 0)));
+        assert_eq!(check(&program, &[0, 1, 1]), Err(Flaw::Lost(B, temp(1), 0)));
+    }
+
+    #[test]
+    fn a_value_must_survive_both_arms_of_an_if() {
+        let program =
+            program(&[(&[set(A)], &[1, 2]), (&[set(B)], &[3]), (&[set(C)], &[3]), (&[read(A)], &[])]);
+        assert_eq!(check(&program, &[0, 1, 1]), Ok(()));
+        assert_eq!(check(&program, &[0, 0, 1]), Err(Flaw::Lost(A, temp(0), 3)));
+        assert_eq!(check(&program, &[0, 1, 0]), Err(Flaw::Lost(A, temp(0), 3)));
+    }
+
+    #[test]
+    fn a_value_must_survive_into_the_next_pass_of_a_loop() {
+        let program = program(&[(&[set(A)], &[1]), (&[Op::copy(B, A)], &[1, 2]), (&[read(B)], &[])]);
+        assert_eq!(check(&program, &[0, 1]), Ok(()));
+        assert_eq!(check(&program, &[0, 0]), Err(Flaw::Lost(A, temp(0), 1)));
+    }
+
+    #[test]
+    fn a_predicated_write_needs_the_old_value() {
+        let program = straight(&[set(A), set(B), set(A).when(Condition::P0), read(A)]);
+        assert_eq!(check(&program, &[0, 1]), Ok(()));
+        assert_eq!(check(&program, &[0, 0]), Err(Flaw::Lost(A, temp(0), 0)));
+    }
+
+    #[test]
+    fn a_vertex_input_is_scratch_only_after_its_last_read() {
+        let input = Reg::new(Bank::VertexIn, 0);
+        let check =
+            |ops| check_assignment(&straight(ops), &Layout::default(), &|_| input, &|_| unreachable!());
+        let (early, late) = ([read(Operand::Fixed(input)), set(A)], [set(A), read(Operand::Fixed(input))]);
+        assert_eq!(check(&early), Ok(()));
+        assert_eq!(check(&late), Err(Flaw::Lost(Operand::Fixed(input), input, 0)));
+    }
+
+    #[test]
+    fn a_vector_is_consecutive_and_in_order() {
+        let program = Program { vectors: vec![vec![VReg(0), VReg(1)]], ..straight(&[set(A), set(B)]) };
+        assert_eq!(check(&program, &[4, 5]), Ok(()));
+        assert_eq!(check(&program, &[4, 6]), Err(Flaw::Scattered(A, B)));
+        assert_eq!(check(&program, &[5, 4]), Err(Flaw::Scattered(A, B)));
+    }
+
+    #[test]
+    fn a_counter_has_its_register_to_itself() {
+        let program = program(&[(&[set(A)], &[1]), (&[set(B)], &[2]), (&[read(A), set(C)], &[])]);
+        let layout = Layout { counters: vec![1..=1], ..Layout::default() };
+        let check =
+            |counter| check_assignment(&program, &layout, &|it| temp(it.0 as u16), &|_| temp(counter));
+        assert_eq!(check(2), Ok(()));
+        assert_eq!(check(1), Err(Flaw::CounterLost(temp(1), 1)));
+        assert_eq!(check(0), Err(Flaw::Lost(A, temp(0), 2)));
+    }
+
+    #[test]
+    fn a_request_holds_its_registers_until_the_wait() {
+        let load = Whole::load(Instr::new(Opcode::Ld).with(Field::Count, 1_u32), &[A, B], &[C]);
+        let (load, wait) = (load.op(Access::Observe), Op::new(Kind::Wait, &[], &[]));
+        let before = straight(&[set(A), set(B), load.clone(), set(D), wait.clone()]);
+        assert_eq!(check(&before, &[0, 1, 2, 3]), Ok(()));
+        assert_eq!(check(&before, &[0, 1, 2, 1]), Err(Flaw::Busy(temp(1), 0)));
+        assert_eq!(check(&before, &[0, 1, 2, 2]), Err(Flaw::Busy(temp(2), 0)));
+        assert_eq!(check(&straight(&[set(A), set(B), load, wait, set(D)]), &[0, 1, 2, 1]), Ok(()));
+    }
+
+    #[test]
+    fn a_group_reads_before_it_writes_and_writes_a_register_once() {
+        let program = straight(&[set(A), set(B), Op::copy(C, A), Op { joined: true, ..Op::copy(D, B) }]);
+        assert_eq!(check(&program, &[0, 1, 1, 0]), Ok(()));
+        assert_eq!(check(&program, &[0, 1, 2, 2]), Err(Flaw::Busy(temp(2), 0)));
+    }
+
+    #[test]
+    fn a_repeat_does_not_write_what_it_reads() {
+        let copy = Whole::of(Instr::new(Opcode::Mbyp)).reading(0, &[A, B]).writing(0, &[C, D]).repeated(2);
+        let program = straight(&[set(A), set(B), copy.op(Access::None)]);
+        assert_eq!(check(&program, &[0, 1, 2, 3]), Ok(()));
+        assert_eq!(check(&program, &[0, 1, 1, 2]), Err(Flaw::Busy(temp(1), 0)));
+    }
+}
