@@ -6,6 +6,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use smallvec::smallvec;
+
 use super::control::Layout;
 use super::liveness::Ranges;
 use super::profile::Profile;
@@ -49,33 +51,35 @@ struct Assigner {
     budget: usize,
 }
 
-const ROUNDS: usize = 8;
-
-/// Tries several orders, and stops at the first that keeps to the budget or needs no more than are ever live.
-pub fn assign(program: &Program, layout: &Layout, vertex_inputs: u16, budget: u32) -> Assignment {
+/// Tries up to `orders` orders, and stops at one that keeps to the budget or needs no more than are ever live.
+pub fn assign(
+    program: &Program,
+    layout: &Layout,
+    vertex_inputs: u16,
+    budget: u32,
+    orders: usize,
+) -> Assignment {
     let mut ranges = Ranges::new(program);
     let inputs = input_lives(program, &ranges, vertex_inputs);
     for blocks in &layout.counters {
-        ranges.of.push([ranges.starts[*blocks.start()]..ranges.starts[blocks.end() + 1]].into());
+        let life = ranges.starts[*blocks.start()]..ranges.starts[blocks.end() + 1];
+        ranges.of.push(smallvec![life]);
     }
     let runs = runs(program, &ranges);
     let live = Profile::new(ranges.points(), ranges.of.iter().flatten().cloned()).peak();
+    let enough = budget.max(live.saturating_sub(vertex_inputs.into()));
     let mut assigner = Assigner { ranges, runs, inputs, budget: budget as usize };
     assigner.runs.sort_by_key(|run| (Reverse(run.members.len()), run.start));
     let mut best = assigner.place_all();
     let mut last = best.clone();
-    for round in 1..ROUNDS {
-        if best.temps <= budget.max(live.saturating_sub(vertex_inputs.into())) {
+    for round in 1..orders {
+        if best.temps <= enough {
             break;
         }
         match round {
             1 => assigner.runs.sort_by_key(|run| run.start),
             2 => assigner.runs.sort_by_cached_key(|run| Reverse(run.area(&assigner.ranges))),
-            // Those that ended up highest choose first in the next round.
-            _ => assigner.runs.sort_by_key(|run| {
-                let top = last.registers[run.members[run.members.len() - 1]];
-                top.bank != Bank::Temp || u32::from(top.number) + 1 < best.temps
-            }),
+            _ => assigner.promote_highest(&last, best.temps),
         }
         last = assigner.place_all();
         if last.temps < best.temps {
@@ -157,6 +161,17 @@ impl Occupancy {
 }
 
 impl Assigner {
+    /// Lets the runs that kept an assignment from using fewer than `temps` choose earlier next time.
+    fn promote_highest(&mut self, last: &Assignment, temps: u32) {
+        let is_too_high = |run: &Run| {
+            let top = last.registers[run.members[run.members.len() - 1]];
+            top.bank == Bank::Temp && u32::from(top.number) + 1 >= temps
+        };
+        let mut ranked: Vec<(usize, Run)> = self.runs.drain(..).enumerate().collect();
+        ranked.sort_by_key(|(rank, run)| if is_too_high(run) { (rank / 2, false) } else { (*rank, true) });
+        self.runs.extend(ranked.into_iter().map(|(_, run)| run));
+    }
+
     fn place_all(&self) -> Assignment {
         let mut occupancy = Occupancy(Vec::new());
         self.inputs

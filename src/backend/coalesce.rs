@@ -36,11 +36,24 @@ struct Coalescer {
     vectors: Vec<Vec<VReg>>,
     /// By leader, its vector and its place there.
     places: Vec<Option<(usize, usize)>>,
-    longest: usize,
+    coalescing: Coalescing,
 }
 
-/// No vector grows past `longest` registers, since long ones are hard to place.
-pub fn coalesce(program: &mut Program, longest: usize) {
+/// How far to go. Each step saves copies, and makes the vectors harder to place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Coalescing {
+    /// Long vectors stay apart from all else.
+    ShortVectors,
+    /// No vector grows.
+    Within,
+    /// Vectors may overlap in part, and so join into longer ones.
+    Overlapping,
+}
+
+const SHORT_VECTOR: usize = 8;
+const LONGEST_OVERLAP: usize = 16;
+
+pub fn coalesce(program: &mut Program, coalescing: Coalescing) {
     let mut copies: Vec<(usize, (VReg, VReg))> = Vec::new();
     for block in &program.blocks {
         copies.extend(block.ops.iter().filter_map(|op| Some((block.loops.len(), op.as_virtual_copy()?))));
@@ -52,7 +65,7 @@ pub fn coalesce(program: &mut Program, longest: usize) {
         clashes,
         vectors: std::mem::take(&mut program.vectors),
         places: vec![None; program.vreg_count],
-        longest,
+        coalescing,
     };
     (0..coalescer.vectors.len()).for_each(|vector| coalescer.locate(vector));
     copies.into_iter().for_each(|(_, (to, from))| coalescer.try_merge(to, from));
@@ -122,7 +135,12 @@ impl Coalescer {
         let members = |vreg: VReg| place(&vreg).map_or(vec![vreg], |it| self.vectors[it.0].clone());
         let (mut joined, laid) = (members(pair[0]), members(pair[1]));
         let shift = first.map_or(0, |it| it.1) - second.map_or(0, |it| it.1);
-        let too_long = shift + laid.len() > self.longest.max(joined.len()).max(laid.len());
+        let longest = match self.coalescing {
+            Coalescing::ShortVectors => SHORT_VECTOR,
+            Coalescing::Within => joined.len().max(laid.len()),
+            Coalescing::Overlapping => joined.len().max(laid.len()).max(LONGEST_OVERLAP),
+        };
+        let too_long = joined.len().max(shift + laid.len()) > longest;
         if too_long || joined[shift..].iter().zip(&laid).any(|(a, b)| self.clashes[a.index()].contains(b)) {
             return;
         }

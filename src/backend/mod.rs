@@ -23,7 +23,7 @@ mod uniform;
 pub use assign::{Assignment, assign};
 pub use bound::{Bound, bound};
 pub use check::check_assignment;
-pub use coalesce::coalesce;
+pub use coalesce::{Coalescing, coalesce};
 pub use control::{Layout, lay_out};
 pub use dead::drop_dead_ops;
 pub use elaborate::elaborate;

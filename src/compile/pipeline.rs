@@ -8,7 +8,7 @@ use super::{Level, Options};
 use crate::backend::{
     self, Assignment, Bound, Code, Exact, Layout, Packing, Region, Repeats, Tactic, prepare,
 };
-use crate::egraph::{self, Budget, Candidates, Extraction, Price, Target, Terms};
+use crate::egraph::{self, Budget, Candidates, Extraction, Price, RuleSet, Target, Terms};
 use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::mir::Program;
@@ -87,7 +87,7 @@ pub fn explore(shader: Shader, options: &Options) -> Result<Exploration> {
     let (rules, rounding) = (&options.rules.rules, options.core.rounding());
     let budget = if options.optional_rules { SATURATION } else { Budget { rounds: 0, growth: 0 } };
     let terms = match options.level {
-        Level::O0 => backend::lower_naively(&shader, rules),
+        Level::O0 => backend::lower_naively(&shader, &RuleSet::shipped().rules),
         _ => egraph::saturate(&shader, rules, rounding, budget)?,
     };
     let candidates = Candidates::new(&shader, &terms, &Target::new(options.forms, rounding));
@@ -123,7 +123,7 @@ pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strateg
     stages.after("placement", &program);
 
     let unpacked = program.clone();
-    backend::coalesce(&mut program, strategy.longest_vector);
+    backend::coalesce(&mut program, strategy.coalescing);
     if strategy.repeats != Repeats::Never {
         backend::repeat_copies(&mut program);
     }
@@ -142,7 +142,8 @@ pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strateg
     stages.after("packing", &program);
 
     let layout = backend::lay_out(&program, (!naive).then_some(options.objective.patience()));
-    let assignment = backend::assign(&program, &layout, shader.vertex_inputs, strategy.budget);
+    let assignment =
+        backend::assign(&program, &layout, shader.vertex_inputs, strategy.budget, strategy.assignment_orders);
     let code = (assignment.temps <= options.temp_limit())
         .then(|| backend::emit(shader, &program, &layout, &assignment, options.forms, naive));
     let (selection, code) = (Rc::clone(selection), code.transpose()?.unwrap_or_default());

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::pipeline::{self, Exploration, Outcome, Selection};
 use super::strategy::Strategy;
 use super::{Level, Options};
-use crate::backend::Repeats;
 use crate::backend::prepare::Lifetimes;
+use crate::backend::{Coalescing, Repeats};
 use crate::egraph::Price;
 use crate::error::{Error, Result};
 use crate::ir::{Shader, Stage};
@@ -15,10 +15,10 @@ use crate::isa::Census;
 /// Past this many temps, fewer tasks fit on a core.
 const FREE_TEMPS: u32 = 24;
 /// The ops that `-O2` may schedule for its variations, and pack for its tactics. A large shader gets fewer tries.
-const VARIATION_OPS: usize = 3000;
-const TACTIC_OPS: usize = 2500;
+const VARIATION_OPS: usize = 5000;
+const TACTIC_OPS: usize = 5000;
 /// How many times as many `-O3` gets.
-const DEEP_EFFORT: usize = 4;
+const DEEP_EFFORT: usize = 3;
 const EXACT_TRIES: u32 = 20_000;
 
 struct Best {
@@ -133,7 +133,13 @@ impl Search<'_> {
     /// The last resorts, for a shader that does not fit the temps that there are.
     fn squeeze(&mut self, best: &mut Best) -> Result<()> {
         let (limit, temps) = (self.options.temp_limit(), |best: &Best| best.outcome.assignment.temps);
-        let frugal = Strategy { reorders: true, limit: 0, longest_vector: 0, hoists: false, ..best.strategy };
+        let frugal = Strategy {
+            reorders: true,
+            limit: 0,
+            coalescing: Coalescing::ShortVectors,
+            hoists: false,
+            ..best.strategy
+        };
         if temps(best) > limit {
             self.challenge(best, frugal)?;
         }

@@ -1,7 +1,7 @@
 //! The choices that no estimate makes well.
 
 use super::{Level, Objective, Options};
-use crate::backend::Repeats;
+use crate::backend::{Coalescing, Repeats};
 use crate::egraph::Price;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,9 +21,11 @@ pub struct Strategy {
     /// Spills until no more than `limit` registers are live.
     pub spills: bool,
     pub repeats: Repeats,
-    pub longest_vector: usize,
+    pub coalescing: Coalescing,
     /// How many ways of packing each block are tried.
     pub tactics: usize,
+    /// In how many orders registers may be handed out.
+    pub assignment_orders: usize,
     /// The tries of the exact search in each region.
     pub exact_budget: u32,
 }
@@ -42,7 +44,7 @@ impl Strategy {
         |it| it.burst_limit = it.budget.saturating_sub(6),
         |it| it.repeats = Repeats::InPlace(4),
         |it| it.price.predicate = 400,
-        |it| it.longest_vector = 0,
+        |it| it.coalescing = Coalescing::Within,
         |it| it.share_reserve = 7,
         |it| it.price.group = 2 + it.price.group % 32 * 4,
         |it| it.limit += 4,
@@ -52,7 +54,8 @@ impl Strategy {
     /// What is tried, each on top of the last, while a result needs more temps than the budget.
     pub const ECONOMIES: &[Change] = &[
         |it| it.limit = it.limit.saturating_sub(2),
-        |it| (it.limit, it.longest_vector) = (it.limit.saturating_sub(2), 0),
+        |it| (it.limit, it.coalescing) = (it.limit.saturating_sub(2), Coalescing::Within),
+        |it| it.coalescing = Coalescing::ShortVectors,
         |it| it.burst_limit = 0,
         |it| (it.limit, it.price.predicate) = (it.limit / 2, 400),
     ];
@@ -69,8 +72,9 @@ impl Strategy {
             hoists: options.objective != Objective::Size,
             spills: false,
             repeats: if naive { Repeats::Never } else { Repeats::InPlace(2) },
-            longest_vector: 16,
+            coalescing: Coalescing::Overlapping,
             tactics: 1,
+            assignment_orders: if options.level > Level::O1 { 40 } else { 6 },
             exact_budget: 0,
         }
     }

@@ -53,7 +53,7 @@ struct Test {
 /// All that some ops ask of one group.
 #[derive(Default)]
 pub(super) struct Demand {
-    alus: SmallVec<[(Instr, [Option<Reg>; 4]); 2]>,
+    alus: SmallVec<[Driver; 2]>,
     pack: Option<(Instr, Signal)>,
     compare: Option<(Compare, Signal, Signal)>,
     writes_p0: bool,
@@ -62,6 +62,8 @@ pub(super) struct Demand {
     output: Option<(u8, Value)>,
 }
 
+/// An op of phase 0 or 1, and its sources.
+type Driver = (Instr, [Option<Reg>; 4]);
 type Buses = [Option<Signal>; 4];
 
 const ANY: &[Bus] = &[Bus::Ft0, Bus::Fte, Bus::Ft1, Bus::Ft2];
@@ -312,11 +314,7 @@ impl Search<'_> {
     }
 
     /// The ways to run the op that drives ft0 or ft1 from the slots that start at `first`.
-    fn drivers(
-        &self,
-        signal: Option<Signal>,
-        first: usize,
-    ) -> SmallVec<[Option<(Instr, [Option<Reg>; 4])>; 2]> {
+    fn drivers(&self, signal: Option<Signal>, first: usize) -> SmallVec<[Option<Driver>; 2]> {
         let (instr, regs) = match signal {
             Some(Signal::Alu(alu)) => self.demand.alus[alu],
             Some(Signal::Source(reg, sign)) => {
@@ -325,9 +323,8 @@ impl Search<'_> {
             }
             _ => return smallvec![None],
         };
-        let readable = |(_, regs): &(Instr, [Option<Reg>; 4])| {
-            (0..3).all(|at| regs[at].is_none_or(|reg| reg.fits_slot(first + at)))
-        };
+        let readable =
+            |(_, regs): &Driver| (0..3).all(|at| regs[at].is_none_or(|reg| reg.fits_slot(first + at)));
         let exchanged = || commuted(instr).map(|instr| (instr, [regs[1], regs[0], regs[2], regs[3]]));
         let mut ways: SmallVec<_> = Some((instr, regs)).filter(readable).into_iter().map(Some).collect();
         if self.goal == Goal::Shortest || ways.is_empty() {
