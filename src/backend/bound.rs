@@ -1,4 +1,5 @@
-//! A lower bound on the cycles of the extracted ops, however they are ordered, packed and allocated.
+//! A lower bound on the cycles of the extracted ops, however they are packed and allocated, in any order
+//! that keeps the effects and the uses of p0 in sequence.
 //!
 //! Ops that take a whole group add up, whatever their unit, and so do the waits and fences. The groups that
 //! the other ops share are bounded by the units that those ops need, and by the chains before and after them.
@@ -64,95 +65,112 @@ fn rounds(ops: &[Op], order: &Order, counts: fn(&Op) -> bool) -> u32 {
     rounds.into_iter().max().unwrap_or(0)
 }
 
-/// What an op asks of a group, in halves. A group has two phases and two outputs, and one of each other unit.
+/// How many times some ops use each part of the main ALU.
 #[derive(Clone, Copy, Default)]
-struct Demand([u32; 6]);
+struct Demand {
+    phases: u32,
+    outputs: u32,
+    first_phases: u32,
+    packs: u32,
+    tests: u32,
+    backends: u32,
+}
 
 impl Demand {
+    /// A group has two phases and two outputs, and one of each other part.
     fn groups(demands: impl Iterator<Item = Self>) -> u32 {
-        let sums = demands.fold([0; 6], |sums, it| std::array::from_fn(|unit| sums[unit] + it.0[unit]));
+        let halves = |it: Self| {
+            [it.phases, it.outputs, 2 * it.first_phases, 2 * it.packs, 2 * it.tests, 2 * it.backends]
+        };
+        let sums = demands
+            .map(halves)
+            .fold([0; 6], |sums, more| std::array::from_fn(|part| sums[part] + more[part]));
         sums.into_iter().max().unwrap_or(0).div_ceil(2)
     }
 }
 
-fn demands(ops: &[Op]) -> Vec<Demand> {
-    // A value needs an output if any op reads it that cannot take it from a bus.
-    let (mut origins, mut sent) = (FxHashMap::<VReg, (usize, VReg)>::default(), FxHashSet::default());
-    let mut outputs = vec![0; ops.len()];
+/// For each op, how many of its results must pass through an output, since some reader cannot take them from a bus.
+fn outputs(ops: &[Op]) -> Vec<u32> {
+    // For each register, the op that made its value and the result that it was.
+    let mut origins = FxHashMap::<VReg, (usize, VReg)>::default();
+    let (mut counted, mut outputs) = (FxHashSet::default(), vec![0; ops.len()]);
     for (at, op) in ops.iter().enumerate() {
         if let Some((to, from)) = op.as_virtual_copy() {
-            _ = origins.get(&from).copied().map_or(origins.remove(&to), |origin| origins.insert(to, origin));
+            match origins.get(&from) {
+                Some(&origin) => origins.insert(to, origin),
+                None => origins.remove(&to),
+            };
             continue;
         }
-        for &(maker, vreg) in op.args.iter().filter_map(|arg| origins.get(&arg.vreg()?)) {
-            let leaves = matches!(op.kind, Kind::Output(_)) || op.kind == Kind::Copy && !op.is_predicated();
-            let needs_register = matches!(op.kind, Kind::Whole(_)) && (op.is_request() || op.is_repeated());
-            let needs_output = if ops[maker].kind == Kind::Copy {
-                needs_register
-            } else {
-                leaves || !can_feed(&ops[maker], op)
+        let sends_on = matches!(op.kind, Kind::Output(_)) || op.kind == Kind::Copy && !op.is_predicated();
+        for &(maker, result) in op.args.iter().filter_map(|arg| origins.get(&arg.vreg()?)) {
+            let needs_output = match ops[maker].kind {
+                Kind::Copy => op.is_request() || op.is_repeated(),
+                _ => sends_on || !can_feed(&ops[maker], op),
             };
-            outputs[maker] += u32::from(needs_output && sent.insert((maker, vreg)));
+            outputs[maker] += u32::from(needs_output && counted.insert((maker, result)));
         }
         origins.extend(op.defs().map(|vreg| (vreg, (at, vreg))));
     }
+    outputs
+}
+
+fn demands(ops: &[Op]) -> Vec<Demand> {
     let mut tests = FxHashSet::default();
+    // A bitwise group may carry a copy.
+    let mut carriers =
+        ops.iter().filter(|op| matches!(&op.kind, Kind::Whole(group) if group.alu == Alu::Bitwise));
     let demand = |(op, outputs): (&Op, u32)| {
-        let (mut phases, mut first_phase, mut pack, mut backend, mut test) = (0, false, false, false, None);
+        let base = Demand { outputs, ..Demand::default() };
         match op.kind {
-            Kind::Alu(instr) => (phases, first_phase) = (1, !instr.op.info().phases.contains(&Phase::One)),
-            Kind::Pack(_) => pack = true,
-            Kind::Output(_) => backend = true,
+            Kind::Alu(instr) => Demand {
+                phases: 1,
+                first_phases: (!instr.op.info().phases.contains(&Phase::One)).into(),
+                ..base
+            },
+            Kind::Pack(_) => Demand { packs: 1, ..base },
+            Kind::Output(_) => Demand { backends: 1, ..base },
             Kind::Test(compare, [left, right]) | Kind::Select(compare, [left, right, ..]) => {
-                test = Some((compare, left, right, op.args[0], op.args[1]));
+                Demand { tests: tests.insert((compare, left, right, op.args[0], op.args[1])).into(), ..base }
             }
-            Kind::Copy | Kind::Bytes(_) => {}
-            _ => return Demand::default(),
+            Kind::Copy if outputs > 0 && carriers.next().is_some() => Demand::default(),
+            Kind::Copy | Kind::Bytes(_) => base,
+            Kind::Whole(_) | Kind::Wait | Kind::Keep => Demand::default(),
         }
-        let is_new_test = test.is_some_and(|test| tests.insert(test));
-        let [first_phase, pack, backend, test] =
-            [first_phase, pack, backend, is_new_test].map(|it| 2 * u32::from(it));
-        Demand([phases, outputs, first_phase, pack, backend, test])
     };
-    ops.iter().zip(outputs).map(demand).collect()
+    ops.iter().zip(outputs(ops)).map(demand).collect()
+}
+
+fn is_shared(op: &Op) -> bool {
+    !matches!(op.kind, Kind::Whole(_) | Kind::Keep | Kind::Copy)
+}
+
+/// For each op, the shared groups that must lie between its own and one end of the block. Each link leads away from
+/// that end, after all links to its first op, and says whether its two ops need different groups.
+fn distances(ops: &[Op], links: impl Iterator<Item = (usize, usize, bool)>) -> Vec<u32> {
+    let mut without_own = vec![0; ops.len()];
+    let mut with_own: Vec<u32> = ops.iter().map(|op| is_shared(op).into()).collect();
+    for (near, far, apart) in links {
+        without_own[far] = without_own[far].max(if apart { with_own[near] } else { without_own[near] });
+        with_own[far] =
+            with_own[far].max(with_own[near]).max(without_own[far] + u32::from(is_shared(&ops[far])));
+    }
+    without_own
 }
 
 /// The groups for the ops that can share one: by their units alone, and with their dependences.
 fn shared_groups(ops: &[Op], order: &Order) -> (u32, u32) {
-    let is_shared = |op: &Op| !matches!(op.kind, Kind::Whole(_) | Kind::Keep | Kind::Copy);
-    // For each op, the shared groups that must come before its own, and after it.
-    let (mut heads, mut tails) = (vec![0; ops.len()], vec![0; ops.len()]);
-    let is_apart = |first: &Op, link, second: &Op| {
-        link == Link::Follows || link == Link::Reads && !can_feed(first, second)
+    // A copy counts as if it stood in the group that makes its value.
+    let is_fed = |first: &Op, second: &Op| {
+        can_feed(first, second) && !matches!(second.kind, Kind::Alu(_) | Kind::Whole(_))
     };
-    let mut reach = vec![0; ops.len()];
-    for (at, links) in order.before.iter().enumerate() {
-        for &(earlier, link) in links {
-            let is_apart = is_apart(&ops[earlier], link, &ops[at]);
-            // `reach` counts the op's own group, which a copy may share with the op that feeds it.
-            heads[at] = heads[at].max(
-                if is_apart || ops[earlier].kind == Kind::Copy && !can_feed_through(&ops[at]) {
-                    reach[earlier]
-                } else {
-                    heads[earlier]
-                },
-            );
-            reach[at] = reach[at].max(reach[earlier]);
-        }
-        reach[at] = reach[at].max(heads[at] + u32::from(is_shared(&ops[at])));
-    }
-    reach.fill(0);
-    for (at, links) in order.before.iter().enumerate().rev() {
-        reach[at] = reach[at].max(tails[at] + u32::from(is_shared(&ops[at])));
-        for &(earlier, link) in links {
-            tails[earlier] = tails[earlier].max(if is_apart(&ops[earlier], link, &ops[at]) {
-                reach[at]
-            } else {
-                tails[at]
-            });
-            reach[earlier] = reach[earlier].max(reach[at]);
-        }
-    }
+    let link = |at: usize, &(earlier, link): &(usize, Link)| {
+        (earlier, at, link == Link::Follows || link == Link::Reads && !is_fed(&ops[earlier], &ops[at]))
+    };
+    let links =
+        || order.before.iter().enumerate().flat_map(|(at, links)| links.iter().map(move |it| link(at, it)));
+    let heads = distances(ops, links());
+    let tails = distances(ops, links().rev().map(|(earlier, later, apart)| (later, earlier, apart)));
 
     let demands = demands(ops);
     let shared: Vec<usize> = (0..ops.len()).filter(|&at| is_shared(&ops[at])).collect();
@@ -162,12 +180,7 @@ fn shared_groups(ops: &[Op], order: &Order) -> (u32, u32) {
         Some(head + tail + Demand::groups(inner.map(|&at| demands[at])).max(1))
     };
     let margins = (0..MARGIN).flat_map(|head| (0..MARGIN).map(move |tail| (head, tail)));
-    let longest_chain = shared.iter().map(|&at| heads[at] + 1 + tails[at]);
+    let chains = shared.iter().map(|&at| heads[at] + 1 + tails[at]);
     let by_units = Demand::groups(demands.iter().copied());
-    (by_units, margins.filter_map(between).chain(longest_chain).fold(by_units, u32::max))
-}
-
-/// Whether the op can take, from a bus, a value that a copy passes on.
-fn can_feed_through(user: &Op) -> bool {
-    !matches!(user.kind, Kind::Alu(_) | Kind::Whole(_))
+    (by_units, margins.filter_map(between).chain(chains).fold(by_units, u32::max))
 }

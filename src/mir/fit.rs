@@ -2,13 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::route::{Demand, Goal};
+use super::demand::Demand;
+use super::route::Goal;
 use super::{Kind, Op, Operand, VReg};
 use crate::isa::{Alu, Condition, CountOp, Field, FormSet, Group, Instr, Opcode, Phase, Reg, Shift1};
 
 /// Stands a low temporary in for each virtual register, so that a group can be tried before allocation.
 #[derive(Default)]
-pub(super) struct StandIns(SmallVec<[VReg; 12]>);
+pub struct StandIns(SmallVec<[VReg; 12]>);
 
 impl StandIns {
     pub fn register(&mut self, operand: Operand) -> Option<Reg> {

@@ -1,5 +1,6 @@
 //! Machine ops on virtual registers, in structured control flow.
 
+mod demand;
 mod fit;
 mod op;
 mod print;
