@@ -117,6 +117,13 @@ fn no_shader_is_larger_or_slower_than_mesas() {
 
 #[test]
 #[ignore = "needs the corpus"]
+fn no_shader_has_more_temps_than_both_mesas_and_24() {
+    let mesas = |case: &Case| case.sample.mesa.as_ref().unwrap().temps.unwrap();
+    assert_each_at_most("temps", &default_core(), |case| (case.compiled.temps, mesas(case).max(24)));
+}
+
+#[test]
+#[ignore = "needs the corpus"]
 fn code_is_far_smaller_than_the_older_compilers() {
     let bytes = |case: &Case| (case.ours.bytes, case.mesa.bytes);
     assert_each_at_most("bytes", &Vec::from_iter(&*OLDER), bytes);
