@@ -98,8 +98,8 @@ fn input_lives(program: &Program, ranges: &Ranges, vertex_inputs: u16) -> Vec<u3
             for reg in step.iter().flat_map(|op| &op.args).filter_map(|arg| arg.fixed()) {
                 match reg.bank {
                     Bank::VertexIn if reg.index.is_some() => return Vec::new(),
-                    Bank::VertexIn => {
-                        ends.get_mut(usize::from(reg.number)).into_iter().for_each(|it| *it = end)
+                    Bank::VertexIn if usize::from(reg.number) < ends.len() => {
+                        ends[usize::from(reg.number)] = end
                     }
                     _ => {}
                 }

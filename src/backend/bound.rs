@@ -118,8 +118,7 @@ fn outputs(ops: &[Op]) -> Vec<u32> {
 fn demands(ops: &[Op]) -> Vec<Demand> {
     let mut tests = FxHashSet::default();
     // A bitwise group may carry a copy.
-    let mut carriers =
-        ops.iter().filter(|op| matches!(&op.kind, Kind::Whole(group) if group.alu == Alu::Bitwise));
+    let mut carriers = ops.iter().filter(|op| op.is_bitwise());
     let demand = |(op, outputs): (&Op, u32)| {
         let base = Demand { outputs, ..Demand::default() };
         match op.kind {

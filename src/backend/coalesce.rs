@@ -68,7 +68,9 @@ pub fn coalesce(program: &mut Program, coalescing: Coalescing) {
         coalescing,
     };
     (0..coalescer.vectors.len()).for_each(|vector| coalescer.locate(vector));
-    copies.into_iter().for_each(|(_, (to, from))| coalescer.try_merge(to, from));
+    for (_, (to, from)) in copies {
+        coalescer.try_merge(to, from);
+    }
 
     let Coalescer { mut merged, vectors, .. } = coalescer;
     program.vectors = vectors.into_iter().filter(|vector| !vector.is_empty()).collect();
@@ -150,7 +152,9 @@ impl Coalescer {
                 None => joined.push(vreg),
             }
         }
-        second.inspect(|it| self.vectors[it.0].clear());
+        if let Some((vector, _)) = second {
+            self.vectors[vector].clear();
+        }
         if let Some((vector, _)) = first {
             self.vectors[vector] = joined;
             self.locate(vector);

@@ -243,7 +243,10 @@ impl<'a> Lowerer<'a> {
             self.flow(arm, condition);
             rest.remove(0);
             if exits(arm) {
-                return rest.into_iter().for_each(|(_, other)| self.flow(other, Condition::Enabled));
+                if let Some((_, other)) = rest.first() {
+                    self.flow(other, Condition::Enabled);
+                }
+                return;
             }
         }
         match split {
@@ -261,7 +264,9 @@ impl<'a> Lowerer<'a> {
             self.branch(BranchKind::Plain, Condition::Enabled, end);
         }
         self.place(second);
-        arms.get(1).inspect(|(_, arm)| self.flow(arm, Condition::Enabled));
+        if let Some((_, arm)) = arms.get(1) {
+            self.flow(arm, Condition::Enabled);
+        }
         self.place(end);
     }
 

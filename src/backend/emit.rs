@@ -3,10 +3,11 @@
 use super::assign::Assignment;
 use super::control::{Item, Layout, sleep_op};
 use super::pack::is_fenced;
+use super::waits::overlap_requests;
 use crate::error::{Error, Result};
 use crate::ir::{Shader, Stage};
 use crate::isa::{self, Alu, Bank, Condition, Field, FormSet, Group, Instr, Opcode, Phase, Reg, TestOp};
-use crate::mir::{self, Access, Kind, Op, Operand, Program};
+use crate::mir::{self, Kind, Op, Operand, Program};
 use crate::numerics::TestType;
 
 #[derive(Clone, Debug, Default)]
@@ -62,30 +63,6 @@ fn touches_pixels(group: &Group) -> bool {
         matches!(it.op, Opcode::StTiled | Opcode::Alpha | Opcode::Depthf) && !it.has(Field::NoFeedback)
     };
     group.registers().any(Reg::needs_overlap_check) || group.op(Phase::Backend).is_some_and(is_ordered)
-}
-
-/// Moves each wait down past the work that does not depend on its requests.
-fn overlap_requests(steps: &mut [Vec<Op>]) {
-    let (mut operands, mut results, mut is_quiet) = (Vec::new(), Vec::new(), true);
-    for at in 0..steps.len() {
-        let first = &steps[at][0];
-        if first.is_request() {
-            operands.extend(&first.args);
-            results.extend(&first.results);
-            is_quiet &= first.access != Access::Effect;
-        } else if first.kind == Kind::Wait {
-            let is_independent = |op: &Op| {
-                let clashes = op.args.iter().any(|it| results.contains(it))
-                    || op.results.iter().any(|it| results.contains(it) || operands.contains(it));
-                op.access == Access::None && !op.is_request() && !clashes && op.kind != Kind::Wait
-            };
-            if is_quiet && steps.get(at + 1).is_some_and(|next| next.iter().all(is_independent)) {
-                steps.swap(at, at + 1);
-            } else {
-                (operands, results, is_quiet) = (Vec::<Operand>::new(), Vec::<Operand>::new(), true);
-            }
-        }
-    }
 }
 
 impl Emitter<'_> {
@@ -217,6 +194,8 @@ impl Emitter<'_> {
             (_, Some(last)) if last.alu != Alu::Control => {}
             _ => self.control(Instr::new(Opcode::Nop), Condition::Enabled, &[]),
         }
-        self.code.groups.last_mut().into_iter().for_each(|group| group.end = true);
+        if let Some(last) = self.code.groups.last_mut() {
+            last.end = true;
+        }
     }
 }

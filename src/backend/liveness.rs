@@ -116,11 +116,15 @@ impl Ranges {
                 Some(range) if range.start <= end => range.start = top,
                 _ => ranges.push(top..end),
             };
-            out.into_iter().for_each(|vreg| reach(&mut of[vreg.index()], point));
+            for vreg in out {
+                reach(&mut of[vreg.index()], point);
+            }
             for step in block.steps().rev() {
                 for vreg in step.iter().flat_map(Op::defs) {
                     reach(&mut of[vreg.index()], point);
-                    of[vreg.index()].last_mut().into_iter().for_each(|range| range.start = point - 1);
+                    if let Some(range) = of[vreg.index()].last_mut() {
+                        range.start = point - 1;
+                    }
                 }
                 // A repeat still reads after it has begun to write.
                 let end = if step[0].is_repeated() { point } else { point - 1 };

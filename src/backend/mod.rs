@@ -19,6 +19,7 @@ mod repeat;
 mod share;
 mod spill;
 mod uniform;
+mod waits;
 
 pub use assign::{Assignment, assign};
 pub use bound::{Bound, bound};
@@ -29,8 +30,8 @@ pub use dead::drop_dead_ops;
 pub use elaborate::elaborate;
 pub use emit::{Code, emit};
 pub use liveness::Ranges;
-pub use naive::lower_naively;
-pub use pack::{Exact, Packing, Region, Tactic, issue_singly, pack};
+pub use naive::{issue_singly, lower_naively};
+pub use pack::{Exact, Packing, Region, Tactic, pack};
 pub use reorder::reorder;
 pub use repeat::{Repeats, repeat_copies, repeat_outputs};
 pub use share::share;

@@ -1,9 +1,11 @@
-//! The naive lowering: each pseudo-op is expanded by its own rule, and nothing is shared or folded.
+//! The naive lowering: each pseudo-op is expanded by its own rule, and nothing is shared, folded or packed.
 
 use egg::Id;
 
+use super::waits::wait_for;
 use crate::egraph::{Class, Node, Rule, Term, Terms};
 use crate::ir::{Kind, Shader};
+use crate::mir::{self, Program};
 use crate::numerics::{Op, Role};
 
 /// One term for each value, in the form that extraction reads.
@@ -24,6 +26,30 @@ pub fn lower_naively(shader: &Shader, rules: &[Rule]) -> Terms {
         lowering.terms.values.insert(value, class);
     });
     lowering.terms
+}
+
+/// One op a group, in the order given.
+pub fn issue_singly(program: &mut Program) {
+    let reads = program.count(mir::Op::uses);
+    // An input op that names an output register comes here as a value and a copy of it.
+    let writes_for = |op: &mir::Op, copy: &mir::Op| {
+        let is_its_copy =
+            copy.kind == mir::Kind::Copy && copy.line == op.line && copy.args[..] == op.results[..];
+        is_its_copy
+            && copy.results[0].fixed().is_some()
+            && op.value.is_some()
+            && op.defs().all(|it| reads[it.index()] == 1)
+    };
+    for block in &mut program.blocks {
+        let mut ops = std::mem::take(&mut block.ops).into_iter().peekable();
+        while let Some(mut op) = ops.next() {
+            if let Some(copy) = ops.next_if(|next| writes_for(&op, next)) {
+                (op.results, op.access) = (copy.results, copy.access);
+            }
+            let wait = op.is_request().then(|| wait_for(&[&op]));
+            block.ops.extend(std::iter::once(op).chain(wait));
+        }
+    }
 }
 
 struct Lowering<'a> {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::isa::{Bank, Reg};
-use crate::mir::{Access, Extent, Kind, Op, VReg};
+use crate::mir::{Access, Extent, Op, VReg};
 
 /// From the weakest to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +49,7 @@ impl Order {
     pub fn of(ops: &[Op]) -> Self {
         let mut history = History::default();
         history.touches.reserve(ops.len());
-        let before: Vec<_> = (0..ops.len()).map(|at| history.add(ops, at)).collect();
+        let before: Vec<_> = ops.iter().enumerate().map(|(at, op)| history.add(at, op)).collect();
         let mut followers = vec![0; ops.len()];
         before.iter().flatten().for_each(|&(earlier, _)| followers[earlier] += 1);
         Self { before, followers }
@@ -57,25 +57,24 @@ impl Order {
 }
 
 impl History {
-    fn add(&mut self, ops: &[Op], at: usize) -> SmallVec<[(usize, Link); 4]> {
-        let op = &ops[at];
+    fn add(&mut self, at: usize, op: &Op) -> SmallVec<[(usize, Link); 4]> {
         op.uses().for_each(|vreg| self.read(at, Resource::Register(vreg), Link::Reads));
         let indices = op.args.iter().chain(&op.results).filter_map(|operand| operand.fixed()?.index);
         for resource in indices.map(Resource::Index).chain(op.is_predicated().then_some(Resource::P0)) {
             self.read(at, resource, Link::Follows);
         }
-        self.access(ops, at);
+        self.access(at, op.access);
         for result in &op.results {
             match (result.vreg(), result.fixed()) {
-                (Some(vreg), _) => self.write(at, Resource::Register(vreg), Link::Follows),
+                (Some(vreg), _) => self.write(at, Resource::Register(vreg)),
                 (_, Some(Reg { bank: Bank::Index, number, .. })) => {
-                    self.write(at, Resource::Index(number as u8), Link::Follows)
+                    self.write(at, Resource::Index(number as u8))
                 }
                 _ => {}
             }
         }
         if op.writes_p0() {
-            self.write(at, Resource::P0, Link::Follows);
+            self.write(at, Resource::P0);
         }
         let mut links = std::mem::take(&mut self.links);
         links.sort_unstable_by(|a, b| b.cmp(a));
@@ -90,34 +89,23 @@ impl History {
         readers.push(at);
     }
 
-    /// `link` is to the last writer, and is implied if anything has read since.
-    fn write(&mut self, at: usize, resource: Resource, link: Link) {
+    fn write(&mut self, at: usize, resource: Resource) {
         let (writer, readers) = self.touches.entry(resource).or_default();
-        self.links.extend(writer.replace(at).filter(|_| readers.is_empty()).map(|writer| (writer, link)));
-        let link = if resource == Resource::World { Link::Follows } else { Link::Overwrites };
+        // The link to the last writer is implied if anything has read since.
+        self.links.extend(writer.replace(at).filter(|_| readers.is_empty()).map(|it| (it, Link::Follows)));
+        // Nothing shows that a group reads these before it writes them.
+        let is_shared = matches!(resource, Resource::World | Resource::Index(_));
+        let link = if is_shared { Link::Follows } else { Link::Overwrites };
         self.links.extend(readers.drain(..).map(|reader| (reader, link)));
     }
 
-    fn access(&mut self, ops: &[Op], at: usize) {
-        // A copy from a fixed register reads it before the next copy writes anything, even in one group.
-        let reads_before = |earlier: Option<usize>| {
-            let is_read = |op: &Op| op.kind == Kind::Copy && op.results[0].vreg().is_some();
-            let is_write = ops[at].kind == Kind::Copy && !is_read(&ops[at]);
-            if is_write && earlier.is_some_and(|it| is_read(&ops[it])) {
-                Link::Overwrites
-            } else {
-                Link::Follows
-            }
-        };
-        match ops[at].access {
+    fn access(&mut self, at: usize, access: Access) {
+        match access {
             Access::None => return,
             Access::Observe => {}
-            Access::Effect => {
-                let last = self.touches.get(&Resource::World).and_then(|touch| touch.0);
-                return self.write(at, Resource::World, reads_before(last));
-            }
+            Access::Effect => return self.write(at, Resource::World),
             Access::Outputs { first, count } => {
-                (0..count).for_each(|step| self.write(at, Resource::Output(first + step), Link::Follows));
+                (0..count).for_each(|step| self.write(at, Resource::Output(first + step)));
             }
             Access::Private { writes, extent } => {
                 let extent = (self.private.len() < PRIVATE_LIMIT).then_some(extent);

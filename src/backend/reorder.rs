@@ -62,7 +62,9 @@ fn distinct(vregs: impl Iterator<Item = VReg>) -> SmallVec<[VReg; 4]> {
 fn readers(ops: &[Op]) -> FxHashMap<VReg, SmallVec<[usize; 2]>> {
     let mut readers: FxHashMap<VReg, SmallVec<_>> = FxHashMap::default();
     for (at, op) in ops.iter().enumerate() {
-        distinct(op.uses()).into_iter().for_each(|vreg| readers.entry(vreg).or_default().push(at));
+        for vreg in distinct(op.uses()) {
+            readers.entry(vreg).or_default().push(at);
+        }
     }
     readers
 }

@@ -24,14 +24,22 @@ struct Instance {
     heir: usize,
 }
 
+/// What computes a register.
+#[derive(Clone, Copy)]
+enum Origin {
+    /// An op that stays in this block.
+    Block(usize),
+    Instance(usize),
+}
+
 struct Sharer<'a> {
     program: &'a Program,
     starts: Vec<u32>,
     profile: Profile,
     limit: u32,
     instances: Vec<Instance>,
-    /// By virtual register, the block that computes it and the instance, if it has one.
-    origins: Vec<(usize, Option<usize>)>,
+    /// By virtual register.
+    origins: Vec<Origin>,
 }
 
 /// Registers that the program needs anyway are free to use, even past `limit`.
@@ -45,7 +53,9 @@ pub fn share(program: &mut Program, limit: u32, hoists: bool) {
         let [first, second] = [0, 1].map(|at| sharer.instances[pair[at]].life.start);
         if sharer.op(pair[1]).uses().next().is_none() { (false, second - first) } else { (true, second) }
     });
-    pairs.into_iter().for_each(|pair| sharer.merge(pair[0], pair[1]));
+    for pair in pairs {
+        sharer.merge(pair[0], pair[1]);
+    }
     if hoists {
         (0..sharer.instances.len()).for_each(|at| sharer.hoist(at));
     }
@@ -76,15 +86,15 @@ pub fn share(program: &mut Program, limit: u32, hoists: bool) {
 impl<'a> Sharer<'a> {
     fn new(program: &'a Program, limit: u32) -> Self {
         let ranges = Ranges::new(program);
-        let (mut instances, mut origins) = (Vec::new(), vec![(0, None); program.vreg_count]);
+        let (mut instances, mut origins) = (Vec::new(), vec![Origin::Block(0); program.vreg_count]);
         // An op that no lane reaches must stay there, since nothing keeps its operands alive.
         let mut reached: Vec<bool> = (0..program.blocks.len()).map(|block| block == 0).collect();
         for (block, contents) in program.blocks.iter().enumerate() {
             contents.successors.iter().for_each(|&next| reached[next] |= reached[block]);
             for (index, op) in contents.ops.iter().enumerate() {
                 let may_move = op.value.is_some() && reached[block];
-                op.defs()
-                    .for_each(|vreg| origins[vreg.index()] = (block, may_move.then_some(instances.len())));
+                let origin = if may_move { Origin::Instance(instances.len()) } else { Origin::Block(block) };
+                op.defs().for_each(|vreg| origins[vreg.index()] = origin);
                 if may_move {
                     let end = op.defs().filter_map(|vreg| Some(ranges.of[vreg.index()].last()?.end)).max();
                     let life = ranges.written(block, index)..end.unwrap_or(0);
@@ -122,9 +132,9 @@ impl<'a> Sharer<'a> {
 
     /// Moves an instance up to a block, and makes it last through the loops around `user`, up to `until`.
     fn stretch(&mut self, instance: usize, block: usize, user: usize, until: Range<u32>) -> bool {
-        let home = |vreg: VReg| {
-            let (block, instance) = self.origins[vreg.index()];
-            instance.map_or(block, |it| self.instances[self.heir(it)].block)
+        let home = |vreg: VReg| match self.origins[vreg.index()] {
+            Origin::Block(block) => block,
+            Origin::Instance(it) => self.instances[self.heir(it)].block,
         };
         if self.op(instance).uses().any(|vreg| home(vreg) > block) {
             return false;

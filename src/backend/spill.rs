@@ -18,7 +18,9 @@ pub fn spill(program: &mut Program, target: u32, info: u16) -> u32 {
     for block in 0..program.blocks.len() {
         let ops = std::mem::take(&mut program.blocks[block].ops);
         let mut spiller = Spiller { program, info, ops: Vec::new(), line: 0 };
-        ops.into_iter().for_each(|op| spiller.rewrite(op, &slots, &in_vector));
+        for op in ops {
+            spiller.rewrite(op, &slots, &in_vector);
+        }
         program.blocks[block].ops = spiller.ops;
     }
     4 * slots.iter().flatten().count() as u32

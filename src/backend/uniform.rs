@@ -1,6 +1,6 @@
 //! Finds the `if`s and loops that all lanes of a task go through together.
 
-use crate::ir::{Effect, Exit, Inst, Kind, Memory, Region, Shader, Statement, Value};
+use crate::ir::{Effect, Exit, Inst, Kind, Memory, Receivers, Region, Shader, Statement, Value};
 use crate::isa::Bank;
 
 /// For each `if` and loop, in the order in which they begin.
@@ -9,7 +9,7 @@ pub fn uniform_statements(shader: &Shader, written_banks: &[Bank]) -> Vec<bool> 
     let mut analysis = Analysis { written_banks, varying, uniform: Vec::new(), next: 0, again: true };
     while std::mem::take(&mut analysis.again) {
         analysis.next = 0;
-        analysis.region(&shader.body, true, [&[]; 3]);
+        analysis.region(&shader.body, true, Receivers::default());
     }
     analysis.uniform
 }
@@ -55,7 +55,7 @@ impl Analysis<'_> {
     }
 
     /// Says whether some lanes may leave the loop's body without the others.
-    fn region(&mut self, region: &Region, together: bool, receivers: [&[Value]; 3]) -> bool {
+    fn region(&mut self, region: &Region, together: bool, receivers: Receivers) -> bool {
         let mut parts = !together && region.exit != Exit::Yield;
         for statement in &region.statements {
             match statement {
@@ -66,11 +66,7 @@ impl Analysis<'_> {
                 Statement::If(branch) => {
                     let number = self.begin(together && !self.varying[branch.condition.index()]);
                     for arm in &branch.arms {
-                        parts |= self.region(
-                            arm,
-                            self.uniform[number],
-                            [&branch.results, receivers[1], receivers[2]],
-                        );
+                        parts |= self.region(arm, self.uniform[number], receivers.in_arm(&branch.results));
                     }
                 }
                 Statement::Loop(repeat) => {
@@ -79,14 +75,14 @@ impl Analysis<'_> {
                     if self.region(
                         &repeat.body,
                         self.uniform[number],
-                        [&[], &repeat.results, &repeat.parameters],
+                        Receivers::in_loop(&repeat.parameters, &repeat.results),
                     ) {
                         self.again |= std::mem::take(&mut self.uniform[number]);
                     }
                 }
             }
         }
-        self.pass(&region.passes, receivers[region.exit as usize], together);
+        self.pass(&region.passes, receivers.of(region.exit), together);
         parts
     }
 }

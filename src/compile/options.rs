@@ -97,7 +97,12 @@ impl Options {
 
 impl Objective {
     pub(super) fn price(self) -> Price {
-        Price { group: [8, 64, 1][self as usize], predicate: 75 }
+        let group = match self {
+            Self::Balanced => 8,
+            Self::Speed => 64,
+            Self::Size => 1,
+        };
+        Price { group, predicate: Price::PREDICATE_USUAL }
     }
 
     /// Code of more cycles than this gets a branch around it, for when no lane wants it.

@@ -25,16 +25,30 @@ struct Best {
     outcome: Outcome,
     strategy: Strategy,
     census: Census,
-    /// The temps past the budget, and then the objective's score.
-    score: (u32, (u32, u32)),
+    score: Score,
+}
+
+/// Lower is better, field by field.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    temps_past_budget: u32,
+    objective: (u32, u32),
+}
+
+/// A selection, and the settings that led to it.
+#[derive(Clone)]
+struct Selected {
+    burst_limit: u32,
+    price: Price,
+    selection: Rc<Selection>,
 }
 
 struct Search<'a> {
     shader: &'a Shader,
     options: &'a Options,
-    /// By burst limit, and by that and the price. Those that came out alike are one.
+    /// By burst limit. Those that came out alike are one.
     explorations: Vec<(u32, Rc<Exploration>)>,
-    selections: Vec<((u32, Price), Rc<Selection>)>,
+    selections: Vec<Selected>,
     tried: Vec<Strategy>,
     /// No result may have more bytes, groups or cycles.
     ceiling: Option<Census>,
@@ -80,24 +94,27 @@ impl Search<'_> {
         Ok(exploration)
     }
 
-    /// Gives the selection, and the settings that first led to its program.
-    fn selection(&mut self, burst_limit: u32, price: Price) -> Result<((u32, Price), Rc<Selection>)> {
+    /// Gives the first selection that had the same program.
+    fn selection(&mut self, burst_limit: u32, price: Price) -> Result<Selected> {
         let exploration = self.exploration(burst_limit)?;
-        let is_known = |it: &&((u32, Price), Rc<Selection>)| {
-            it.0.1 == price && Rc::ptr_eq(&it.1.exploration, &exploration)
-        };
+        let is_known =
+            |it: &&Selected| it.price == price && Rc::ptr_eq(&it.selection.exploration, &exploration);
         let selection = match self.selections.iter().find(is_known) {
-            Some((_, known)) => Rc::clone(known),
+            Some(known) => Rc::clone(&known.selection),
             None => Rc::new(pipeline::select(&exploration, price)?),
         };
-        self.selections.push(((burst_limit, price), Rc::clone(&selection)));
-        let alike = self.selections.iter().find(|it| it.1.program.ops().eq(selection.program.ops()));
-        Ok(alike.cloned().unwrap_or(((burst_limit, price), selection)))
+        let new = Selected { burst_limit, price, selection };
+        let alike =
+            self.selections.iter().find(|it| it.selection.program.ops().eq(new.selection.program.ops()));
+        let first = alike.unwrap_or(&new).clone();
+        self.selections.push(new);
+        Ok(first)
     }
 
     /// `None` if the strategy comes to the same as one that was tried.
     fn attempt(&mut self, mut strategy: Strategy) -> Result<Option<Best>> {
-        let ((burst_limit, price), selection) = self.selection(strategy.burst_limit, strategy.price)?;
+        let Selected { burst_limit, price, selection } =
+            self.selection(strategy.burst_limit, strategy.price)?;
         if self.shader.stage != Stage::Vertex && strategy.repeats != Repeats::Never {
             strategy.repeats = Repeats::InPlace(2);
         }
@@ -107,9 +124,12 @@ impl Search<'_> {
         }
         self.tried.push(essence);
         let outcome = pipeline::schedule(&selection, self.options, &strategy)?;
-        let excess = outcome.assignment.temps.saturating_sub(strategy.budget);
         let census = Census::of(&outcome.code.groups);
-        Ok(Some(Best { outcome, strategy, census, score: (excess, self.options.objective.score(&census)) }))
+        let score = Score {
+            temps_past_budget: outcome.assignment.temps.saturating_sub(strategy.budget),
+            objective: self.options.objective.score(&census),
+        };
+        Ok(Some(Best { outcome, strategy, census, score }))
     }
 
     fn challenge(&mut self, best: &mut Best, strategy: Strategy) -> Result<()> {
@@ -122,7 +142,7 @@ impl Search<'_> {
     fn economize(&mut self, best: &mut Best) -> Result<()> {
         let mut strategy = best.strategy;
         for change in Strategy::ECONOMIES {
-            if best.score.0 > 0 {
+            if best.score.temps_past_budget > 0 {
                 change(&mut strategy);
                 self.challenge(best, strategy)?;
             }

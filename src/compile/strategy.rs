@@ -35,18 +35,22 @@ pub type Change = fn(&mut Strategy);
 impl Strategy {
     /// What `-O2` tries, each on top of the best so far. Those that most often help come first.
     pub const VARIATIONS: &[Change] = &[
-        |it| it.price.predicate = 10,
+        |it| it.price.predicate = Price::PREDICATE_CHEAP,
         |it| it.repeats = Repeats::Gathered,
+        // Longer bursts, at the risk of a result that is over its budget.
         |it| it.burst_limit += 12,
+        // The profile overestimates where vertex inputs can serve as temps.
         |it| it.limit += 2,
         |it| it.share_reserve = 0,
         |it| it.reorders = false,
+        // Shorter bursts leave more registers for sharing and pairing.
         |it| it.burst_limit = it.budget.saturating_sub(6),
         |it| it.repeats = Repeats::InPlace(4),
-        |it| it.price.predicate = 400,
+        |it| it.price.predicate = Price::PREDICATE_DEAR,
         |it| it.coalescing = Coalescing::Within,
         |it| it.share_reserve = 7,
-        |it| it.price.group = 2 + it.price.group % 32 * 4,
+        // Another balance of groups and bytes gives another extraction.
+        |it| it.price.group = if it.price.group < 32 { 2 + 4 * it.price.group } else { 2 },
         |it| it.limit += 4,
         |it| it.repeats = Repeats::Never,
     ];
@@ -57,7 +61,8 @@ impl Strategy {
         |it| (it.limit, it.coalescing) = (it.limit.saturating_sub(2), Coalescing::Within),
         |it| it.coalescing = Coalescing::ShortVectors,
         |it| it.burst_limit = 0,
-        |it| (it.limit, it.price.predicate) = (it.limit / 2, 400),
+        // A predicated move holds its register from the first copy on.
+        |it| (it.limit, it.price.predicate) = (it.limit / 2, Price::PREDICATE_DEAR),
     ];
 
     pub fn first(options: &Options, budget: u32) -> Self {

@@ -26,12 +26,18 @@ pub struct Price {
     pub predicate: u32,
 }
 
+impl Price {
+    pub const PREDICATE_CHEAP: u32 = 10;
+    pub const PREDICATE_USUAL: u32 = 75;
+    pub const PREDICATE_DEAR: u32 = 400;
+}
+
 /// The header, the selectors and the idle half of the sources, which ops that issue together pay once.
 const SHARED_BYTES: u32 = 4;
 
 /// The core and the forms that tiles are for. It remembers costs, since most ops differ only in their registers.
 pub struct Target {
-    forms: FormSet,
+    pub(super) forms: FormSet,
     pub(super) rounding: Rounding,
     costs: RefCell<FxHashMap<Shape, Option<Cost>>>,
 }

@@ -117,7 +117,9 @@ impl Builder {
             operands.insert(1, scale);
             results.push(self.op(op, &operands));
         }
-        results.into_iter().for_each(|result| self.offer(result, Type::Float));
+        for result in results {
+            self.offer(result, Type::Float);
+        }
     }
 
     fn wave_or_dot_product(&mut self) -> (Value, Type) {

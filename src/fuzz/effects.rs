@@ -286,10 +286,13 @@ impl Builder {
         ]);
         let args: Vec<_> = self.operands(Type::Integer, words).into_iter().chain(index).collect();
         let is_locked = matches!(effect, Effect::SharedAtomic(..)) && self.random.one_in(2);
-        let mutex =
-            |op: MutexOp| is_locked.then(|| Effect::Signal(Instr::new(Opcode::Mutex).with(Field::Mutex, op)));
-        mutex(MutexOp::Lock).into_iter().for_each(|lock| self.effect(lock, &[], 0, Type::Integer));
+        let mutex = |op: MutexOp| Effect::Signal(Instr::new(Opcode::Mutex).with(Field::Mutex, op));
+        if is_locked {
+            self.effect(mutex(MutexOp::Lock), &[], 0, Type::Integer);
+        }
         self.effect(effect, &args, results, Type::Integer);
-        mutex(MutexOp::Release).into_iter().for_each(|release| self.effect(release, &[], 0, Type::Integer));
+        if is_locked {
+            self.effect(mutex(MutexOp::Release), &[], 0, Type::Integer);
+        }
     }
 }

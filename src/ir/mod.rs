@@ -5,12 +5,14 @@
 
 mod effect;
 mod print;
+mod receivers;
 mod validate;
 mod walk;
 mod writes;
 
 pub use effect::{Effect, Memory, SharedOp};
 pub use print::{SIGNATURE, VERSION};
+pub use receivers::Receivers;
 pub use validate::MAX_DEPTH;
 pub use writes::Writes;
 

@@ -61,6 +61,10 @@ impl Group {
         }
         if let [Some(first), Some(second)] = self.dests {
             refuse!(first == second, "both outputs write {first}");
+            for (index, other) in [(first, second), (second, first)] {
+                let moves = index.bank == Bank::Index && other.index.map(u16::from) == Some(index.number);
+                refuse!(moves, "{index} is written in the group that writes {other}");
+            }
         }
         Ok(())
     }

@@ -150,50 +150,54 @@ impl Demand {
     /// The ways to make the comparison, those that need one bus first.
     pub fn tests(&self) -> SmallVec<[Option<Test>; 6]> {
         let Some((compare, left, right)) = self.compare else { return smallvec![None] };
-        let instr = |op: TestOp| {
-            (Instr::new(Opcode::Tst).with(Field::Test, op).with(Field::Type, compare.ty))
-                .with(Field::Element, compare.element)
-                .with(Field::WritesP0, self.writes_p0)
-        };
         let sides = [(compare, left, right), (compare.mirrored(), right, left)];
-        let mut tests = SmallVec::new();
-        for (compare, left, _) in sides.into_iter().filter(|side| side.2 == ZERO) {
-            let negated = match left {
-                Signal::Source(reg, sign) if compare.ty == TestType::F32 => {
-                    Some((compare.mirrored(), Signal::Source(reg, Sign { neg: !sign.neg, ..sign }), false))
-                }
-                _ => None,
-            };
-            let inverted = compare.inverted().filter(|_| !self.writes_p0).map(|it| (it, left, true));
-            let unary = |(compare, left, inverted): (Compare, Signal, bool)| {
-                let op = match compare.relation {
-                    Relation::Eq => TestOp::Zero,
-                    Relation::Gt => TestOp::AboveZero,
-                    Relation::Ne if compare.ty == TestType::U32 => TestOp::AboveZero,
-                    Relation::Ge => TestOp::NotBelowZero,
-                    _ => return None,
-                };
-                Some(Test { instr: instr(op), left, right: None, inverted })
-            };
-            tests.extend(
-                [Some((compare, left, false)), inverted, negated]
-                    .into_iter()
-                    .flatten()
-                    .find_map(unary)
-                    .map(Some),
-            );
-        }
-        for (compare, left, right) in sides {
-            let op = match compare.relation {
-                Relation::Eq => TestOp::Eq,
-                Relation::Ne => TestOp::Ne,
-                Relation::Lt => TestOp::Lt,
-                Relation::Le => TestOp::Le,
-                Relation::Gt => TestOp::Gt,
-                Relation::Ge => TestOp::Ge,
-            };
-            tests.push(Some(Test { instr: instr(op), left, right: Some(right), inverted: false }));
+        let against_zero = sides.iter().filter(|side| side.2 == ZERO);
+        let mut tests: SmallVec<_> =
+            against_zero.filter_map(|&(compare, left, _)| self.unary_test(compare, left)).map(Some).collect();
+        // An element is known to be taken from the left operand, so one bus is safer than two.
+        if compare.element == 0 || tests.is_empty() {
+            tests.extend(sides.map(|(compare, left, right)| Some(self.binary_test(compare, left, right))));
         }
         tests
+    }
+
+    fn test_instr(&self, op: TestOp, compare: Compare) -> Instr {
+        let instr = Instr::new(Opcode::Tst).with(Field::Test, op).with(Field::WritesP0, self.writes_p0);
+        instr.with(Field::Type, compare.ty).with(Field::Element, compare.element)
+    }
+
+    /// A comparison with zero: as it is, inverted, or of the negated operand.
+    fn unary_test(&self, compare: Compare, left: Signal) -> Option<Test> {
+        let unary = |compare: Compare, left, inverted| {
+            let is_unsigned = compare.ty != TestType::F32 && !compare.ty.is_signed_integer();
+            let op = match compare.relation {
+                Relation::Eq => TestOp::Zero,
+                Relation::Gt => TestOp::AboveZero,
+                Relation::Ne if is_unsigned => TestOp::AboveZero,
+                Relation::Ge => TestOp::NotBelowZero,
+                _ => return None,
+            };
+            Some(Test { instr: self.test_instr(op, compare), left, right: None, inverted })
+        };
+        let inverted = || unary(compare.inverted().filter(|_| !self.writes_p0)?, left, true);
+        let negated = || match left {
+            Signal::Source(reg, sign) if compare.ty == TestType::F32 => {
+                unary(compare.mirrored(), Signal::Source(reg, Sign { neg: !sign.neg, ..sign }), false)
+            }
+            _ => None,
+        };
+        unary(compare, left, false).or_else(inverted).or_else(negated)
+    }
+
+    fn binary_test(&self, compare: Compare, left: Signal, right: Signal) -> Test {
+        let op = match compare.relation {
+            Relation::Eq => TestOp::Eq,
+            Relation::Ne => TestOp::Ne,
+            Relation::Lt => TestOp::Lt,
+            Relation::Le => TestOp::Le,
+            Relation::Gt => TestOp::Gt,
+            Relation::Ge => TestOp::Ge,
+        };
+        Test { instr: self.test_instr(op, compare), left, right: Some(right), inverted: false }
     }
 }

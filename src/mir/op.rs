@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use crate::isa::{Bank, Condition, Field, Group, Instr, Opcode, Reg, constant_register};
+use crate::isa::{Alu, Bank, Condition, Field, Group, Instr, Opcode, Reg, constant_register};
 use crate::numerics::Compare;
 
 /// A virtual register. Most are written once; those that join control flow are written on each path.
@@ -183,6 +183,14 @@ impl Op {
 
     pub fn is_request(&self) -> bool {
         self.has_instr(|instr| instr.op.is_request())
+    }
+
+    pub fn is_bitwise(&self) -> bool {
+        matches!(&self.kind, Kind::Whole(group) if group.alu == Alu::Bitwise)
+    }
+
+    pub fn is_derivative(&self) -> bool {
+        matches!(self.kind, Kind::Alu(instr) if instr.op.is_derivative())
     }
 
     pub fn writes_p0(&self) -> bool {

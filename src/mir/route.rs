@@ -167,7 +167,6 @@ impl Search<'_> {
                 };
                 for slot in (0..6).filter(|&slot| reg.fits_slot(slot)) {
                     let mut group = group;
-                    // A bypass that only fills phase 0 does not mind what it reads.
                     if *group.sources[slot].get_or_insert(reg) == reg && !self.is_done() {
                         group.route.free_slot = slot as u8;
                         self.consider(group);
@@ -213,8 +212,13 @@ impl Search<'_> {
             let write = Instr::new(Opcode::UvswWrite).with(Field::Address, address);
             group.set(Phase::Backend, write.with(Field::From, from));
         }
+        self.fill_idle_phases(&mut group, buses, mov, moves);
+        Some(group)
+    }
 
-        // The header knows only some sets of phases, so idle ones may need an op that changes nothing.
+    /// Adds the move if it `moves` anything. The header knows only some sets of phases, so idle ones may
+    /// need an op that changes nothing.
+    fn fill_idle_phases(&self, group: &mut Group, buses: &Buses, mov: Instr, moves: bool) {
         let [zero, one] = [Bus::Ft0, Bus::Ft1].map(|bus| buses[bus as usize].is_some());
         let (backend, second) =
             (self.demand.output.is_some(), self.test.is_some() || group.op(Phase::Pack).is_some());
@@ -230,7 +234,6 @@ impl Search<'_> {
         if one || backend && !backend_alone {
             group.set(Phase::Zero, Instr::new(Opcode::Mbyp));
         }
-        Some(group)
     }
 
     fn consider(&mut self, mut group: Group) {

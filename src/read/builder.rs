@@ -266,7 +266,9 @@ impl<'a> Builder<'a> {
     /// Starts an if, or with no condition a loop.
     pub fn open(&mut self, condition: Option<Var>) -> Result<()> {
         check_depth(self.open.len(), self.line)?;
-        condition.inspect(|&condition| self.note_read(condition));
+        if let Some(condition) = condition {
+            self.note_read(condition);
+        }
         let outer = std::mem::take(&mut self.program.steps);
         let first_assignment = self.program.assignments.len();
         self.open.push(Open { outer, condition, first_arm: None, first_assignment, line: self.line });

@@ -1,6 +1,6 @@
 //! Drops the results, parameters and pure instructions that are trivial or unused, and renumbers the rest.
 
-use crate::ir::{Exit, Kind, Region, Shader, Statement, Value};
+use crate::ir::{Kind, Receivers, Region, Shader, Statement, Value};
 use crate::numerics::Width;
 
 /// A result of an if or loop, or a loop's parameter.
@@ -72,7 +72,7 @@ pub fn prune(shader: &mut Shader, merges: &[Merge]) {
     let live = liveness(&shader.body, merges, &same);
     let (renamed, old_widths) = (same.clone(), std::mem::take(&mut shader.widths));
     let mut rewriter = Rewriter { same, live, renamed, old_widths, widths: Vec::new() };
-    rewriter.region(&mut shader.body, [&[]; 3]);
+    rewriter.region(&mut shader.body, Receivers::default());
     shader.widths = rewriter.widths;
 }
 
@@ -107,13 +107,13 @@ impl Rewriter {
         wanted.map(|(&value, _)| self.read(value)).collect()
     }
 
-    /// `receivers` has, by [`Exit`], the values that take what the exit passes, under their old numbers.
-    fn region(&mut self, region: &mut Region, receivers: [&[Value]; 3]) {
+    /// `receivers` has the old numbers.
+    fn region(&mut self, region: &mut Region, receivers: Receivers) {
         region.statements.retain_mut(|statement| self.statement(statement, receivers));
-        region.passes = self.passed(&region.passes, receivers[region.exit as usize]);
+        region.passes = self.passed(&region.passes, receivers.of(region.exit));
     }
 
-    fn statement(&mut self, statement: &mut Statement, receivers: [&[Value]; 3]) -> bool {
+    fn statement(&mut self, statement: &mut Statement, receivers: Receivers) -> bool {
         match statement {
             Statement::Inst(inst) => {
                 if !matches!(inst.kind, Kind::Effect(_)) && !self.live[inst.results[0].index()] {
@@ -124,8 +124,7 @@ impl Rewriter {
             }
             Statement::If(branch) => {
                 branch.condition = self.read(branch.condition);
-                let mut inner = receivers;
-                inner[Exit::Yield as usize] = &branch.results;
+                let inner = receivers.in_arm(&branch.results);
                 branch.arms.iter_mut().for_each(|arm| self.region(arm, inner));
                 self.define_live(&mut branch.results);
             }
@@ -133,10 +132,7 @@ impl Rewriter {
                 let parameters = repeat.parameters.clone();
                 repeat.initial = self.passed(&repeat.initial, &parameters);
                 self.define_live(&mut repeat.parameters);
-                let mut inner = receivers;
-                inner[Exit::Break as usize] = &repeat.results;
-                inner[Exit::Continue as usize] = &parameters;
-                self.region(&mut repeat.body, inner);
+                self.region(&mut repeat.body, Receivers::in_loop(&parameters, &repeat.results));
                 self.define_live(&mut repeat.results);
             }
         }

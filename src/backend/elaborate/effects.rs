@@ -1,6 +1,6 @@
 //! The machine ops for each effect.
 
-use super::Elaborator;
+use super::{Elaborator, Indices};
 use crate::ir::{Effect, Inst, Memory, Value};
 use crate::isa::{Bank, Bus, Condition, Field, Group, Instr, Opcode, Phase, Reg, Slot};
 use crate::mir::{Access, Kind, Op, Operand, Whole};
@@ -60,13 +60,13 @@ impl Elaborator<'_> {
     /// The register that an effect names. An indexed one takes the last argument as its index.
     pub(super) fn register(&mut self, reg: Reg, args: &[Value]) -> Operand {
         let Some(&index) = args.last().filter(|_| reg.index.is_some()) else { return Operand::Fixed(reg) };
-        let (class, (held, last)) = (Some(self.terms.of(index)), self.indices);
-        let number = held.iter().position(|&it| it == class).unwrap_or(1 - last);
+        let (class, Indices { held, used_last }) = (Some(self.terms.of(index)), self.indices);
+        let number = held.iter().position(|&it| it == class).unwrap_or(1 - used_last);
         if held[number] != class {
             let source = self.operand(index);
             self.push(Op::copy(Operand::Fixed(Reg::new(Bank::Index, number as u16)), source));
         }
-        (self.indices.0[number], self.indices.1) = (class, number);
+        (self.indices.held[number], self.indices.used_last) = (class, number);
         Operand::Fixed(reg.indexed(number as u8))
     }
 
@@ -262,7 +262,7 @@ impl Elaborator<'_> {
         if near == varying {
             return Op::new(Kind::whole(Group::of(instr)), &[], results);
         }
-        self.indices.0[0] = None;
+        self.indices.held[0] = None;
         self.push(Whole::immediate((varying - near).into(), Operand::Fixed(Reg::new(Bank::Index, 0))));
         let group = Group::of(instr.with(Field::CoefficientIndex, 1_u32));
         Op::new(Kind::whole(group), &[Operand::Fixed(coefficient(near).indexed(0))], results)

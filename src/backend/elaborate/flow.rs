@@ -109,7 +109,11 @@ impl Elaborator<'_> {
         };
         self.pass(passes, &variables);
         self.scope.drain(outer_scope..).for_each(|class| self.held[usize::from(class)] = None);
-        self.program.flow.extend([None, Some(Flow::Break), Some(Flow::Continue)][exit as usize].clone());
+        match exit {
+            Exit::Yield => {}
+            Exit::Break => self.program.flow.push(Flow::Break),
+            Exit::Continue => self.program.flow.push(Flow::Continue),
+        }
         std::mem::take(&mut self.program.flow)
     }
 
@@ -118,7 +122,9 @@ impl Elaborator<'_> {
         let results = self.variables(branch.results.len());
         // An arm that only passes values on needs no code, if the other overwrites them.
         let idle = branch.arms.iter().rposition(|arm| arm.statements.is_empty() && arm.exit == Exit::Yield);
-        idle.inspect(|&arm| self.pass(&branch.arms[arm].passes, &results));
+        if let Some(arm) = idle {
+            self.pass(&branch.arms[arm].passes, &results);
+        }
         let condition = self.test(branch.condition);
         let split = if self.uniform.next() == Some(true) { Split::Uniform } else { Split::Divergent };
         self.begin(results, None, split != Split::Uniform);

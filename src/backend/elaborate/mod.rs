@@ -20,6 +20,20 @@ use crate::mir::{Op, Operand, Program};
 /// The low and the high word of a value.
 type Words = [Operand; 2];
 
+/// What a block has left in idx0 and idx1.
+#[derive(Clone, Copy, Default)]
+struct Indices {
+    held: [Option<Id>; 2],
+    used_last: usize,
+}
+
+/// That p0 is set where a class is not zero, if `sense`, or else where it is.
+#[derive(Clone, Copy, PartialEq)]
+struct Predicate {
+    class: Id,
+    sense: bool,
+}
+
 struct Elaborator<'a> {
     terms: &'a Terms,
     extraction: &'a Extraction<'a>,
@@ -34,10 +48,9 @@ struct Elaborator<'a> {
     /// By virtual register, the block in which it was made.
     homes: Vec<usize>,
     open: Vec<flow::Open>,
-    /// The classes that this block has left in idx0 and idx1, and which of the two was used last.
-    indices: ([Option<Id>; 2], usize),
+    indices: Indices,
     /// What this block has left in p0.
-    p0: Option<(Id, bool)>,
+    p0: Option<Predicate>,
     addresses: Addresses,
     line: u32,
 }
@@ -60,7 +73,7 @@ pub fn elaborate(shader: &Shader, terms: &Terms, extraction: &Extraction) -> Pro
         scope: Vec::new(),
         homes: Vec::new(),
         open: Vec::new(),
-        indices: Default::default(),
+        indices: Indices::default(),
         p0: None,
         addresses: Addresses::new(shader),
         line: 0,
@@ -184,20 +197,21 @@ impl<'a> Elaborator<'a> {
     /// Emits a select as two copies. The first is free if nothing else reads its value.
     fn overwrite(&mut self, tile: &Tile, base: Truth) -> Words {
         let class = |op: &Op| op.args[0].vreg().map(|vreg| class_of(vreg).0);
-        let [mut first, mut second] = [0, 1].map(|at| {
-            let op = &tile.ops[at];
+        let mut arm = |op: &Op| {
             let is_free = class(op).is_some_and(|it| self.extraction.uses(it) == 1 || self.is_remade(it));
             (class(op).map_or(op.args[0], |it| self.compute(it)[0]), is_free)
-        });
+        };
+        let ((mut first, first_is_free), (mut second, second_is_free)) =
+            (arm(&tile.ops[0]), arm(&tile.ops[1]));
         let holds = self.set_p0(base);
         let mut condition = if tile.ops[1].condition == Condition::P0 { holds } else { holds.opposite() };
         // On a tie, p0 wins for its shorter header.
-        if (second.1, condition == Condition::NotP0) > (first.1, false) {
+        if (second_is_free, condition == Condition::NotP0) > (first_is_free, false) {
             (first, second, condition) = (second, first, condition.opposite());
         }
         let result = self.temporary();
-        self.push(Op::copy(result, first.0));
-        self.push(Op::copy(result, second.0).when(condition));
+        self.push(Op::copy(result, first));
+        self.push(Op::copy(result, second).when(condition));
         [result, Operand::Unused]
     }
 
@@ -208,14 +222,16 @@ impl<'a> Elaborator<'a> {
             self.compute(need);
         }
         // The first tile only picks a sense, and each later one gives the base of the one before.
-        let bases = self.chain(tile).filter_map(|tile| Some((tile.base?.class, tile.base?.sense?)));
-        let steps: SmallVec<[((Id, bool), &Tile); 4]> = bases.zip(self.chain(tile).skip(1)).collect();
-        let lacking = steps.iter().position(|step| Some(step.0) == self.p0).unwrap_or(steps.len());
-        for &(held, tile) in steps[..lacking].iter().rev().filter(|step| !step.1.ops.is_empty()) {
+        let bases = self
+            .chain(tile)
+            .filter_map(|tile| Some(Predicate { class: tile.base?.class, sense: tile.base?.sense? }));
+        let steps: SmallVec<[(Predicate, &Tile); 4]> = bases.zip(self.chain(tile).skip(1)).collect();
+        let lacking = steps.iter().position(|&(held, _)| Some(held) == self.p0).unwrap_or(steps.len());
+        for &(held, tile) in steps[..lacking].iter().rev().filter(|(_, tile)| !tile.ops.is_empty()) {
             self.instantiate(tile, None);
             self.p0 = Some(held);
         }
-        if steps[0].0.1 { Condition::P0 } else { Condition::NotP0 }
+        if steps[0].0.sense { Condition::P0 } else { Condition::NotP0 }
     }
 
     /// A word, in the register that holds it from the start if there is one.

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::isa::{Opcode, Phase};
+use crate::isa::Phase;
 use crate::mir::{Access, Kind, Op, Operand, VReg};
 
 /// A group that is being filled. Whether it can be encoded is for `mir::fits` to say.
@@ -24,10 +24,7 @@ impl Draft {
     pub fn may_suit(&self, op: &Op) -> bool {
         let writes = |op: &Op| op.results.iter().filter(|&&it| it != Operand::Unused).count();
         let is_whole = |op: &Op| matches!(op.kind, Kind::Whole(_));
-        let carries = |host: &Op, guest: &Op| {
-            guest.kind == Kind::Copy
-                && host.has_instr(|it| it.op == Opcode::BitsImmediate || it.op == Opcode::Bits)
-        };
+        let carries = |host: &Op, guest: &Op| host.is_bitwise() && guest.kind == Kind::Copy;
         match &self.ops[..] {
             [first, ..] if first.condition != op.condition => false,
             [only] if is_whole(only) || is_whole(op) => carries(only, op) || carries(op, only),
@@ -46,7 +43,9 @@ impl Draft {
             // The op can take the predicate, if its result matters nowhere else.
             let is_kept = |vreg| ops.iter().flat_map(Op::defs).any(|it| it == vreg);
             let is_local = op.defs().all(|vreg| ends_here(vreg) && !is_kept(vreg));
-            (is_local && !op.writes_p0() && op.access == Access::None && !op.is_predicated()).then_some(())?;
+            let is_plain = op.access == Access::None && !op.writes_p0() && !op.is_predicated();
+            // A derivative needs its neighbours, whose p0 may differ.
+            (is_local && is_plain && !op.is_derivative()).then_some(())?;
             op.condition = ops[0].condition;
         } else if op.is_predicated() {
             return None;
@@ -79,5 +78,21 @@ impl Draft {
             ops.push(op);
         }
         Some(Self { ops })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::isa::{Condition, Instr, Opcode};
+
+    #[test]
+    fn an_op_takes_its_users_predicate_unless_it_reads_other_lanes() {
+        let [input, inner, result] = [0, 1, 2].map(|number| Operand::Virtual(VReg(number)));
+        let draft = Draft::of(&Op::copy(result, inner).when(Condition::P0));
+        let joined =
+            |opcode| draft.with(&Op::new(Kind::Alu(Instr::new(opcode)), &[input], &[inner]), true, |_| true);
+        assert_eq!(joined(Opcode::Mbyp).unwrap().ops[1].condition, Condition::P0);
+        assert!(joined(Opcode::Fdsx).is_none());
     }
 }

@@ -15,9 +15,10 @@ use smallvec::{SmallVec, smallvec};
 
 use super::liveness::{LiveSet, live_out};
 use super::order::{Link, Order};
+use super::waits::wait_for;
 use crate::egraph::Price;
-use crate::isa::{Bank, Field, FormSet, Opcode};
-use crate::mir::{self, Kind, Op, Operand, Program, VReg};
+use crate::isa::{Field, FormSet, Opcode};
+use crate::mir::{self, Kind, Op, Program, VReg};
 use join::Draft;
 use queue::Queue;
 use rank::depths;
@@ -83,29 +84,6 @@ pub fn pack(program: &mut Program, packing: &Packing, mut exact: Option<&mut Exa
     }
 }
 
-/// One op a group, in the order given.
-pub fn issue_singly(program: &mut Program) {
-    let reads = program.count(Op::uses);
-    // An input op that names an output register comes here as a value and a copy of it.
-    let writes_for = |op: &Op, copy: &Op| {
-        let is_its_copy = copy.kind == Kind::Copy && copy.line == op.line && copy.args[..] == op.results[..];
-        is_its_copy
-            && copy.results[0].fixed().is_some()
-            && op.value.is_some()
-            && op.defs().all(|it| reads[it.index()] == 1)
-    };
-    for block in &mut program.blocks {
-        let mut ops = std::mem::take(&mut block.ops).into_iter().peekable();
-        while let Some(mut op) = ops.next() {
-            if let Some(copy) = ops.next_if(|next| writes_for(&op, next)) {
-                (op.results, op.access) = (copy.results, copy.access);
-            }
-            let wait = op.is_request().then(|| wait_for(&[&op]));
-            block.ops.extend(std::iter::once(op).chain(wait));
-        }
-    }
-}
-
 /// In bytes, with the groups at their price.
 fn cost(steps: &[Step], packing: &Packing) -> u32 {
     const FENCE_BYTES: u32 = 26;
@@ -118,14 +96,6 @@ fn cost(steps: &[Step], packing: &Packing) -> u32 {
 
 pub fn is_fenced(op: &Op) -> bool {
     op.has_instr(|instr| instr.op == Opcode::Ditr)
-}
-
-/// Nothing runs between the last request and the wait, so its results may overwrite its own operands.
-fn wait_for(requests: &[&Op]) -> Op {
-    let operands = requests.iter().rev().skip(1).flat_map(|request| &request.args);
-    let in_lane = |operand: &Operand| operand.fixed().is_none_or(|reg| reg.bank == Bank::VertexIn);
-    let held = operands.chain(requests.iter().flat_map(|request| &request.results)).copied().filter(in_lane);
-    Op { line: requests[0].line, ..Op::new(Kind::Wait, &held.collect::<Vec<_>>(), &[]) }
 }
 
 struct Packer<'a> {

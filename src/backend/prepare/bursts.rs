@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::demand::Lifetimes;
+use super::lifetimes::Lifetimes;
 use super::{Addresses, Inserter};
 use crate::backend::profile::Profile;
 use crate::ir::{Effect, Exit, Inst, Kind, Memory, Region, Shader, Statement, Value};
@@ -159,7 +159,7 @@ impl Merger<'_> {
         let (first, end) = (offset.min(0), old_count.max(offset + count));
         let (grown, same_lanes) = (end - first - old_count, burst.stretch == stretch);
         let allowed = match burst.family.memory {
-            None => grown <= count,
+            None => grown == 0 || same_lanes && grown <= count,
             Some(Memory::ReadOnly) => same_lanes || grown == 0,
             Some(_) => same_lanes && burst.writes == self.writes && grown == count,
         };

@@ -3,7 +3,7 @@
 mod address;
 mod bursts;
 mod dead;
-mod demand;
+mod lifetimes;
 mod reach;
 mod stores;
 mod trim;
@@ -11,7 +11,7 @@ mod trim;
 pub use address::Addresses;
 pub use bursts::merge_bursts;
 pub use dead::{drop_dead_code, needed_values};
-pub use demand::Lifetimes;
+pub use lifetimes::Lifetimes;
 pub use reach::reach_far_registers;
 pub use stores::merge_stores;
 pub use trim::trim_results;

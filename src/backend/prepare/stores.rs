@@ -1,6 +1,6 @@
 //! Merges stores to neighbouring words of scratch memory, which no other lane can see.
 
-use super::demand::Lifetimes;
+use super::lifetimes::Lifetimes;
 use super::{Addresses, Inserter};
 use crate::backend::profile::Profile;
 use crate::ir::{Effect, Inst, Kind, Memory, Shader, Statement};
@@ -23,16 +23,16 @@ pub fn merge_stores(shader: &mut Shader, limit: u32) {
                     let merged = waiting.as_ref().and_then(|first| merged(first, &inst, &addresses));
                     match merged.filter(|merged| has_room(merged, &inst, &lifetimes, &mut profile, limit)) {
                         Some(merged) => waiting = Some(merged),
-                        None => waiting.replace(inst).into_iter().for_each(|first| out.push(first)),
+                        None => out.statements.extend(waiting.replace(inst).map(Statement::Inst)),
                     }
                 }
                 other => {
-                    waiting.take().into_iter().for_each(|store| out.push(store));
+                    out.statements.extend(waiting.take().map(Statement::Inst));
                     out.statements.push(other);
                 }
             }
         }
-        waiting.into_iter().for_each(|store| out.push(store));
+        out.statements.extend(waiting.map(Statement::Inst));
         region.statements = out.statements;
     });
 }

@@ -55,14 +55,18 @@ impl Path {
         for (phase, instr) in
             [(Phase::Mask, Some(self.bits)), (Phase::Logic, self.logic), (Phase::Shift, self.shift)]
         {
-            instr.inspect(|&instr| group.set(phase, instr));
+            if let Some(instr) = instr {
+                group.set(phase, instr);
+            }
         }
         let mut sources = Sources::new();
         for (slot, source) in self.slots.into_iter().enumerate() {
             group.sources[slot] = source.and(Kind::arg(sources.len()));
             sources.extend(source);
         }
-        output.inspect(|&output| group.dests[output] = Kind::result(0));
+        if let Some(output) = output {
+            group.dests[output] = Kind::result(0);
+        }
         (Kind::whole(group), sources)
     }
 }

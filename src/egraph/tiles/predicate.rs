@@ -53,9 +53,10 @@ impl Tiler<'_> {
 
     pub(super) fn truth(&mut self, truth: Truth) {
         let Some(sense) = truth.sense else {
-            return [true, false]
-                .into_iter()
-                .for_each(|it| self.keep_after(Some(Truth { sense: Some(it), ..truth }), smallvec![]));
+            for sense in [Some(true), Some(false)] {
+                self.keep_after(Some(Truth { sense, ..truth }), smallvec![]);
+            }
+            return;
         };
         for test in self.tests(truth.class, sense) {
             self.keep(smallvec![test]);
@@ -65,14 +66,15 @@ impl Tiler<'_> {
         }
         for (op, args) in self.nodes(truth.class) {
             match op {
-                Op::OR => [(0, 1), (1, 0)]
-                    .into_iter()
-                    .for_each(|(a, b)| self.chain(truth, args[a], (true, true), args[b])),
+                Op::OR => {
+                    self.chain(truth, args[0], (true, true), args[1]);
+                    self.chain(truth, args[1], (true, true), args[0]);
+                }
                 Op::Select => {
                     for (arm, known, rest) in [(true, args[1], args[2]), (false, args[2], args[1])] {
-                        self.is_set(known)
-                            .into_iter()
-                            .for_each(|known| self.chain(truth, args[0], (arm, known), rest));
+                        if let Some(known) = self.is_set(known) {
+                            self.chain(truth, args[0], (arm, known), rest);
+                        }
                     }
                 }
                 _ => {}

@@ -46,6 +46,7 @@ fn each_rule_refuses_with_its_reason() {
         ("i0 = mbyp r0", "internal register"),
         ("sc1 = mbyp r0", "cannot be written"),
         ("r0 = mbyp r1 ; r0 = mbyp r2", "both outputs write r0"),
+        ("idx0 = mbyp r1 ; cf0[idx0] = mbyp r2", "idx0 is written in the group"),
         ("r0 = fmad r1, r2, _", "reads s2, which is empty"),
         ("r0 = mbyp r1 ; r2 = _@s5", "is0 selects s5"),
         ("r0 = frcp r1 ; ft1 = mbyp r2", "frcp cannot share"),

@@ -29,22 +29,36 @@ enum Role {
     Inner,
 }
 
+/// Which of a class's tiles a cover takes.
+#[derive(Clone, Copy)]
+struct Decision {
+    taken: usize,
+    options: usize,
+}
+
+/// Where an op of a cover stands, by the places of the region's ops.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    place: usize,
+    /// Or else it stands before the op that is there.
+    replaces: bool,
+}
+
 pub struct Covers<'a> {
     exact: &'a Exact<'a>,
     region: &'a [Op],
     roles: Vec<Role>,
     holdings: Vec<Holding>,
     first_free: usize,
-    /// For each decision of the last cover, the tile taken and how many there were. `None` at the end.
-    choices: Option<Vec<(usize, usize)>>,
+    /// Those that the next cover starts with. `None` at the end.
+    choices: Option<Vec<Decision>>,
 }
 
 /// A cover in the making.
 struct Attempt {
-    /// Each with the place of the region's op that it stands before or replaces.
-    ops: Vec<((usize, bool), Op)>,
+    ops: Vec<(Position, Op)>,
     holdings: Vec<Holding>,
-    choices: Vec<(usize, usize)>,
+    choices: Vec<Decision>,
     decisions: usize,
     /// The classes whose tiles are not complete yet.
     open: Vec<Id>,
@@ -102,13 +116,13 @@ impl<'a> Covers<'a> {
             let is_complete = self.build(&mut attempt).is_some();
             let Attempt { mut ops, mut choices, decisions, .. } = attempt;
             choices.truncate(decisions);
-            if let Some(last) = choices.iter().rposition(|&(taken, count)| taken + 1 < count) {
+            if let Some(last) = choices.iter().rposition(|it| it.taken + 1 < it.options) {
                 choices.truncate(last + 1);
-                choices[last].0 += 1;
+                choices[last].taken += 1;
                 self.choices = Some(choices);
             }
             if is_complete {
-                ops.sort_by_key(|(place, _)| *place);
+                ops.sort_by_key(|(position, _)| *position);
                 return Ok(Some(ops.into_iter().map(|(_, op)| op).collect()));
             }
         }
@@ -117,14 +131,17 @@ impl<'a> Covers<'a> {
 
     fn build(&self, attempt: &mut Attempt) -> Option<()> {
         let with_role = |role| self.region.iter().enumerate().filter(move |&(at, _)| self.roles[at] == role);
-        attempt.ops.extend(with_role(Role::Pinned).map(|(at, op)| ((at, true), op.clone())));
+        attempt.ops.extend(
+            with_role(Role::Pinned).map(|(place, op)| (Position { place, replaces: true }, op.clone())),
+        );
         for (at, goal) in with_role(Role::Goal) {
             let (op, _) = self.cover(Id::from(goal.value? as usize), at, goal.line, attempt)?;
             let is_held = |arg: &Operand| {
                 attempt.holdings.iter().any(|it| it.register == *arg && (it.from..=it.until).contains(&at))
             };
             op.args.iter().all(|arg| arg.vreg().is_none() || is_held(arg)).then_some(())?;
-            attempt.push((at, true), Op { results: goal.results.clone(), ..op })?;
+            attempt
+                .push(Position { place: at, replaces: true }, Op { results: goal.results.clone(), ..op })?;
         }
         Some(())
     }
@@ -169,7 +186,8 @@ impl<'a> Covers<'a> {
         let (op, from) = self.cover(class_of(name.vreg()?).0, place, line, attempt)?;
         let register =
             Operand::Virtual(VReg((self.first_free + attempt.holdings.len() - self.holdings.len()) as u32));
-        attempt.push((from, false), Op { results: [register][..].into(), ..op })?;
+        attempt
+            .push(Position { place: from, replaces: false }, Op { results: [register][..].into(), ..op })?;
         attempt.holdings.push(Holding { name, register, from, until: usize::MAX });
         attempt.holdings.last().copied()
     }
@@ -178,12 +196,12 @@ impl<'a> Covers<'a> {
 impl Attempt {
     fn decide(&mut self, options: usize) -> usize {
         self.decisions += 1;
-        self.choices.resize(self.choices.len().max(self.decisions), (0, options));
-        self.choices[self.decisions - 1].0
+        self.choices.resize(self.choices.len().max(self.decisions), Decision { taken: 0, options });
+        self.choices[self.decisions - 1].taken
     }
 
-    fn push(&mut self, place: (usize, bool), op: Op) -> Option<()> {
-        self.ops.push((place, op));
+    fn push(&mut self, position: Position, op: Op) -> Option<()> {
+        self.ops.push((position, op));
         (least_groups(self.ops.iter().map(|it| &it.1)) <= self.most_groups).then_some(())
     }
 }

@@ -1,7 +1,8 @@
 //! Searches small regions for the fewest groups, choosing their tiles and their packing together.
 //!
 //! A region is a run of groups with no request or repeat. It keeps its inputs, its results and the ops that
-//! are no tiles. Within that, a search that ends has tried every cover with every packing.
+//! are no tiles. Within that, a search that ends has tried every cover by tiles of one op and one result that
+//! leave p0 alone, each with every packing.
 
 mod covers;
 mod groups;
@@ -125,7 +126,9 @@ impl<'a> Exact<'a> {
                 proved: proved == Some(groups),
             });
             end = window.start;
-            better.into_iter().for_each(|better| _ = steps.splice(window.clone(), better));
+            if let Some(better) = better {
+                steps.splice(window, better);
+            }
         }
         self.regions[first_region..].reverse();
     }

@@ -76,7 +76,9 @@ impl Lifetimes {
                     // What only the shorter arm reads is not live in the longer.
                     let mut arms = branch.arms.each_ref();
                     arms.sort_by_key(|arm| arm.statements.len());
-                    arms.into_iter().for_each(|arm| self.region(arm));
+                    for arm in arms {
+                        self.region(arm);
+                    }
                     self.define(&branch.results, 1);
                 }
                 Statement::Loop(repeat) => {
