@@ -76,6 +76,7 @@ pub fn prepare(input: &Shader, level: Level, burst_limit: u32) -> Shader {
             prepare::trim_results(&mut shader);
         }
         prepare::merge_stores(&mut shader, burst_limit);
+        prepare::fold_index_constants(&mut shader);
         prepare::drop_dead_code(&mut shader);
     }
     prepare::reach_far_registers(&mut shader);

@@ -38,7 +38,7 @@ impl Facts {
     }
 
     /// A number that is at most `limit`, and a multiple of 2 to the power of `alignment`.
-    fn bounded(limit: u64, alignment: u32) -> Self {
+    pub fn bounded(limit: u64, alignment: u32) -> Self {
         Self::new(!low_bits(64 - limit.leading_zeros()) | low_bits(alignment), 0, 0)
     }
 

@@ -274,6 +274,18 @@ impl Builder {
                 let lane = it.input(Bank::Special, special::INSTANCE.into());
                 it.op_with(Op::Shl, lane, 2)
             }));
+            // The same place as Mesa spells it: an offset in bytes, with a constant in it.
+            if self.random.one_in(2) {
+                let words = self.random.below(5) as u16;
+                reg.number -= words;
+                index = index.map(|index| {
+                    self.fixed(|it| {
+                        let bytes = it.op_with(Op::Shl, index, 2);
+                        let offset = it.op_with(Op::IAdd, bytes, 4 * u32::from(words));
+                        it.op_with(Op::Shr, offset, 2)
+                    })
+                });
+            }
         }
         let update = SharedOp::Update(self.random.pick(AtomicOp::ALL));
         let (effect, words, results) = self.random.pick(&[

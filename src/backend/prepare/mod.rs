@@ -3,16 +3,17 @@
 mod address;
 mod bursts;
 mod dead;
+mod indices;
 mod lifetimes;
-mod reach;
 mod stores;
 mod trim;
+mod words;
 
 pub use address::Addresses;
 pub use bursts::merge_bursts;
 pub use dead::{drop_dead_code, needed_values};
+pub use indices::{fold_index_constants, reach_far_registers};
 pub use lifetimes::Lifetimes;
-pub use reach::reach_far_registers;
 pub use stores::merge_stores;
 pub use trim::trim_results;
 
