@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::strategy::Strategy;
 use super::{Level, Options};
 use crate::backend::{
-    self, Assignment, Bound, Code, Exact, Layout, Packing, Region, Repeats, Tactic, prepare,
+    self, Assignment, Bound, Code, Exact, Layout, Packing, Ranges, Region, Repeats, Tactic, prepare,
 };
 use crate::egraph::{self, Budget, Candidates, Extraction, Price, RuleSet, Target, Terms};
 use crate::error::{Error, Result};
@@ -102,6 +102,13 @@ pub fn select(exploration: &Rc<Exploration>, price: Price) -> Result<Selection> 
     let mut program = backend::elaborate(shader, terms, &extraction);
     backend::drop_dead_ops(&mut program);
     Ok(Selection { exploration: Rc::clone(exploration), choices: extraction.into_choices(), program })
+}
+
+/// The most registers that are live at once, in the most thrifty order known.
+pub fn least_registers(selection: &Selection) -> u32 {
+    let mut program = selection.program.clone();
+    backend::reorder(&mut program);
+    Ranges::new(&program).profile(&program).peak()
 }
 
 /// Orders, packs and allocates.

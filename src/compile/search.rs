@@ -5,8 +5,8 @@ use std::rc::Rc;
 use super::pipeline::{self, Exploration, Outcome, Selection};
 use super::strategy::Strategy;
 use super::{Level, Options};
+use crate::backend::Repeats;
 use crate::backend::prepare::Lifetimes;
-use crate::backend::{Coalescing, Repeats};
 use crate::egraph::Price;
 use crate::error::{Error, Result};
 use crate::ir::{Shader, Stage};
@@ -14,6 +14,10 @@ use crate::isa::Census;
 
 /// Past this many temps, fewer tasks fit on a core.
 const FREE_TEMPS: u32 = 24;
+/// Twice the temps of any core. Packing and assignment are slow with more than this live, and cannot succeed.
+const HOPELESS: u32 = 496;
+/// The registers that the first attempt to spill leaves for the spill code and for gaps.
+const SPILL_MARGIN: u32 = 3;
 /// The ops that `-O2` may schedule for its variations, and pack for its tactics. A large shader gets fewer tries.
 const VARIATION_OPS: usize = 5000;
 const TACTIC_OPS: usize = 5000;
@@ -65,7 +69,10 @@ pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
     };
     // The input's own order shows how many registers the shader can be expected to take.
     let needed = Lifetimes::new(&pipeline::prepare(shader, Level::O0, 0)).profile().peak();
-    let first = Strategy::first(options, needed.max(FREE_TEMPS).min(options.temp_limit()));
+    let mut first = Strategy::first(options, needed.max(FREE_TEMPS).min(options.temp_limit()));
+    if needed > HOPELESS {
+        first = search.for_crowded(first)?;
+    }
     let mut best = search.attempt(first)?.expect("nothing was tried before");
     if options.level > Level::O0 {
         search.economize(&mut best)?;
@@ -78,6 +85,11 @@ pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
         search.deepen(&mut best)?;
     }
     Ok(best.outcome)
+}
+
+fn too_few_temps(needed: u32, limit: u32) -> Error {
+    Error::new(format!("the shader needs {needed} temps, and may use {limit}"))
+        .help("allow more with --max-temps, or name the driver's spill area with --spill-info")
 }
 
 impl Search<'_> {
@@ -153,22 +165,13 @@ impl Search<'_> {
     /// The last resorts, for a shader that does not fit the temps that there are.
     fn squeeze(&mut self, best: &mut Best) -> Result<()> {
         let (limit, temps) = (self.options.temp_limit(), |best: &Best| best.outcome.assignment.temps);
-        let frugal = Strategy {
-            reorders: true,
-            limit: 0,
-            coalescing: Coalescing::ShortVectors,
-            hoists: false,
-            ..best.strategy
-        };
+        let frugal = best.strategy.frugal();
         if temps(best) > limit {
             self.challenge(best, frugal)?;
         }
-        let mut margin = 3;
+        let mut margin = SPILL_MARGIN;
         while temps(best) > limit && self.options.spill_info.is_some() && margin / 2 <= limit.max(1) {
-            self.challenge(
-                best,
-                Strategy { spills: true, burst_limit: 0, limit: limit.saturating_sub(margin), ..frugal },
-            )?;
+            self.challenge(best, frugal.spilling_to(limit.saturating_sub(margin)))?;
             margin += 1 + margin / 2;
         }
         match (temps(best), self.options.spill_info) {
@@ -176,8 +179,18 @@ impl Search<'_> {
             (temps, Some(_)) => Err(Error::new(format!(
                 "{limit} temps are too few even with spills; the best attempt took {temps}"
             ))),
-            (temps, None) => Err(Error::new(format!("the shader needs {temps} temps, and may use {limit}"))
-                .help("allow more with --max-temps, or name the driver's spill area with --spill-info")),
+            (temps, None) => Err(too_few_temps(temps, limit)),
+        }
+    }
+
+    /// A shader that no order can fit must spill from the first attempt on, or else is refused at once.
+    fn for_crowded(&mut self, strategy: Strategy) -> Result<Strategy> {
+        let selection = self.selection(strategy.burst_limit, strategy.price)?.selection;
+        let (needed, limit) = (pipeline::least_registers(&selection), self.options.temp_limit());
+        match self.options.spill_info {
+            _ if needed <= HOPELESS => Ok(Strategy { reorders: true, ..strategy }),
+            Some(_) => Ok(strategy.frugal().spilling_to(limit.saturating_sub(SPILL_MARGIN))),
+            None => Err(too_few_temps(needed, limit)),
         }
     }
 

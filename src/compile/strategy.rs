@@ -65,6 +65,15 @@ impl Strategy {
         |it| (it.limit, it.price.predicate) = (it.limit / 2, Price::PREDICATE_DEAR),
     ];
 
+    /// Trades no register for code.
+    pub fn frugal(self) -> Self {
+        Self { reorders: true, limit: 0, coalescing: Coalescing::ShortVectors, hoists: false, ..self }
+    }
+
+    pub fn spilling_to(self, limit: u32) -> Self {
+        Self { spills: true, burst_limit: 0, limit, ..self }
+    }
+
     pub fn first(options: &Options, budget: u32) -> Self {
         let naive = options.level == Level::O0;
         Self {

@@ -111,3 +111,20 @@ fn a_loop_may_rotate_its_parameters() {
                 output 2, %z";
     assert_verifies(text, &Options::default());
 }
+
+#[test]
+fn a_shader_far_past_the_temps_is_refused_or_spilled() {
+    const WORDS: usize = 520;
+    let mut text = "stage vertex\n%sum0 = input vi0\n".to_owned();
+    // Each word needs the one before, and they are read in the opposite order.
+    text.extend((0..WORDS).map(|at| format!("%sum{} = imad %sum{at}, vi1, vi2\n", at + 1)));
+    text += &format!("%back{WORDS} = popcount %sum{WORDS}\n");
+    text.extend((0..WORDS).rev().map(|at| format!("%back{at} = imad %back{}, vi3, %sum{at}\n", at + 1)));
+    text += "output 0, %back0";
+    let shader = testing::shader(&format!("rogueopt-ir 1\n{text}"));
+    let options = Options { level: Level::O1, ..Options::default() };
+    let error = compile::compile(&shader, &options).unwrap_err();
+    assert_eq!(error.message, format!("the shader needs {WORDS} temps, and may use 248"));
+    let spilled = compile::compile(&shader, &Options { spill_info: Some(8), ..options }).unwrap();
+    assert!(spilled.verdict.unwrap().conclusive && spilled.spill_bytes >= 4 * (WORDS as u32 - 248));
+}
