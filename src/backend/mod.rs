@@ -33,6 +33,6 @@ pub use liveness::Ranges;
 pub use naive::{issue_singly, lower_naively};
 pub use pack::{Exact, Packing, Region, Tactic, pack};
 pub use reorder::reorder;
-pub use repeat::{Repeats, repeat_copies, repeat_outputs};
+pub use repeat::{Repeats, repeat_copies, repeat_outputs, spread_fills};
 pub use share::share;
 pub use spill::spill;

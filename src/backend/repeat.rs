@@ -6,6 +6,8 @@ use crate::isa::{Bank, Field, Instr, Opcode};
 use crate::mir::{Access, Kind, Op, Operand, Program, VReg, Whole};
 
 const MAX_REPEAT: usize = 4;
+/// Spreading a word takes two groups, which a shorter fill hardly wins back.
+const SHORTEST_FILL: usize = 8;
 
 /// Which vertex outputs repeat. A repeat saves a group's bytes, but no cycle, and takes no ALU work with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +20,7 @@ pub enum Repeats {
 }
 
 /// For each member of a vector, the next.
+#[derive(Default)]
 struct Neighbours(FxHashMap<VReg, VReg>);
 
 impl Neighbours {
@@ -104,6 +107,36 @@ pub fn repeat_outputs(program: &mut Program, style: Repeats) {
     }
 }
 
+/// A write of a fixed register that other lanes see, from one that they do not.
+fn is_shared_write(op: &Op) -> bool {
+    let is_shared =
+        |it: Operand| it.fixed().is_some_and(|reg| matches!(reg.bank, Bank::Shared | Bank::Coeff));
+    op.kind == Kind::Copy && !op.is_predicated() && is_shared(op.results[0]) && !is_shared(op.args[0])
+}
+
+/// A repeat steps through its sources, so a long fill with one word first spreads that word over a vector.
+pub fn spread_fills(program: &mut Program) {
+    let neighbours = Neighbours::default();
+    let continues = |a: &Op, b: &Op| {
+        is_shared_write(a)
+            && is_shared_write(b)
+            && a.args == b.args
+            && neighbours.steps(a.results[0], b.results[0])
+    };
+    for block in 0..program.blocks.len() {
+        let mut ops = Vec::new();
+        for run in std::mem::take(&mut program.blocks[block].ops).chunk_by_mut(continues) {
+            if run.len() >= SHORTEST_FILL {
+                let (vector, Op { line, ref args, .. }) = (program.new_vector(MAX_REPEAT), run[0].clone());
+                ops.extend(vector.iter().map(|&word| Op { line, ..Op::copy(word, args[0]) }));
+                run.iter_mut().zip(vector.iter().cycle()).for_each(|(write, &word)| write.args[0] = word);
+            }
+            ops.extend_from_slice(run);
+        }
+        program.blocks[block].ops = ops;
+    }
+}
+
 /// Runs after coalescing, on the copies that are left. Two copies share a group without a repeat.
 pub fn repeat_copies(program: &mut Program) {
     let neighbours = Neighbours::of(program);
@@ -112,8 +145,7 @@ pub fn repeat_copies(program: &mut Program) {
         let is_plain = |op: &Op| op.kind == Kind::Copy && op.access == Access::None && !op.is_predicated();
         let follows = |&a: &usize, &b: &usize| {
             let (a, b) = (&ops[a], &ops[b]);
-            is_plain(a)
-                && is_plain(b)
+            (is_plain(a) && is_plain(b) || is_shared_write(a) && is_shared_write(b))
                 && neighbours.steps(a.args[0], b.args[0])
                 && neighbours.steps(a.results[0], b.results[0])
         };
@@ -124,7 +156,7 @@ pub fn repeat_copies(program: &mut Program) {
                 run.iter().map(|&at| (ops[at].args[0], ops[at].results[0])).unzip();
             if !from.iter().any(|it| to.contains(it)) {
                 let copy = Whole::of(Instr::new(Opcode::Mbyp)).reading(0, &from).writing(0, &to);
-                changes.push((run, vec![copy.repeated(run.len()).op(Access::None)]));
+                changes.push((run, vec![copy.repeated(run.len()).op(ops[run[0]].access)]));
             }
         }
         replace(&mut block.ops, changes);

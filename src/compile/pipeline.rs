@@ -120,6 +120,9 @@ pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strateg
 
     let naive = options.level == Level::O0;
     backend::repeat_outputs(&mut program, strategy.repeats);
+    if strategy.repeats != Repeats::Never {
+        backend::spread_fills(&mut program);
+    }
     if strategy.reorders {
         backend::reorder(&mut program);
     }
