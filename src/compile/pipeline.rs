@@ -70,6 +70,7 @@ pub fn prepare(input: &Shader, level: Level, burst_limit: u32) -> Shader {
     let mut shader = input.clone();
     prepare::drop_dead_code(&mut shader);
     if level > Level::O0 {
+        prepare::flatten_ifs(&mut shader);
         // A second round joins the bursts that the first has made neighbours.
         for _ in 0..2 {
             prepare::merge_bursts(&mut shader, burst_limit);

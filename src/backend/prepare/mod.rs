@@ -3,6 +3,7 @@
 mod address;
 mod bursts;
 mod dead;
+mod flatten;
 mod indices;
 mod lifetimes;
 mod stores;
@@ -12,6 +13,7 @@ mod words;
 pub use address::Addresses;
 pub use bursts::merge_bursts;
 pub use dead::{drop_dead_code, needed_values};
+pub use flatten::flatten_ifs;
 pub use indices::{fold_index_constants, reach_far_registers};
 pub use lifetimes::Lifetimes;
 pub use stores::merge_stores;
