@@ -128,3 +128,14 @@ fn a_shader_far_past_the_temps_is_refused_or_spilled() {
     let spilled = compile::compile(&shader, &Options { spill_info: Some(8), ..options }).unwrap();
     assert!(spilled.verdict.unwrap().conclusive && spilled.spill_bytes >= 4 * (WORDS as u32 - 248));
 }
+
+#[test]
+fn a_test_of_an_upper_element_compiles_with_attested_forms() {
+    let text = "stage vertex
+                %differ = ne.s16.e1 2.0, sh0
+                if %differ {
+                  output 0, vi0
+                }
+                output 1, %differ";
+    assert_verifies(text, &attested());
+}

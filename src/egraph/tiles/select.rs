@@ -4,7 +4,6 @@ use egg::Id;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Source, Sources, Tiler};
-use crate::isa::FormSet;
 use crate::mir::Kind;
 use crate::numerics::{Compare, Op, Relation, TestType};
 
@@ -16,17 +15,7 @@ impl Tiler<'_> {
         self.floats(class).into_iter().filter(|source| !source.floor).collect()
     }
 
-    /// No attested code tests an upper element, so that is done only where the class has no other form.
-    fn avoids(&self, class: Id, compare: Compare) -> bool {
-        let is_attested = |(op, _)| matches!(op, Op::Compare(Compare { element: 0, .. }));
-        self.target.forms == FormSet::Attested && compare.element > 0 && self.nodes(class).any(is_attested)
-    }
-
-    /// The ways to make a comparison that is a node of the class.
-    fn comparisons(&self, class: Id, compare: Compare, args: &[Id]) -> SmallVec<[Comparison; 2]> {
-        if self.avoids(class, compare) {
-            return SmallVec::new();
-        }
+    fn comparisons(&self, compare: Compare, args: &[Id]) -> SmallVec<[Comparison; 2]> {
         let sources =
             |class| self.agreeing(class, compare.bits_read()).into_iter().flat_map(|it| self.bypassed(it));
         let rights: Sources = sources(args[1]).collect();
@@ -39,7 +28,7 @@ impl Tiler<'_> {
             smallvec![(Compare::new(Relation::Ne, TestType::U32), self.plain(class), Source::small(0))];
         for (op, args) in self.nodes(class) {
             if let Op::Compare(compare) = op {
-                truths.extend(self.comparisons(class, compare, args));
+                truths.extend(self.comparisons(compare, args));
             }
         }
         truths
@@ -53,7 +42,7 @@ impl Tiler<'_> {
     pub(super) fn select(&mut self, op: Op, args: &[Id]) {
         match op {
             Op::Compare(compare) => {
-                for comparison in self.comparisons(self.class, compare, args) {
+                for comparison in self.comparisons(compare, args) {
                     self.choose(comparison, Source::small(u32::MAX), Source::small(0));
                 }
             }
