@@ -36,7 +36,7 @@ struct Saturation<'a> {
 pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Budget) -> Result<Terms> {
     let mut graph = Graph::new(Knowledge { rounding, line: 0, contradiction: false });
     let (values, conditions) = lift(shader, &mut graph);
-    graph.rebuild();
+    rebuild(&mut graph);
     let mut by_op: FxHashMap<Op, Vec<usize>> = FxHashMap::default();
     for (number, rule) in rules.iter().enumerate() {
         if let Term::Apply(op, _) = rule.left {
@@ -63,6 +63,11 @@ pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Bud
     terms.origins = origins.into_iter().rev().map(origin).collect();
     terms.shortcuts = shortcuts.into_iter().map(|(class, rule)| (renumber(class), rule)).collect();
     Ok(terms)
+}
+
+/// egg times each rebuild for its log, and calibrating its real clock takes longer than a small shader does.
+fn rebuild(graph: &mut Graph) {
+    quanta::with_clock(&quanta::Clock::mock().0, || graph.rebuild());
 }
 
 fn lift(shader: &Shader, graph: &mut Graph) -> (FxHashMap<Value, Id>, Vec<(Value, Id)>) {
@@ -123,7 +128,7 @@ impl Saturation<'_> {
             self.shortcuts.extend((is_new && matches!(right, Term::Variable(_))).then_some((class, number)));
             progress |= is_new;
         }
-        self.graph.rebuild();
+        rebuild(&mut self.graph);
         progress
     }
 

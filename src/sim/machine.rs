@@ -13,6 +13,7 @@ use super::word::Word;
 use super::world::{Cause, Client, World};
 use super::{Fault, Faulty};
 use crate::isa::{Bank, BranchKind, Condition, Field, Instr, MaskCondition, Opcode, Reg};
+use crate::numerics::Op;
 
 pub struct Machine<'a> {
     binary: &'a Binary,
@@ -112,7 +113,7 @@ impl<'a> Machine<'a> {
         }
         let mut lanes = candidates;
         if is_predicated {
-            let unsure = if op.is_none() { self.spoil_unsure_lanes(slot, world)? } else { 0 };
+            let unsure = if op.is_none() { self.blur_unsure_lanes(slot, world)? } else { 0 };
             lanes = self.where_p0(condition == Condition::P0, lanes & !unsure, "its condition", world)?;
         }
         if let Some(request) = slot.action.filter(|instr| instr.op.is_request() && lanes != 0) {
@@ -136,14 +137,29 @@ impl<'a> Machine<'a> {
         Ok(lanes)
     }
 
-    /// Where p0 is garbage, so is whatever a group predicated on it may write. Gives those lanes.
-    fn spoil_unsure_lanes(&mut self, slot: &Slot, world: &mut World) -> Faulty<Lanes> {
+    /// Where p0 is garbage a predicated group may or may not run, so only what both ways agree on stays
+    /// determined. Gives those lanes.
+    fn blur_unsure_lanes(&mut self, slot: &Slot, world: &mut World) -> Faulty<Lanes> {
         let unsure = those(self.enabled, |lane| self.p0[lane].and_then(Word::truth).is_none());
+        if unsure != 0 {
+            self.evaluate(&slot.circuit, unsure, world)?;
+            self.reached[self.next - 1] = true;
+        }
         for lane in each(unsure) {
             let p0 = self.read_p0(lane, world)?;
-            for &(reg, _) in &slot.circuit.writes {
+            for &(reg, wire) in &slot.circuit.writes {
                 let reg = self.registers.resolve(reg, lane, world)?;
-                self.registers.write(reg, lane, p0.opened(p0.origin), world, false)?;
+                let word = if matches!(reg.0, Bank::Temp | Bank::VertexIn) {
+                    let old = self.registers.read(reg, lane, world)?;
+                    Word::apply(Op::Select, &[p0, old, self.wire(wire, lane)], world.model)
+                } else {
+                    p0.opened(p0.origin)
+                };
+                self.registers.write(reg, lane, word, world, false)?;
+            }
+            let if_skipped = slot.group.condition == Condition::NotP0;
+            if slot.circuit.p0.is_some_and(|wire| self.wire(wire, lane).truth() == Some(if_skipped)) {
+                self.p0[lane] = Some(u32::from(if_skipped).into());
             }
         }
         Ok(unsure)

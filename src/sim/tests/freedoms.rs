@@ -117,3 +117,15 @@ fn a_store_takes_the_address_that_its_group_computes() {
         ft0, fte = add64_32 sh0, r1, sh2 ; r0, r1 = movc.always ft0, ft0, fte, fte ; st.drc0 r0..1, r2@s4 \n wdf.drc0",
     );
 }
+
+/// r9 is never written, so p0 starts as garbage.
+#[test]
+fn a_predicate_of_garbage_does_no_harm_where_both_ways_agree() {
+    let subject = Subject::new("VERTEX", "uvsw.write vi0, 0");
+    let moved =
+        format!("p0 = tst.z.u32 r9 \n r0 = mbyp vi0 \n if(p0) r0 = mbyp vi0 \n uvsw.write 0, r0 \n {EMIT}");
+    subject.refuses_edit(&moved, "if(p0) r0 = mbyp vi0", "if(p0) r0 = mbyp 1", "r9");
+    let chained =
+        format!("p0 = tst.z.u32 r9 \n if(p0) p0 = tst.z.u32 1 \n if(!p0) uvsw.write 0, vi0 \n {EMIT}");
+    subject.refuses_edit(&chained, "tst.z.u32 1", "tst.z.u32 0", "r9");
+}
