@@ -21,6 +21,8 @@ const SPILL_MARGIN: u32 = 3;
 /// The ops that `-O2` may schedule for its variations, and pack for its tactics. A large shader gets fewer tries.
 const VARIATION_OPS: usize = 5000;
 const TACTIC_OPS: usize = 5000;
+/// Past this a program outgrows the processor's caches, and each try costs more an op.
+const HUGE_OPS: usize = 20_000;
 /// How many times as many `-O3` gets.
 const DEEP_EFFORT: usize = 3;
 const EXACT_TRIES: u32 = 20_000;
@@ -196,7 +198,8 @@ impl Search<'_> {
 
     fn vary(&mut self, best: &mut Best, effort: usize) -> Result<()> {
         let ops = best.outcome.selection.program.ops().count().max(1);
-        let most = self.tried.len() + effort * (VARIATION_OPS / ops).max(3);
+        let fewest = if ops > HUGE_OPS { 1 } else { 3 };
+        let most = self.tried.len() + effort * (VARIATION_OPS / ops).max(fewest);
         for change in Strategy::VARIATIONS {
             if self.tried.len() < most {
                 let mut strategy = best.strategy;
