@@ -155,8 +155,11 @@ impl Search<'_> {
 
     fn economize(&mut self, best: &mut Best) -> Result<()> {
         let mut strategy = best.strategy;
+        // A quick compilation accepts a near miss, unless the shader would then not fit.
+        let room = self.options.temp_limit() - strategy.budget;
+        let slack = if self.options.level == Level::O1 { (strategy.budget / 8).min(room) } else { 0 };
         for change in Strategy::ECONOMIES {
-            if best.score.temps_past_budget > 0 {
+            if best.score.temps_past_budget > slack {
                 change(&mut strategy);
                 self.challenge(best, strategy)?;
             }

@@ -1,6 +1,6 @@
 //! What the passes before the e-graph can tell of pure values: which are equal, and which are a sum.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::egraph::Facts;
@@ -10,12 +10,12 @@ use crate::numerics::{Op, Rounding, Width};
 
 type Args = SmallVec<[Value; 4]>;
 
-#[derive(Default)]
+/// By value, for those that the shader had when this was made.
 pub struct Words {
     /// For each pure value, the first that is computed in the same way.
-    leaders: FxHashMap<Value, Value>,
-    applications: FxHashMap<Value, (Op, Args)>,
-    facts: FxHashMap<Value, Facts>,
+    leaders: Vec<Value>,
+    applications: Vec<Option<(Op, Args)>>,
+    facts: Vec<Facts>,
 }
 
 /// `word + inside` may wrap. Adding `outside` to that neither wraps nor changes the sign.
@@ -27,20 +27,27 @@ pub struct Sum {
 
 impl Words {
     pub fn new(shader: &Shader, of_input: impl Fn(Reg) -> Facts) -> Self {
-        let (mut words, mut expressions) = (Self::default(), FxHashMap::<(Kind, Args), Value>::default());
+        let count = shader.widths.len();
+        let mut words = Self {
+            leaders: (0..count as u32).map(Value).collect(),
+            applications: vec![None; count],
+            facts: vec![Facts::default(); count],
+        };
+        let mut expressions =
+            FxHashMap::<(Kind, Args), Value>::with_capacity_and_hasher(count, FxBuildHasher);
         shader.body.for_each_inst(&mut |inst| {
             let facts = match inst.kind {
                 Kind::Effect(_) => return,
                 Kind::Const(bits) => Facts::constant(bits),
                 Kind::Input(reg) => of_input(reg),
                 Kind::Pure(op) => {
-                    words.applications.insert(inst.results[0], (op, inst.args[..].into()));
+                    words.applications[inst.results[0].index()] = Some((op, inst.args[..].into()));
                     words.derive(op, &inst.args)
                 }
             };
             let (value, args) = (inst.results[0], inst.args.iter().map(|&arg| words.leader(arg)).collect());
-            words.facts.insert(value, facts);
-            words.leaders.insert(value, *expressions.entry((inst.kind, args)).or_insert(value));
+            words.facts[value.index()] = facts;
+            words.leaders[value.index()] = *expressions.entry((inst.kind, args)).or_insert(value);
         });
         words
     }
@@ -55,16 +62,16 @@ impl Words {
     }
 
     pub fn leader(&self, value: Value) -> Value {
-        self.leaders.get(&value).copied().unwrap_or(value)
+        self.leaders[value.index()]
     }
 
     pub fn facts(&self, value: Value) -> Facts {
-        self.facts.get(&value).copied().unwrap_or_default()
+        self.facts[value.index()]
     }
 
     /// The operands, if this op computes the value.
     pub fn operands(&self, op: Op, value: Value) -> Option<&[Value]> {
-        self.applications.get(&value).filter(|it| it.0 == op).map(|it| &it.1[..])
+        self.applications[value.index()].as_ref().filter(|it| it.0 == op).map(|it| &it.1[..])
     }
 
     /// Takes from a word as much of a constant addend as can be added later, in wider arithmetic.
@@ -77,7 +84,7 @@ impl Words {
     }
 
     fn as_sum(&self, value: Value) -> Option<(Value, u32)> {
-        let (op, args) = self.applications.get(&value)?;
+        let (op, args) = self.applications[value.index()].as_ref()?;
         let &[a, b] = &args[..] else { return None };
         let (word, constant) =
             [(a, b), (b, a)].into_iter().find_map(|(it, other)| Some((it, self.facts(other).value()?)))?;
