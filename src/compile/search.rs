@@ -56,8 +56,8 @@ struct Search<'a> {
     explorations: Vec<(u32, Rc<Exploration>)>,
     selections: Vec<Selected>,
     tried: Vec<Strategy>,
-    /// No result may have more bytes, groups or cycles.
-    ceiling: Option<Census>,
+    /// No result may have more bytes, groups or cycles than this, or more temps than that.
+    ceiling: Option<(Census, u32)>,
 }
 
 pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
@@ -225,7 +225,7 @@ impl Search<'_> {
 
     /// Goes on from `-O2`, with more variations and then the exact search. Nothing may get worse.
     fn deepen(&mut self, best: &mut Best) -> Result<()> {
-        self.ceiling = Some(best.census);
+        self.ceiling = Some((best.census, best.outcome.assignment.temps));
         self.vary(best, DEEP_EFFORT)?;
         let exact_budget = self.options.effort.saturating_mul(EXACT_TRIES);
         let Some(mut exact) = self.attempt(Strategy { exact_budget, ..best.strategy })? else {
@@ -245,7 +245,12 @@ impl Search<'_> {
 
     fn beats(&self, challenger: &Best, best: &Best) -> bool {
         let Census { bytes, groups, cycles, .. } = challenger.census;
-        challenger.score < best.score
-            && self.ceiling.is_none_or(|it| bytes <= it.bytes && groups <= it.groups && cycles <= it.cycles)
+        let is_below = |(most, temps): (Census, u32)| {
+            bytes <= most.bytes
+                && groups <= most.groups
+                && cycles <= most.cycles
+                && challenger.outcome.assignment.temps <= temps
+        };
+        challenger.score < best.score && self.ceiling.is_none_or(is_below)
     }
 }

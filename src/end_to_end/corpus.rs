@@ -155,6 +155,7 @@ fn the_exact_search_loses_nothing_and_comes_near_the_bound() {
         let (before, after) = (case.ours, Census::of(&compiled.groups));
         let is_no_worse =
             after.groups <= before.groups && after.cycles <= before.cycles && after.bytes <= before.bytes;
+        assert!(compiled.temps <= case.compiled.temps, "{}", case.sample.name);
         assert!(is_no_worse, "{}: {before:?} becomes {after:?}", case.sample.name);
         compiled
     };
