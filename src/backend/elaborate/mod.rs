@@ -1,7 +1,8 @@
 //! Turns the skeleton and the extracted tiles into machine ops.
 //!
 //! A value is computed where the IR computes it, or else just before its first use. So nothing sinks into a
-//! branch or a loop. Constants and copies of inputs are made anew for each use, and shared later.
+//! branch or a loop. Constants, copies of inputs and buffers' addresses are made anew for each use, and
+//! shared later if registers allow.
 
 mod effects;
 mod flow;
@@ -53,6 +54,11 @@ struct Elaborator<'a> {
     p0: Option<Predicate>,
     addresses: Addresses,
     line: u32,
+}
+
+/// One op that makes a wide value of fixed registers. Keeping it would hold two temps.
+fn is_buffer_base(tile: &Tile) -> bool {
+    tile.needs.is_empty() && matches!(&tile.ops[..], [op] if op.results.len() == 2)
 }
 
 pub fn elaborate(shader: &Shader, terms: &Terms, extraction: &Extraction) -> Program {
@@ -113,7 +119,7 @@ impl<'a> Elaborator<'a> {
         match self.terms[class].nodes[..] {
             [Node::Const(_)] => !self.terms.line_by_line || self.terms[class].register().is_some(),
             [Node::Input(_)] => true,
-            _ => false,
+            _ => !self.terms.line_by_line && self.extraction.value(class).is_some_and(is_buffer_base),
         }
     }
 
