@@ -171,15 +171,29 @@ impl<'a> Elaborator<'a> {
         self.held[usize::from(class)].unwrap_or([Operand::Unused; 2])
     }
 
+    /// A class that only names half of a buffer's address stands for that half, so that it is made anew too.
+    fn owner(&self, word @ (class, _): (Id, bool)) -> (Id, bool) {
+        let aliased = match self.extraction.value(class).map(|tile| &tile.ops[..]) {
+            Some([op]) => op.as_virtual_copy().map(|(_, from)| class_of(from)),
+            _ => None,
+        };
+        aliased.filter(|&(whole, _)| self.is_remade(whole)).unwrap_or(word)
+    }
+
     /// Emits a tile, which gives the class `own` if there is one.
     fn instantiate(&mut self, tile: &Tile, own: Option<Id>) -> Words {
-        let inputs: SmallVec<[(Id, Words); 4]> =
-            tile.inputs().iter().map(|&need| (need, self.compute(need))).collect();
+        let mut inputs: SmallVec<[(Id, Words); 4]> = SmallVec::new();
+        for &need in tile.inputs() {
+            let (class, _) = self.owner((need, false));
+            if inputs.iter().all(|input| input.0 != class) {
+                inputs.push((class, self.compute(class)));
+            }
+        }
         let mut words = [Operand::Unused; 2];
         for template in &tile.ops {
             let mut op = template.clone();
             for operand in &mut op.args {
-                let Some((class, high)) = operand.vreg().map(class_of) else { continue };
+                let Some((class, high)) = operand.vreg().map(|it| self.owner(class_of(it))) else { continue };
                 *operand =
                     inputs.iter().find(|input| input.0 == class).map_or(words, |it| it.1)[usize::from(high)];
             }
