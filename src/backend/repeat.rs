@@ -20,7 +20,6 @@ pub enum Repeats {
 }
 
 /// For each member of a vector, the next.
-#[derive(Default)]
 struct Neighbours(FxHashMap<VReg, VReg>);
 
 impl Neighbours {
@@ -39,14 +38,18 @@ impl Neighbours {
     fn steps(&self, from: Operand, to: Operand) -> bool {
         match (from, to) {
             (Operand::Virtual(from), Operand::Virtual(to)) => self.0.get(&from) == Some(&to),
-            (Operand::Fixed(from), Operand::Fixed(to)) => {
-                matches!(from.bank, Bank::VertexIn | Bank::Shared | Bank::Coeff)
-                    && from.index.is_none()
-                    && from.plus(1) == to
-            }
-            _ => false,
+            _ => steps_in_place(from, to),
         }
     }
+}
+
+/// Whether a repeat steps from the one fixed register to the other.
+fn steps_in_place(from: Operand, to: Operand) -> bool {
+    from.fixed().is_some_and(|from| {
+        matches!(from.bank, Bank::VertexIn | Bank::Shared | Bank::Coeff)
+            && from.index.is_none()
+            && to.fixed() == Some(from.plus(1))
+    })
 }
 
 /// Splits a run into repeats, all but the last as long as they can be.
@@ -116,12 +119,11 @@ fn is_shared_write(op: &Op) -> bool {
 
 /// A repeat steps through its sources, so a long fill with one word first spreads that word over a vector.
 pub fn spread_fills(program: &mut Program) {
-    let neighbours = Neighbours::default();
     let continues = |a: &Op, b: &Op| {
         is_shared_write(a)
             && is_shared_write(b)
             && a.args == b.args
-            && neighbours.steps(a.results[0], b.results[0])
+            && steps_in_place(a.results[0], b.results[0])
     };
     for block in 0..program.blocks.len() {
         let mut ops = Vec::new();

@@ -34,6 +34,12 @@ struct Best {
     score: Score,
 }
 
+impl Best {
+    fn figures(&self) -> [u32; 4] {
+        [self.census.bytes, self.census.groups, self.census.cycles, self.outcome.assignment.temps]
+    }
+}
+
 /// Lower is better, field by field.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
@@ -56,8 +62,8 @@ struct Search<'a> {
     explorations: Vec<(u32, Rc<Exploration>)>,
     selections: Vec<Selected>,
     tried: Vec<Strategy>,
-    /// No result may have more bytes, groups or cycles than this, or more temps than that.
-    ceiling: Option<(Census, u32)>,
+    /// No result may have more of any of [`Best::figures`].
+    ceiling: Option<[u32; 4]>,
 }
 
 pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
@@ -225,7 +231,7 @@ impl Search<'_> {
 
     /// Goes on from `-O2`, with more variations and then the exact search. Nothing may get worse.
     fn deepen(&mut self, best: &mut Best) -> Result<()> {
-        self.ceiling = Some((best.census, best.outcome.assignment.temps));
+        self.ceiling = Some(best.figures());
         self.vary(best, DEEP_EFFORT)?;
         let exact_budget = self.options.effort.saturating_mul(EXACT_TRIES);
         let Some(mut exact) = self.attempt(Strategy { exact_budget, ..best.strategy })? else {
@@ -244,13 +250,7 @@ impl Search<'_> {
     }
 
     fn beats(&self, challenger: &Best, best: &Best) -> bool {
-        let Census { bytes, groups, cycles, .. } = challenger.census;
-        let is_below = |(most, temps): (Census, u32)| {
-            bytes <= most.bytes
-                && groups <= most.groups
-                && cycles <= most.cycles
-                && challenger.outcome.assignment.temps <= temps
-        };
+        let is_below = |ceiling| challenger.figures().into_iter().zip(ceiling).all(|(it, most)| it <= most);
         challenger.score < best.score && self.ceiling.is_none_or(is_below)
     }
 }

@@ -214,7 +214,7 @@ impl Opcode {
         (Self::Frcp..=Self::Fred).contains(&self)
     }
 
-    /// Whether the op is a 32- or 64-bit integer one, after which fte no longer holds a source.
+    /// Whether the op is a 32- or 64-bit integer one, beside which fte carries no source.
     pub fn is_integer(self) -> bool {
         (Self::Add64_32..=Self::Imadd64).contains(&self)
     }

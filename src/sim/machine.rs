@@ -310,13 +310,9 @@ impl<'a> Machine<'a> {
         if writes_pixels && self.pending.iter().any(|pending| pending.has_feedback) {
             return Err(Fault::new("a pixel output is written before the wdf of an alpha or depth feedback"));
         }
-        // An index register is written last, so that the other destination takes it as it was before the group.
-        for is_index in [false, true] {
-            for &(reg, wire) in circuit.writes.iter().filter(|(reg, _)| (reg.bank == Bank::Index) == is_index)
-            {
-                let words = &self.wires[usize::from(wire) * self.team.width()..];
-                self.registers.write_lanes(reg, lanes, words, world, atomic)?;
-            }
+        for &(reg, wire) in &circuit.writes {
+            let words = &self.wires[usize::from(wire) * self.team.width()..];
+            self.registers.write_lanes(reg, lanes, words, world, atomic)?;
         }
         if let Some(wire) = circuit.p0 {
             self.check_p0_is_free()?;
