@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use indicatif::{ProgressBar, ProgressFinish};
 use rayon::prelude::{IntoParallelIterator, ParallelIterator};
 
-use super::{Diagnostic, Outcome, choice_parser, output};
+use super::reading::core_parser;
+use super::{Diagnostic, Outcome, output};
 use crate::choice::Choice;
 use crate::compile::{Level, Options};
 use crate::error::{Error, Result};
@@ -39,7 +40,7 @@ pub struct Args {
     #[arg(short = 'O', value_name = "LEVEL", value_delimiter = ',', value_parser = clap::value_parser!(u8).range(0..=3))]
     levels: Vec<u8>,
     /// Only these cores [default: all]
-    #[arg(long = "core", value_name = "CORE", value_delimiter = ',', value_parser = choice_parser::<Core>())]
+    #[arg(long = "core", value_name = "CORE", value_delimiter = ',', ignore_case = true, value_parser = core_parser())]
     cores: Vec<Core>,
     /// Compile each program once, taking the levels and cores in turn
     #[arg(long)]

@@ -1,7 +1,10 @@
 //! The options of every command that reads shaders.
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use super::Diagnostic;
 use super::input::Input;
-use super::{Diagnostic, choice_parser};
+use crate::choice::Choice;
 use crate::error::Error;
 use crate::isa::{self, Bank, Core, Reg};
 use crate::read::{self, Entry, Reference};
@@ -9,8 +12,8 @@ use crate::read::{self, Entry, Reference};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Reading {
-    /// The GPU, which a log does not name
-    #[arg(long, default_value_t, value_parser = choice_parser::<Core>())]
+    /// The GPU, which a log does not name. Its BVNC or its chip, such as am62, will do too
+    #[arg(long, default_value_t, ignore_case = true, value_parser = core_parser())]
     pub core: Core,
     /// Take only these of the input's shaders
     #[arg(long = "shader", value_name = "NAME", value_delimiter = ',')]
@@ -54,6 +57,12 @@ fn binary_beside(log: &Input, listed_groups: u32) -> Option<Reference> {
     let binary = Input::read(&log.path.as_ref()?.with_extension("bin")).ok()?;
     let groups = binary.groups().ok()?.len() as u32;
     (groups == listed_groups).then_some(Reference { binary: binary.bytes, temps: None, groups: Some(groups) })
+}
+
+/// Parses a core's name, its BVNC or a chip's name. Help lists only the first kind.
+pub fn core_parser() -> impl TypedValueParser<Value = Core> {
+    let names = Core::ALL.iter().map(|core| PossibleValue::new(core.name()).aliases(core.aliases()));
+    PossibleValuesParser::new(names).try_map(|name| Core::find(&name).ok_or("unknown core"))
 }
 
 /// Parses the first of the three shared registers that describe the spill area.

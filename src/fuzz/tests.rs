@@ -77,9 +77,11 @@ fn a_failing_program_shrinks_to_its_cause() {
 
 #[test]
 fn programs_compile_and_verify() {
+    // One core for each pair of a rounding mode and an op that interpolates, and the one with few temps.
+    let cores = [Core::Bxs4_64, Core::Ge8300, Core::Gx6250, Core::Axe1_16m];
     for seed in testing::fuzz_seeds(20) {
-        match trial(seed, Core::ALL, Level::ALL) {
-            Ok(tally) => assert_eq!((tally.compilations, tally.inconclusive), (24, 0), "seed {seed}"),
+        match trial(seed, &cores, Level::ALL) {
+            Ok(tally) => assert_eq!((tally.compilations, tally.inconclusive), (16, 0), "seed {seed}"),
             Err(failure) => panic!("seed {seed}: {}\n{}", failure.error, failure.shader),
         }
     }

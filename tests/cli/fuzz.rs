@@ -5,7 +5,7 @@ use crate::support::{Sandbox, assert_has};
 #[test]
 fn each_program_is_compiled_at_every_level_for_every_core() {
     let summary = Sandbox::new().succeed(&["fuzz", "--count", "3", "--seed", "2"]);
-    assert_has(&summary, &["programs: 3, failed: 0\n", "binaries: 72,"]);
+    assert_has(&summary, &["programs: 3, failed: 0\n", "binaries: 120,"]);
 }
 
 #[test]

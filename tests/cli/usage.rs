@@ -55,6 +55,16 @@ fn every_command_has_examples_and_completions() {
 }
 
 #[test]
+fn a_core_goes_by_its_name_its_bvnc_or_its_chip() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.pco", "fadd %0, sh0, sh1;\nmov po0, %0;\n");
+    for name in ["AXE-1-16M", "33.15.11.3", "am62"] {
+        let json = sandbox.json(&["compile", "a.pco", "--json", "--core", name]);
+        assert_eq!(json["settings"]["core"], "axe-1-16m");
+    }
+}
+
+#[test]
 fn bad_usage_has_status_two() {
     let sandbox = Sandbox::new();
     assert_has(&sandbox.run(2, &[]).1, &["Usage:"]);

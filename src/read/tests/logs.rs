@@ -136,7 +136,7 @@ fn a_log_that_is_cut_anywhere_says_so_or_loses_only_the_binary() {
 #[test]
 fn a_log_for_another_core_names_those_that_fit() {
     let ir = "stage: MESA_SHADER_FRAGMENT\n«fitr.pixel %0, drc0, cf0..3, 0x1»;";
-    assert_refused(ir, "--core with axe-1-16m or gx6250");
+    assert_refused(ir, "--core with axe-1-16m, gx6250, gx6650, g6110 or ge7800");
     let entries = read(&ir.replace(['«', '»'], ""), Options { core: Core::Gx6250, ..Options::default() });
     assert!(entries.unwrap()[0].shader.is_ok());
 }
