@@ -38,7 +38,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let input = Input::read(&self.text)?;
-        input.protect_from(&self.output)?;
+        output::check(&self.output)?;
         if !input.is_text() {
             let error = Error::new("this is a binary file, not assembly text");
             return Err(input.locate(error.help("`rogueopt disasm` lists machine code")));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::input::{Input, is_standard};
+use super::input::Input;
 use super::tuning::Tuning;
 use super::{Diagnostic, Outcome, batch, output};
 use crate::compile;
@@ -66,16 +66,14 @@ struct Job<'a> {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        if self.json && self.html.as_deref().is_some_and(is_standard) {
+        if self.json && self.html.as_deref().is_some_and(output::is_standard_output) {
             super::refuse_usage("--json and --html cannot share standard output");
         }
         let options = self.tuning.options()?;
         let baseline = self.baseline.as_deref().map(read_baseline).transpose()?;
         let sources = sources(&self.paths)?;
         let files = batch::each(&sources, |source| self.read(&source.path));
-        if let Some(page) = &self.html {
-            files.iter().flatten().try_for_each(|(input, _)| input.protect_from(page))?;
-        }
+        self.html.as_deref().map_or(Ok(()), output::check)?;
 
         let (mut jobs, mut rows, mut failures) = (Vec::new(), Vec::new(), Vec::new());
         let mut fail = |name: &str, diagnostic: &Diagnostic| {
@@ -135,7 +133,7 @@ impl Args {
     fn report(&self, comparison: &Comparison) -> Result<()> {
         if self.json {
             output::print_json(comparison)?;
-        } else if !self.html.as_deref().is_some_and(is_standard) {
+        } else if !self.html.as_deref().is_some_and(output::is_standard_output) {
             output::print(&comparison.to_string())?;
         }
         self.html.as_ref().map_or(Ok(()), |path| output::write_text(path, &comparison.html()))

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf, is_separator};
 
 use serde::Serialize;
 
-use super::input::{Input, is_standard};
+use super::input::Input;
+use super::output::is_standard_output;
 use super::tuning::Tuning;
 use super::{Diagnostic, Outcome, batch, choice_parser, output, paint};
 use crate::choice::{Choice, choice};
@@ -85,7 +86,7 @@ struct Product<'a> {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        if self.json && matches!(self.destination(1), Destination::One(path) if is_standard(path)) {
+        if self.json && matches!(self.destination(1), Destination::One(path) if is_standard_output(path)) {
             super::refuse_usage("--json needs standard output for itself, so name a file with -o");
         }
         let options = compile::Options { print_stages: self.print_stages, ..self.tuning.options()? };
@@ -103,7 +104,7 @@ impl Args {
         let settings = self.tuning.settings();
         let mut json = Json { version: JSON_VERSION, settings, shaders: Vec::new(), failures: Vec::new() };
         for (entry, product) in entries.iter().zip(products) {
-            match product.and_then(|product| self.deliver(&input, &entry.name, product, entries.len())) {
+            match product.and_then(|product| self.deliver(&entry.name, product, entries.len())) {
                 Ok(record) => json.shaders.extend(record),
                 Err(diagnostic) => {
                     json.failures.push(Failure { name: entry.name.clone(), error: diagnostic.message() });
@@ -125,7 +126,7 @@ impl Args {
         let is_folder =
             |path: &Path| shaders > 1 || path.is_dir() || path.to_string_lossy().ends_with(is_separator);
         match self.output.as_deref().or(self.emit.map(|_| Path::new("-"))) {
-            Some(path) if !is_standard(path) && is_folder(path) => Destination::Folder(path),
+            Some(path) if !is_standard_output(path) && is_folder(path) => Destination::Folder(path),
             Some(path) => Destination::One(path),
             None => Destination::Nowhere,
         }
@@ -144,7 +145,8 @@ impl Args {
             Destination::Folder(folder) => fs::create_dir_all(folder)
                 .map_err(|error| Error::new(format!("cannot make the folder {}: {error}", folder.display()))),
             Destination::One(_) if shaders > 1 && self.emit() == Emit::Binary => crowded(&"standard output"),
-            _ => Ok(()),
+            Destination::One(path) => output::check(path),
+            Destination::Nowhere => Ok(()),
         }
     }
 
@@ -160,7 +162,6 @@ impl Args {
 
     fn deliver(
         &self,
-        input: &Input,
         name: &str,
         product: Product<'_>,
         shaders: usize,
@@ -172,9 +173,9 @@ impl Args {
             Destination::Nowhere => {
                 output::print(&product.summary.as_ref().map(Row::to_string).unwrap_or_default())?
             }
-            Destination::One(path) => self.write(input, path, &product, (shaders > 1).then_some(name))?,
+            Destination::One(path) => self.write(path, &product, (shaders > 1).then_some(name))?,
             Destination::Folder(folder) => {
-                self.write(input, &folder.join(format!("{name}.{}", self.emit().name())), &product, None)?
+                self.write(&folder.join(format!("{name}.{}", self.emit().name())), &product, None)?
             }
         }
         let Some(compiled) = &product.compiled else { return Ok(None) };
@@ -193,8 +194,7 @@ impl Args {
         Ok(Some(Record { facts, figures: Figures::new(&compiled.groups, Some(compiled.temps)) }))
     }
 
-    fn write(&self, input: &Input, path: &Path, product: &Product<'_>, title: Option<&str>) -> Result<()> {
-        input.protect_from(path)?;
+    fn write(&self, path: &Path, product: &Product<'_>, title: Option<&str>) -> Result<()> {
         let text = match (self.emit(), &product.compiled) {
             (Emit::Binary, Some(compiled)) => return output::write_binary(path, &compiled.binary),
             (Emit::Assembly, Some(compiled)) => paint::listing(&compiled.groups, |_| None),

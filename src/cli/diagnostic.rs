@@ -21,16 +21,17 @@ impl From<Error> for Diagnostic {
     fn from(error: Error) -> Self {
         let file = error.file.as_ref().filter(|_| error.span.is_some());
         let bytes = file.and_then(|file| fs::read(file).ok()).unwrap_or_default();
-        Self::in_text(error, &String::from_utf8_lossy(&bytes))
+        Self::new(error, |index| String::from_utf8_lossy(&bytes).lines().nth(index).map(str::to_owned))
     }
 }
 
 impl Diagnostic {
-    pub fn in_text(error: Error, text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}');
-        let line = error.span.and_then(|span| text.lines().nth((span.line as usize).checked_sub(1)?));
-        // Columns do not count colour codes.
-        Self { error: Box::new(error), line: line.map(|line| strip_str(line).to_string()) }
+    /// `line` gives the lines of the text that the error is about, counted from 0.
+    pub fn new(error: Error, line: impl FnOnce(usize) -> Option<String>) -> Self {
+        let line = error.span.and_then(|span| line((span.line as usize).checked_sub(1)?));
+        // Columns count neither a byte order mark nor colour codes.
+        let line = line.map(|line| strip_str(line.trim_start_matches('\u{feff}')).to_string());
+        Self { error: Box::new(error), line }
     }
 
     /// Names the shader, if its input has several.

@@ -29,7 +29,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let input = Input::read(&self.binary)?;
-        input.protect_from(&self.output)?;
+        output::check(&self.output)?;
         let groups = input.groups()?;
         let offsets = isa::offsets(&groups);
         let bytes = |at: usize| {

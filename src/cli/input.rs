@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use super::Diagnostic;
+use super::{Diagnostic, files};
 use crate::error::{Error, Result};
 use crate::isa::{self, Group};
 use crate::read;
@@ -21,23 +22,29 @@ pub struct Input {
     /// Absent if it is no file.
     pub path: Option<PathBuf>,
     pub bytes: Vec<u8>,
+    /// Where each line starts. Without it, every one of many errors would search the whole text.
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 impl Input {
+    /// An input that is no file.
+    pub fn new(name: String, bytes: Vec<u8>) -> Self {
+        Self { name, path: None, bytes, line_starts: OnceLock::new() }
+    }
+
+    /// Reads a file, which no output may then replace.
     pub fn read(path: &Path) -> Result<Self> {
+        let input = Self::read_unprotected(path)?;
+        files::record_input(input.path.as_deref().unwrap_or(Path::new("/dev/stdin")), &input.name);
+        Ok(input)
+    }
+
+    /// Reads a file that may be an earlier result of the same command.
+    pub fn read_unprotected(path: &Path) -> Result<Self> {
         let name = if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() };
         let bytes = if is_standard(path) { read_all(io::stdin(), 0) } else { read_file(path) };
         let bytes = bytes.map_err(|error| Error::new(format!("cannot read {name}: {error}")))?;
-        Ok(Self { name, path: (!is_standard(path)).then(|| path.to_owned()), bytes })
-    }
-
-    /// Refuses an output that would replace this input.
-    pub fn protect_from(&self, output: &Path) -> Result<()> {
-        let file = self.path.as_ref().filter(|path| path.is_file()).and_then(|path| path.canonicalize().ok());
-        if file.is_some() && !is_standard(output) && file == output.canonicalize().ok() {
-            return Err(Error::new(format!("cannot write {}: it is the input", output.display())));
-        }
-        Ok(())
+        Ok(Self { path: (!is_standard(path)).then(|| path.to_owned()), ..Self::new(name, bytes) })
     }
 
     pub fn text(&self) -> Cow<'_, str> {
@@ -61,8 +68,17 @@ impl Input {
     pub fn locate(&self, error: Error) -> Diagnostic {
         match error.file {
             Some(_) => error.into(),
-            None => Diagnostic::in_text(error.in_file(&self.name), &self.text()),
+            None => Diagnostic::new(error.in_file(&self.name), |index| self.line(index)),
         }
+    }
+
+    fn line(&self, index: usize) -> Option<String> {
+        let starts = self.line_starts.get_or_init(|| {
+            let ends = self.bytes.iter().enumerate().filter(|(_, byte)| **byte == b'\n');
+            std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect()
+        });
+        let end = starts.get(index + 1).copied().unwrap_or(self.bytes.len());
+        String::from_utf8_lossy(&self.bytes[*starts.get(index)?..end]).lines().next().map(str::to_owned)
     }
 }
 

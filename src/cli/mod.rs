@@ -9,6 +9,7 @@ mod completions;
 mod diagnostic;
 mod disasm;
 mod explain;
+mod files;
 mod fuzz;
 mod input;
 mod output;

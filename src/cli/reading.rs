@@ -54,7 +54,7 @@ impl Reading {
 /// Mesa's older compiler prints no binary, so NAME.bin may lie beside NAME.log. That is also a likely name for
 /// our own result, so it counts as Mesa's only if it has the groups that the log lists.
 fn binary_beside(log: &Input, listed_groups: u32) -> Option<Reference> {
-    let binary = Input::read(&log.path.as_ref()?.with_extension("bin")).ok()?;
+    let binary = Input::read_unprotected(&log.path.as_ref()?.with_extension("bin")).ok()?;
     let groups = binary.groups().ok()?.len() as u32;
     (groups == listed_groups).then_some(Reference { binary: binary.bytes, temps: None, groups: Some(groups) })
 }

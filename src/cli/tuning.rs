@@ -53,6 +53,7 @@ pub struct Tuning {
 
 impl Tuning {
     pub fn options(&self) -> Result<compile::Options> {
+        self.rules.iter().for_each(|path| super::files::record_inputs(path, "rules"));
         Ok(compile::Options {
             level: Level::ALL[usize::from(self.level)],
             core: self.reading.core,

@@ -69,9 +69,7 @@ impl Args {
                 Ok(Input::read(&folder.join(format!("{}.bin", entry.name)))?)
             }
             (Some(path), _) => Ok(Input::read(path)?),
-            (None, Some(mesa)) => {
-                Ok(Input { name: input.name.clone(), path: None, bytes: mesa.binary.clone() })
-            }
+            (None, Some(mesa)) => Ok(Input::new(input.name.clone(), mesa.binary.clone())),
             (None, None) => {
                 let help = "name a binary, or capture the log with `binary` in PCO_DEBUG_PRINT";
                 Err(input.locate(Error::new("there is no whole binary of Mesa's here").help(help)))

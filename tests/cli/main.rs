@@ -8,6 +8,7 @@ mod explain;
 mod fuzz;
 mod library;
 mod manual;
+mod output;
 mod rules;
 mod support;
 mod text;
