@@ -103,7 +103,7 @@ impl History {
         match access {
             Access::None => return,
             Access::Observe => {}
-            Access::Effect => return self.write(at, Resource::World),
+            Access::Effect | Access::Coherent => return self.write(at, Resource::World),
             Access::Outputs { first, count } => {
                 (0..count).for_each(|step| self.write(at, Resource::Output(first + step)));
             }

@@ -47,6 +47,7 @@ impl Analysis<'_> {
                 reg.bank == Bank::Shared && !self.written_banks.contains(&reg.bank)
             }
             Kind::Effect(Effect::Vote { .. }) => return false,
+            Kind::Effect(effect) if effect.is_coherent() => false,
             Kind::Effect(effect) => {
                 matches!(effect, Effect::Load(_, Memory::ReadOnly) | Effect::Pack(_) | Effect::Unpack(..))
             }

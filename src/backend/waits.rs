@@ -19,7 +19,7 @@ pub fn overlap_requests(steps: &mut [Vec<Op>]) {
         if first.is_request() {
             operands.extend(&first.args);
             results.extend(&first.results);
-            is_quiet &= first.access != Access::Effect;
+            is_quiet &= !matches!(first.access, Access::Effect | Access::Coherent);
         } else if first.kind == Kind::Wait {
             let is_independent = |op: &Op| {
                 let clashes = op.args.iter().any(|it| results.contains(it))

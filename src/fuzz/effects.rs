@@ -178,7 +178,7 @@ impl Builder {
         let state = (image..image + 4).chain(sampler..sampler + 4);
         let mut args: Vec<_> = self.fixed(|it| state.map(|number| it.input(Bank::Shared, number)).collect());
         args.extend(self.operands(Type::Float, instr.sample_inputs()));
-        self.effect(Effect::Sample(instr, None), &args, instr.sample_outputs(), Type::Float);
+        self.effect(Effect::Sample(instr, None, Memory::Global), &args, instr.sample_outputs(), Type::Float);
     }
 
     fn convert_vector(&mut self) {

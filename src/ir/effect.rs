@@ -1,6 +1,6 @@
 //! The instructions that stay in their block: effects, requests, and ops on whole register vectors.
 
-use crate::isa::{AtomicOp, Bank, Field, Instr, Opcode, Reg};
+use crate::isa::{AtomicOp, Bank, Field, Instr, LoadCache, Opcode, Reg};
 use crate::numerics::Conversion;
 
 /// What may write the memory that a load or store touches.
@@ -12,6 +12,8 @@ pub enum Memory {
     Scratch,
     /// Anything.
     Global,
+    /// Anything, and a read may be how the lane learns that another has finished: see [`Effect::is_coherent`].
+    Coherent,
 }
 
 /// An atomic update of workgroup memory.
@@ -41,7 +43,7 @@ pub enum Effect {
     Atomic(AtomicOp),
     /// `smp`: four words of image state, four of sampler state, [`Instr::sample_inputs`] words →
     /// [`Instr::sample_outputs`] words. The register is the first of two that hold a level for all lanes.
-    Sample(Instr, Option<Reg>),
+    Sample(Instr, Option<Reg>, Memory),
     /// `fitr` or `ditr`, with the first coefficient register of the varyings and of W: → words.
     Interpolate { instr: Instr, coefficients: u16, w: u16 },
     /// `fdsx`, `fdsy` or a fine one: value → slope.
@@ -83,10 +85,24 @@ pub enum Effect {
 }
 
 impl Effect {
+    /// Whether this is a read that other accesses to memory must not pass or overlap.
+    ///
+    /// Mesa deletes memory barriers and acquires. What is left of them is program order, and a wait after each
+    /// request. Its newer versions make such reads go past the cache, and the older ones mark them only in NIR.
+    pub fn is_coherent(self) -> bool {
+        let (instr, cache, memory) = match self {
+            Self::Load(instr, memory) if memory != Memory::Scratch => (instr, Field::LoadCache, memory),
+            Self::Sample(instr, _, memory) if !instr.has(Field::Write) => (instr, Field::SampleCache, memory),
+            _ => return false,
+        };
+        memory == Memory::Coherent || !instr.is(cache, LoadCache::Normal)
+    }
+
     /// Whether the instruction does more than compute its results.
     pub fn has_side_effect(self) -> bool {
         match self {
-            Self::Sample(instr, _) => instr.has(Field::Write),
+            _ if self.is_coherent() => true,
+            Self::Sample(instr, ..) => instr.has(Field::Write),
             // The overlap check of a pixel output's read is repeated by any write.
             Self::Load(..) | Self::Interpolate { .. } | Self::Derivative(_) | Self::Read(_) => false,
             Self::Pack(_) | Self::PackProgrammed(_) | Self::Unpack(..) => false,

@@ -4,6 +4,7 @@
 //! a region only through the region's [`Exit`]. Vectors are lists of values, and there are no copies.
 
 mod effect;
+mod needed;
 mod print;
 mod receivers;
 mod validate;

@@ -37,6 +37,7 @@ impl Memory {
             Self::ReadOnly => "readonly",
             Self::Scratch => "scratch",
             Self::Global => "global",
+            Self::Coherent => "coherent",
         }
     }
 }
@@ -77,9 +78,14 @@ impl Display for Kind {
             Effect::Load(instr, memory) | Effect::Store(instr, memory) => {
                 write!(f, "{}.{}", Modified(instr), memory.name())
             }
-            Effect::Sample(instr, Some(level)) => write!(f, "{}.level={level}", Modified(instr)),
-            Effect::Sample(instr, None)
-            | Effect::Transfer(instr, _)
+            Effect::Sample(instr, level, memory) => {
+                Modified(instr).fmt(f)?;
+                if memory != Memory::Global {
+                    write!(f, ".{}", memory.name())?;
+                }
+                level.map_or(Ok(()), |level| write!(f, ".level={level}"))
+            }
+            Effect::Transfer(instr, _)
             | Effect::Interpolate { instr, .. }
             | Effect::PackProgrammed(instr)
             | Effect::Coverage(instr)

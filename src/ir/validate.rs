@@ -48,7 +48,7 @@ impl Effect {
             Self::Transfer(..) => (true, 1, 0),
             Self::Flush => (true, 0, 0),
             Self::Atomic(_) => (true, 1, 1),
-            Self::Sample(instr, _) => (false, 8 + instr.sample_inputs(), instr.sample_outputs()),
+            Self::Sample(instr, ..) => (false, 8 + instr.sample_inputs(), instr.sample_outputs()),
             Self::Interpolate { instr, .. } => (false, 0, count(instr)),
             Self::Derivative(_) | Self::Vote { .. } | Self::FirstLane => (false, 1, 1),
             Self::Pack(conversion) => (false, args.min(conversion.format.elements().into()).max(2), 1),
@@ -82,7 +82,11 @@ impl Effect {
                 .or(require(memory != Memory::ReadOnly, "writes read-only memory")),
             Self::Transfer(instr, reg) => op(instr.op, &[LdCounted, StCounted])
                 .or(require(within(reg, &[Shared, Coeff, PixelOut]), "needs an sh, cf or po register")),
-            Self::Sample(instr, level) => op(instr.op, &[Opcode::Smp])
+            Self::Sample(instr, level, memory) => op(instr.op, &[Opcode::Smp])
+                .or(require(
+                    matches!(memory, Memory::Global | Memory::Coherent),
+                    "needs an image in `.global` or `.coherent` memory",
+                ))
                 .or(require(instr.has(Field::Dimension), "needs `.1d`, `.2d` or `.3d`"))
                 .or(require(instr.get(Field::SampleCache) < 3, "has no such cache mode"))
                 .or(require(

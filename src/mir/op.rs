@@ -116,6 +116,8 @@ pub enum Access {
     Observe,
     /// Changes or shows something that other lanes or the driver can see.
     Effect,
+    /// As [`Access::Effect`], for a read that has a wait to itself.
+    Coherent,
     /// As [`Access::Observe`], and touches `count` vertex or pixel outputs.
     Outputs { first: u8, count: u8 },
     /// Touches memory that is the lane's own.

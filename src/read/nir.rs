@@ -3,12 +3,38 @@
 use rustc_hash::FxHashMap;
 
 use super::source::{Section, digits, first_word, integer, items};
+use crate::isa::Bank;
 
 #[derive(Default)]
 pub struct Nir<'a> {
     pub workgroup_size: Option<u32>,
     /// What follows `%N = `, for constants and intrinsics.
     definitions: FxHashMap<u32, &'a str>,
+    has_coherent_image: bool,
+    /// The words of all `shader_in` variables.
+    input_words: u32,
+}
+
+/// The driver gives each of these that a vertex shader reads a vertex input, before its attributes.
+const VERTEX_SYSTEM_VALUES: [&str; 6] = [
+    "@load_vertex_id",
+    "@load_instance_id",
+    "@load_base_instance",
+    "@load_base_vertex",
+    "@load_draw_id",
+    "@load_view_index",
+];
+
+fn is_coherent_qualifier(word: &str) -> bool {
+    matches!(word, "coherent" | "volatile")
+}
+
+/// The words of a scalar or a vector type, such as `uvec4`.
+fn type_words(name: &str) -> Option<u32> {
+    match name.split_once("vec") {
+        Some(("" | "u" | "i", components)) => digits(components).filter(|&count| count <= 4),
+        _ => matches!(name, "float" | "uint" | "int").then_some(1),
+    }
 }
 
 impl<'a> Nir<'a> {
@@ -19,6 +45,8 @@ impl<'a> Nir<'a> {
             if first == "workgroup_size:" {
                 nir.workgroup_size =
                     items(rest).try_fold(1_u32, |size, axis| size.checked_mul(digits(axis)?));
+            } else if first == "decl_var" {
+                nir.declare(rest);
             } else if let Some((name, definition)) = rest.split_once('=')
                 && definition.trim_start().starts_with(['l', '@'])
                 && let Some(number) = name.trim_end().rsplit_once('%').and_then(|(_, number)| digits(number))
@@ -28,6 +56,38 @@ impl<'a> Nir<'a> {
         }
         nir.workgroup_size = nir.workgroup_size.filter(|size| (1..=super::MAX_WORKGROUP).contains(size));
         nir
+    }
+
+    fn declare(&mut self, declaration: &str) {
+        let mut words = declaration.split_whitespace();
+        match words.next() {
+            Some("image") => self.has_coherent_image |= words.any(is_coherent_qualifier),
+            Some("shader_in") => self.input_words += words.find_map(type_words).unwrap_or(0),
+            _ => {}
+        }
+    }
+
+    /// How many vertex inputs the driver fills for a vertex shader. It transfers attributes whole.
+    pub fn vertex_inputs(&self) -> u16 {
+        let is_read = |name: &&str| self.definitions.values().any(|value| first_word(value).0 == *name);
+        let system_values = VERTEX_SYSTEM_VALUES.into_iter().filter(is_read).count() as u32;
+        (system_values + self.input_words).min(Bank::VertexIn.size().into()) as u16
+    }
+
+    /// The access qualifiers of an intrinsic, if it has any in this version of Mesa.
+    fn access(&self, value: u32) -> Option<impl Iterator<Item = &str>> {
+        let (_, flags) = self.definitions.get(&value)?.split_once("access=")?;
+        Some(flags.split([',', ')']).next()?.split('|'))
+    }
+
+    /// Whether the value is a read of coherent or volatile memory.
+    pub fn is_coherent(&self, value: u32) -> bool {
+        self.access(value).is_some_and(|mut flags| flags.any(is_coherent_qualifier))
+    }
+
+    /// Mesa 26.1 does not say which image a sample reads, so there any coherent image counts.
+    pub fn may_read_coherent_image(&self, value: u32) -> bool {
+        self.is_coherent(value) || self.has_coherent_image && self.access(value).is_none()
     }
 
     /// The exact bits of one component of a `load_const`.

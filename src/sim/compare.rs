@@ -101,7 +101,7 @@ fn compare_reads(ir: &[Read], binary: &[Read]) -> Faulty<()> {
     }
 
     // A volatile read may be dropped if it is dead, or added if it is ignored. If it is both, it has moved.
-    let volatile = || ir.iter().filter(|read| read.memory == Some(Memory::Global));
+    let volatile = || ir.iter().filter(|read| matches!(read.memory, Some(Memory::Global | Memory::Coherent)));
     if volatile().next().is_none() {
         return Ok(());
     }

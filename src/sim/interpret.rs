@@ -278,7 +278,7 @@ impl<'a> Interpreter<'a> {
                 let address = determined(args[0], world);
                 results.push(world.atomic(op, address, args[1], client(0)));
             }
-            Effect::Sample(instr, level) => {
+            Effect::Sample(instr, level, _) => {
                 let coordinates = &inst.args[STATE_WORDS..][..units::slope_words(instr)];
                 let in_lane = |other| coordinates.iter().map(move |&value| self.neighbour(value, other));
                 let quad: SmallVec<[Word; 16]> = quad_of(at).into_iter().flat_map(in_lane).collect();

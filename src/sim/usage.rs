@@ -104,9 +104,12 @@ fn of_argument(program: &Program, inst: &Inst, at: usize, result: Usage) -> Usag
 
 fn of_effect_argument(effect: Effect, at: usize) -> Usage {
     match (effect, at) {
-        (Effect::Load(_, Memory::Global) | Effect::Store(_, Memory::Global) | Effect::Atomic(_), 0) => {
-            Usage::SharedPointer
-        }
+        (
+            Effect::Load(_, Memory::Global | Memory::Coherent)
+            | Effect::Store(_, Memory::Global | Memory::Coherent)
+            | Effect::Atomic(_),
+            0,
+        ) => Usage::SharedPointer,
         (Effect::Load(..) | Effect::Store(..) | Effect::Transfer(..) | Effect::Flush, 0) => Usage::Pointer,
         (Effect::Transfer(..) | Effect::Read(_), _) | (Effect::Write(_), 1) => Usage::Count,
         (Effect::Atomic(_) | Effect::SharedAtomic(..) | Effect::Vote { .. }, _) => Usage::Integer,

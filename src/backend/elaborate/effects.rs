@@ -84,7 +84,7 @@ impl Elaborator<'_> {
         match memory {
             Memory::Scratch => Access::Private { writes, extent: self.addresses.extent(address, words) },
             _ if writes => Access::Effect,
-            Memory::Global => Access::Observe,
+            Memory::Global | Memory::Coherent => Access::Observe,
             Memory::ReadOnly => Access::None,
         }
     }
@@ -99,7 +99,7 @@ impl Elaborator<'_> {
             _ => self.program.new_vector(inst.results.len()),
         };
         if let Some(op) = self.lower(effect, inst, &results) {
-            self.push(op);
+            self.push(if effect.is_coherent() { op.with_access(Access::Coherent) } else { op });
         }
         self.define(&inst.results, &results);
     }
@@ -122,7 +122,7 @@ impl Elaborator<'_> {
                     Instr::new(Opcode::Atomic).with(Field::Atomic, op).with(Field::DataSlot, Slot::S3);
                 Whole::load(instr, &self.address_and_words(args), results).op(Access::Effect)
             }
-            Effect::Sample(instr, level) => self.sample(instr, level, args, results),
+            Effect::Sample(instr, level, _) => self.sample(instr, level, args, results),
             Effect::Interpolate { instr, coefficients, w } => {
                 self.interpolate(instr, coefficients, w, results)
             }
@@ -167,7 +167,7 @@ impl Elaborator<'_> {
             Effect::VertexOut(first) => Op::new(Kind::Output(first), &[self.operand(args[0])], &[])
                 .with_access(Access::Outputs { first, count: 1 }),
 
-            Effect::AlphaFeedback | Effect::DepthFeedback => return self.feedback(effect, args),
+            Effect::AlphaFeedback | Effect::DepthFeedback => self.feedback(effect, args),
             Effect::AlphaTest => {
                 let instr =
                     Instr::new(Opcode::Alpha).with(Field::NoFeedback, true).with(Field::WritesP0, true);
@@ -238,15 +238,15 @@ impl Elaborator<'_> {
         }
     }
 
-    fn feedback(&mut self, effect: Effect, args: &[Value]) -> Option<Op> {
-        let known = self.terms[self.terms.condition(args[0])].constant();
-        (known != Some(0)).then_some(())?;
+    /// The op stays even if no lane can run it, since the driver has told the hardware to expect feedback.
+    fn feedback(&mut self, effect: Effect, args: &[Value]) -> Op {
+        let always = self.terms[self.terms.condition(args[0])].constant().is_some_and(|bits| bits != 0);
         let feedback = match effect {
             Effect::AlphaFeedback => self.in_slots(Instr::new(Opcode::Alpha), &[0, 1, 2], &args[1..]),
             _ => Whole::of(Instr::new(Opcode::Depthf)).passing(&self.for_slot(0, args[1])),
         };
-        let condition = if known.is_some() { Condition::Enabled } else { self.test(args[0]) };
-        Some(feedback.op(Access::Effect).when(condition))
+        let condition = if always { Condition::Enabled } else { self.test(args[0]) };
+        feedback.op(Access::Effect).when(condition)
     }
 
     fn interpolate(&mut self, instr: Instr, varying: u16, w: u16, results: &[Operand]) -> Op {

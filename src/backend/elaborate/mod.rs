@@ -11,7 +11,7 @@ mod workgroup;
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::prepare::{Addresses, needed_values};
+use super::prepare::Addresses;
 use super::uniform::uniform_statements;
 use crate::egraph::{Extraction, Node, Terms, Tile, Truth, class_of};
 use crate::ir::{Inst, Shader, Value};
@@ -71,7 +71,7 @@ pub fn elaborate(shader: &Shader, terms: &Terms, extraction: &Extraction) -> Pro
     let mut elaborator = Elaborator {
         terms,
         extraction,
-        needed: needed_values(shader),
+        needed: shader.needed_values(),
         uniform: uniform_statements(shader, &written_banks).into_iter(),
         written_banks,
         program: Program::default(),

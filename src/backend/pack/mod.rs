@@ -18,7 +18,7 @@ use super::order::{Link, Order};
 use super::waits::wait_for;
 use crate::egraph::Price;
 use crate::isa::{Field, FormSet, Opcode};
-use crate::mir::{self, Kind, Op, Program, VReg};
+use crate::mir::{self, Access, Kind, Op, Program, VReg};
 use join::Draft;
 use queue::Queue;
 use rank::depths;
@@ -175,7 +175,8 @@ impl Packer<'_> {
         let mut requests = vec![last];
         let ops_of = |requests: &[usize]| -> Vec<&Op> { requests.iter().map(|&at| &self.ops[at]).collect() };
         // An alpha test writes p0 at some time before the wait, and a fence rewrites it.
-        let is_lone = |&at: &usize| self.ops[at].has_instr(|instr| instr.has(Field::NoFeedback));
+        let is_alpha_test = |op: &Op| op.has_instr(|instr| instr.has(Field::NoFeedback));
+        let is_lone = |&at: &usize| self.ops[at].access == Access::Coherent || is_alpha_test(&self.ops[at]);
         for at in others {
             let mut grown = [&[at][..], &requests].concat();
             grown.sort_by_key(|&at| !is_fenced(&self.ops[at]));

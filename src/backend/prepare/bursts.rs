@@ -83,9 +83,9 @@ pub fn merge_bursts(shader: &mut Shader, limit: u32) {
     shader.body.rename_uses(|value| renamed.get(&value).copied().unwrap_or(value));
 }
 
-/// The family of a load or an interpolation, and where it starts.
+/// The family of a load or an interpolation, and where it starts. A coherent load has none, and so stays apart.
 fn locate(inst: &Inst, addresses: &Addresses) -> Option<(Family, i64)> {
-    let (instr, memory, base, start) = match inst.effect()? {
+    let (instr, memory, base, start) = match inst.effect().filter(|effect| !effect.is_coherent())? {
         Effect::Load(instr, memory) => {
             let Extent { base, start, .. } = addresses.extent(inst.args[0], 0);
             (instr, Some(memory), base, start)

@@ -12,7 +12,7 @@ mod words;
 
 pub use address::Addresses;
 pub use bursts::merge_bursts;
-pub use dead::{drop_dead_code, needed_values};
+pub use dead::drop_dead_code;
 pub use flatten::flatten_ifs;
 pub use indices::{fold_index_constants, reach_far_registers};
 pub use lifetimes::Lifetimes;

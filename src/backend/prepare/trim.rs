@@ -1,13 +1,13 @@
 //! Drops the words at the ends of a vector result that nothing reads.
 
 use super::bursts::move_start;
-use super::{Addresses, Inserter, needed_values};
+use super::{Addresses, Inserter};
 use crate::ir::{Effect, Kind, Shader};
 use crate::isa::{Field, Reg, SampleData};
 use crate::numerics::Op;
 
 pub fn trim_results(shader: &mut Shader) {
-    let (needed, addresses) = (needed_values(shader), Addresses::new(shader));
+    let (needed, addresses) = (shader.needed_values(), Addresses::new(shader));
     Inserter::rewrite(shader, |mut inst, out| {
         let first = inst.results.iter().position(|it| needed[it.index()]).unwrap_or(0);
         let end = inst
@@ -15,7 +15,7 @@ pub fn trim_results(shader: &mut Shader) {
             .iter()
             .rposition(|it| needed[it.index()])
             .map_or(inst.results.len(), |last| last + 1);
-        match inst.effect() {
+        match inst.effect().filter(|effect| !effect.is_coherent()) {
             Some(Effect::Load(..)) => {
                 // Without a constant to change, a later start would cost an addition.
                 let start = addresses.extent(inst.args[0], 0).start;
@@ -29,13 +29,14 @@ pub fn trim_results(shader: &mut Shader) {
                 inst.results = inst.results[first..end].to_vec();
                 move_start(&mut inst, i64::from(coefficients) + 4 * first as i64, &addresses, out);
             }
-            Some(Effect::Sample(instr, level))
+            Some(Effect::Sample(instr, level, memory))
                 if end > 0
                     && instr.is(Field::SampleData, SampleData::Filtered)
                     && !instr.has(Field::Half) =>
             {
                 inst.results.truncate(end);
-                inst.kind = Kind::Effect(Effect::Sample(instr.with(Field::Channels, end as u32), level));
+                inst.kind =
+                    Kind::Effect(Effect::Sample(instr.with(Field::Channels, end as u32), level, memory));
             }
             Some(Effect::Unpack(conversion, element)) => {
                 let element = element + first as u8;

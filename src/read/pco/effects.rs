@@ -10,9 +10,10 @@ use crate::isa::{
 };
 use crate::numerics::Op;
 use crate::read::builder::{Name, Var};
+use crate::read::nir::Nir;
 use crate::read::source::one_of;
 
-impl Call<'_, '_> {
+impl<'a> Call<'_, 'a> {
     fn instr(&mut self, op: Opcode) -> Result<Instr> {
         self.instruction
             .modifiers
@@ -26,13 +27,19 @@ impl Call<'_, '_> {
         Ok((self.builder.op(Op::Pair, &halves), if is_scratch { Memory::Scratch } else { Memory::Global }))
     }
 
+    /// The shader's NIR, and the value of it that the instruction gives.
+    fn nir_result(&mut self) -> Option<(&'a Nir<'a>, u32)> {
+        let Ok(Place::Ssa(value)) = self.place(0) else { return None };
+        Some((self.state.origin.nir()?, value))
+    }
+
     pub fn load(&mut self) -> Result<()> {
         self.counter(1)?;
         let (count, (address, mut memory)) = (self.number(2, 1, 16)?, self.address(3)?);
-        if let (Some(nir), Place::Ssa(name)) = (self.state.origin.nir(), self.place(0)?)
-            && nir.is_read_only(name)
-        {
-            memory = Memory::ReadOnly;
+        match self.nir_result() {
+            Some((nir, value)) if nir.is_coherent(value) => memory = Memory::Coherent,
+            Some((nir, value)) if nir.is_read_only(value) => memory = Memory::ReadOnly,
+            _ => {}
         }
         let instr = self.instr(Opcode::Ld)?.with(Field::Count, count);
         self.request(Effect::Load(instr, memory), &[address], count as usize)
@@ -45,7 +52,7 @@ impl Call<'_, '_> {
     }
 
     fn flush_if_asked(&mut self, address: Var) -> Result<()> {
-        if self.flag("idf") { self.perform(Effect::Flush, &[address]) } else { Ok(()) }
+        if self.flag("idf") { self.flush_at(address) } else { Ok(()) }
     }
 
     fn store_with(&mut self, op: Opcode, counter_at: usize, mask: Option<Var>) -> Result<()> {
@@ -85,14 +92,18 @@ impl Call<'_, '_> {
     pub fn flush(&mut self) -> Result<()> {
         self.counter(0)?;
         let (address, _) = self.address(1)?;
+        self.flush_at(address)
+    }
+
+    fn flush_at(&mut self, address: Var) -> Result<()> {
+        self.state.has_flushed = true;
         self.perform(Effect::Flush, &[address])
     }
 
-    /// Mesa waits for its stores with a load whose result nothing uses. Here such a load would be dropped.
+    /// Mesa waits for an atomic on an image by loading its word again. Nothing uses the result.
     pub fn load_and_flush(&mut self) -> Result<()> {
-        let (address, memory) = self.address(1)?;
-        self.perform(Effect::Flush, &[address])?;
-        self.request(Effect::Load(Instr::new(Opcode::Ld).with(Field::Count, 1_u32), memory), &[address], 1)
+        let (load, (address, _)) = (Instr::new(Opcode::Ld).with(Field::Count, 1_u32), self.address(1)?);
+        self.request(Effect::Load(load, Memory::Coherent), &[address], 1)
     }
 
     pub fn atomic(&mut self) -> Result<()> {
@@ -176,10 +187,15 @@ impl Call<'_, '_> {
             Place::Null => None,
             _ => Some(self.register(first + 4, Bank::Shared)?),
         };
-        match instr.sample_outputs() {
-            0 => self.perform(Effect::Sample(instr, level), &args),
-            outputs => self.request(Effect::Sample(instr, level), &args, outputs),
+        if instr.sample_outputs() == 0 {
+            return self.perform(Effect::Sample(instr, level, Memory::Global), &args);
         }
+        let reads_coherent_image = instr.has(Field::TexelCoordinates)
+            && self.nir_result().is_some_and(|(nir, value)| nir.may_read_coherent_image(value));
+        // The driver's fence between kernels is an `idf`, and then samples that are there only to be waited for.
+        let memory =
+            if reads_coherent_image || self.state.has_flushed { Memory::Coherent } else { Memory::Global };
+        self.request(Effect::Sample(instr, level, memory), &args, instr.sample_outputs())
     }
 
     pub fn interpolate(&mut self, op: Opcode) -> Result<()> {

@@ -43,6 +43,8 @@ pub struct State<'a> {
     sinc: Option<(Var, Var)>,
     /// Their low words.
     scratch_addresses: FxHashSet<Var>,
+    /// There has been an `idf`.
+    has_flushed: bool,
 }
 
 struct Reader<'a> {
@@ -71,7 +73,16 @@ pub fn read(section: Section<'_>, origin: Origin<'_>, options: Options) -> Entry
     let (vectors, words, scratch_addresses) = Default::default();
     let mut reader = Reader {
         builder: Builder::default(),
-        state: State { section, origin, options, vectors, words, sinc: None, scratch_addresses },
+        state: State {
+            section,
+            origin,
+            options,
+            vectors,
+            words,
+            sinc: None,
+            scratch_addresses,
+            has_flushed: false,
+        },
         stage: None,
         function: None,
         has_ended: false,
@@ -200,6 +211,9 @@ impl<'a> Reader<'a> {
 
     fn finish(self) -> Result<Shader> {
         let mut shader = self.builder.finish(self.stage)?;
+        if let Some(nir) = self.state.origin.nir().filter(|_| shader.stage == Stage::Vertex) {
+            shader.vertex_inputs = shader.vertex_inputs.max(nir.vertex_inputs());
+        }
         let nir = self.state.origin.nir().filter(|_| shader.stage == Stage::Compute);
         shader.workgroup_size = nir.and_then(|nir| nir.workgroup_size);
         shader.skips_overlap_checks =

@@ -131,7 +131,7 @@ impl<'a> Parts<'a> {
     }
 
     fn memory(&mut self) -> Memory {
-        let mut kinds = [Memory::ReadOnly, Memory::Scratch, Memory::Global].into_iter();
+        let mut kinds = [Memory::ReadOnly, Memory::Scratch, Memory::Global, Memory::Coherent].into_iter();
         kinds.find(|memory| self.modifiers.flag(memory.name())).unwrap_or(Memory::Global)
     }
 
@@ -146,7 +146,7 @@ impl<'a> Parts<'a> {
 
     fn sample(&mut self) -> Result<Effect> {
         let level = self.modifiers.assigned("level").map(|text| register(self.line, text)).transpose()?;
-        Ok(Effect::Sample(self.modifiers.instr(Opcode::Smp)?, level))
+        Ok(Effect::Sample(self.modifiers.instr(Opcode::Smp)?, level, self.memory()))
     }
 
     fn coefficient(&mut self) -> Result<u16> {

@@ -170,6 +170,6 @@ impl Call<'_, '_> {
         };
         let args =
             [self.read_all(2, 4)?, self.read_all(4, 4)?, self.read_all(3, instr.sample_inputs())?].concat();
-        self.request(Effect::Sample(instr, level), &args, instr.sample_outputs())
+        self.request(Effect::Sample(instr, level, Memory::Global), &args, instr.sample_outputs())
     }
 }
