@@ -29,22 +29,26 @@ fn ensure(holds: bool, message: impl FnOnce() -> String) -> Faulty<()> {
 }
 
 impl Binary {
+    /// Holds the groups to all that they owe this shader.
     pub fn new(shader: &Shader, groups: &[Group], options: &Options) -> Faulty<Self> {
+        let binary = Self::without_ir(groups, options.core.max_temps(), shader.vertex_inputs.into())?;
+        for (at, slot) in (0..).zip(&binary.slots) {
+            slot.check(shader, options).map_err(|fault| fault.in_group(at))?;
+        }
+        check_precision(shader, groups)?;
+        Ok(binary)
+    }
+
+    /// Holds the groups only to what any binary must keep, whatever it was compiled from.
+    pub fn without_ir(groups: &[Group], temps: u32, vertex_inputs: u32) -> Faulty<Self> {
         let offsets = isa::offsets(groups);
-        let mut binary = Self {
-            slots: Vec::with_capacity(groups.len()),
-            temps: options.core.max_temps(),
-            vertex_inputs: shader.vertex_inputs.into(),
-        };
+        let mut binary = Self { slots: Vec::with_capacity(groups.len()), temps, vertex_inputs };
         for (at, &group) in groups.iter().enumerate() {
-            let slot =
-                Slot::new(group, at, &offsets).and_then(|slot| slot.check(shader, options).map(|()| slot));
-            binary.slots.push(slot.map_err(|fault| fault.in_group(at as u32))?);
+            binary.slots.push(Slot::new(group, at, &offsets).map_err(|fault| fault.in_group(at as u32))?);
         }
         for at in 0..binary.slots.len() {
             binary.check_place(at, groups).map_err(|fault| fault.in_group(at as u32))?;
         }
-        check_precision(shader, groups)?;
         Ok(binary)
     }
 

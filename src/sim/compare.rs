@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::environment::Environment;
 use super::trace::{Event, Place, Read};
 use super::world::World;
 use super::{Fault, Faulty};

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::binary::Binary;
+use super::environment::Environment;
 use super::inputs::{Case, Inputs};
 use super::interpret::Interpreter;
 use super::lanes::{TASK_SIZE, Team};

@@ -46,7 +46,7 @@ pub struct Interpreter<'a> {
     pub visits: Vec<(u8, Lanes)>,
 }
 
-impl Task for Interpreter<'_> {
+impl Task<World<'_>> for Interpreter<'_> {
     fn resume(&mut self, world: &mut World, meter: &mut Meter) -> Faulty<Pause> {
         while let Some(&step) = self.program.steps.get(self.next) {
             self.next += 1;
@@ -330,7 +330,7 @@ impl<'a> Interpreter<'a> {
                 let reg = fixed(reg, args, world);
                 let old = world.register(reg, client(0));
                 let new = match op {
-                    SharedOp::Update(op) => world.update(op, old, args[0]),
+                    SharedOp::Update(op) => old.updated(op, args[0], world.model),
                     SharedOp::CompareExchange => {
                         let matches =
                             Word::apply(Op::compare(Relation::Eq, TestType::U32), &[old, args[0]], model);

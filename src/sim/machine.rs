@@ -1,16 +1,15 @@
 //! Runs a binary, one task of lanes in step.
 
 use super::binary::{Binary, Slot};
-use super::blame;
 use super::circuit::{Circuit, Gate, Wire};
+use super::environment::Environment;
 use super::lanes::{Lanes, Team, each, those};
 use super::registers::Registers;
 use super::requests::{Pending, Uses};
 use super::schedule::{Meter, Pause, Task};
-use super::trace::{Action, Place};
 use super::units;
 use super::word::Word;
-use super::world::{Cause, Client, World};
+use super::world::Cause;
 use super::{Fault, Faulty};
 use crate::isa::{Bank, BranchKind, Condition, Field, Instr, MaskCondition, Opcode, Reg};
 use crate::numerics::Op;
@@ -34,15 +33,15 @@ pub struct Machine<'a> {
     pub reached: Vec<bool>,
 }
 
-impl Task for Machine<'_> {
-    fn resume(&mut self, world: &mut World, meter: &mut Meter) -> Faulty<Pause> {
+impl<E: Environment> Task<E> for Machine<'_> {
+    fn resume(&mut self, world: &mut E, meter: &mut Meter) -> Faulty<Pause> {
         loop {
             let at = self.next;
             let slot = &self.binary.slots[at];
             self.next += 1;
-            world.trace.site = at as u32;
             meter.work += 2 + 3 * u64::from(self.enabled.count_ones());
-            let lanes = self.group(slot, world).map_err(|fault| fault.in_group(at as u32))?;
+            let lanes = world.begin_group(at as u32).and_then(|()| self.group(slot, world));
+            let lanes = lanes.map_err(|fault| fault.in_group(at as u32))?;
             self.reached[at] |= lanes != 0;
             match slot.action {
                 Some(instr) if instr.op == Opcode::Mutex && lanes != 0 => return Ok(Pause::Mutex(instr)),
@@ -85,13 +84,19 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn read_p0(&self, lane: usize, world: &mut World) -> Faulty<Word> {
+    fn read_p0(&self, lane: usize, world: &mut impl Environment) -> Faulty<Word> {
         self.check_p0_is_free()?;
         Ok(self.p0[lane].unwrap_or_else(|| world.garbage(Cause::UnwrittenP0)))
     }
 
     /// Those of the lanes in which p0 is as wanted. It must be determined, since `what` hangs on it.
-    fn where_p0(&self, wanted: bool, lanes: Lanes, what: &str, world: &mut World) -> Faulty<Lanes> {
+    fn where_p0(
+        &self,
+        wanted: bool,
+        lanes: Lanes,
+        what: &str,
+        world: &mut impl Environment,
+    ) -> Faulty<Lanes> {
         each(lanes).try_fold(0, |set, lane| {
             let p0 = self.read_p0(lane, world)?;
             let holds = p0
@@ -102,7 +107,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs a group, and gives the lanes that took part.
-    fn group(&mut self, slot: &Slot, world: &mut World) -> Faulty<Lanes> {
+    fn group(&mut self, slot: &Slot, world: &mut impl Environment) -> Faulty<Lanes> {
         let condition = slot.group.condition;
         let candidates = if condition == Condition::All { self.team.lanes() } else { self.enabled };
         let is_predicated = matches!(condition, Condition::P0 | Condition::NotP0);
@@ -139,7 +144,7 @@ impl<'a> Machine<'a> {
 
     /// Where p0 is garbage a predicated group may or may not run, so only what both ways agree on stays
     /// determined. Gives those lanes.
-    fn blur_unsure_lanes(&mut self, slot: &Slot, world: &mut World) -> Faulty<Lanes> {
+    fn blur_unsure_lanes(&mut self, slot: &Slot, world: &mut impl Environment) -> Faulty<Lanes> {
         let unsure = those(self.enabled, |lane| self.p0[lane].and_then(Word::truth).is_none());
         if unsure != 0 {
             self.evaluate(&slot.circuit, unsure, world)?;
@@ -151,7 +156,7 @@ impl<'a> Machine<'a> {
                 let reg = self.registers.resolve(reg, lane, world)?;
                 let word = if matches!(reg.0, Bank::Temp | Bank::VertexIn) {
                     let old = self.registers.read(reg, lane, world)?;
-                    Word::apply(Op::Select, &[p0, old, self.wire(wire, lane)], world.model)
+                    Word::apply(Op::Select, &[p0, old, self.wire(wire, lane)], world.model())
                 } else {
                     p0.opened(p0.origin)
                 };
@@ -186,8 +191,14 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn mask_op(&mut self, instr: Instr, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
-        let number = |machine: &Self, source: usize, lane: usize, world: &mut World| {
+    fn mask_op<E: Environment>(
+        &mut self,
+        instr: Instr,
+        slot: &Slot,
+        lanes: Lanes,
+        world: &mut E,
+    ) -> Faulty<()> {
+        let number = |machine: &Self, source: usize, lane: usize, world: &mut E| {
             let reg = slot.group.sources[source].unwrap_or(Reg::ZERO);
             let word = machine.registers.read_operand(reg, lane, world)?;
             world.require(word, "the execution mask", machine.team.first + lane).map(|bits| bits as u32)
@@ -230,7 +241,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn issue(&mut self, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
+    fn issue(&mut self, slot: &Slot, lanes: Lanes, world: &mut impl Environment) -> Faulty<()> {
         self.evaluate(&slot.circuit, lanes, world)?;
         self.write_back(&slot.circuit, lanes, slot.group.atomic, world)?;
         match slot.action {
@@ -240,13 +251,13 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn evaluate(&mut self, circuit: &Circuit, lanes: Lanes, world: &mut World) -> Faulty<()> {
+    fn evaluate(&mut self, circuit: &Circuit, lanes: Lanes, world: &mut impl Environment) -> Faulty<()> {
         let width = self.team.width();
         // A slope looks at the other lanes of the quad, whether or not they are enabled.
         let lanes = if circuit.has_slope { Team { count: width, ..self.team }.lanes() } else { lanes };
         let mut wires = std::mem::take(&mut self.wires);
         wires.resize(wires.len().max(circuit.nodes.len() * width), Word::default());
-        let model = world.model;
+        let model = world.model();
         for (at, node) in circuit.nodes.iter().enumerate().filter(|(_, node)| node.is_live) {
             let input = |wires: &[Word], operand: usize, lane: usize| {
                 wires[usize::from(node.inputs[operand]) * width + lane]
@@ -271,9 +282,9 @@ impl<'a> Machine<'a> {
                 }
                 Gate::Link => wires[output].fill(self.link.unwrap_or_else(|| world.garbage(Cause::Undriven))),
                 Gate::Undriven => wires[output].fill(world.garbage(Cause::Undriven)),
-                Gate::Coverage(instr, word) => fill(&mut |_, lane| {
-                    units::coverage(world, instr, word, Client { lane: self.team.first + lane, value: None })
-                }),
+                Gate::Coverage(instr, word) => {
+                    fill(&mut |_, lane| world.coverage(instr, word, self.team.first + lane))
+                }
                 Gate::Slope(op) => fill(&mut |wires, lane| {
                     units::slope(units::slope_lanes(op, lane).map(|end| input(wires, 0, end)), model)
                 }),
@@ -285,14 +296,12 @@ impl<'a> Machine<'a> {
                 }),
             }
         }
-        if world.ir_words.is_some() {
-            blame::mark_strays(circuit, &mut wires, width, lanes, world);
-        }
+        world.inspect(circuit, &mut wires, width, lanes);
         self.wires = wires;
         Ok(())
     }
 
-    fn read(&self, reg: Reg, lanes: Lanes, output: &mut [Word], world: &mut World) -> Faulty<()> {
+    fn read(&self, reg: Reg, lanes: Lanes, output: &mut [Word], world: &mut impl Environment) -> Faulty<()> {
         if let Some(words) = self.registers.plain(reg, lanes) {
             output.copy_from_slice(words);
         } else if reg.index.is_none() && world.is_uniform((reg.bank, reg.number.into())) {
@@ -305,7 +314,13 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn write_back(&mut self, circuit: &Circuit, lanes: Lanes, atomic: bool, world: &mut World) -> Faulty<()> {
+    fn write_back(
+        &mut self,
+        circuit: &Circuit,
+        lanes: Lanes,
+        atomic: bool,
+        world: &mut impl Environment,
+    ) -> Faulty<()> {
         let writes_pixels = circuit.writes.iter().any(|(reg, _)| reg.bank == Bank::PixelOut);
         if writes_pixels && self.pending.iter().any(|pending| pending.has_feedback) {
             return Err(Fault::new("a pixel output is written before the wdf of an alpha or depth feedback"));
@@ -322,7 +337,13 @@ impl<'a> Machine<'a> {
     }
 
     /// The backend and control ops that are done at once.
-    fn backend(&mut self, instr: Instr, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
+    fn backend(
+        &mut self,
+        instr: Instr,
+        slot: &Slot,
+        lanes: Lanes,
+        world: &mut impl Environment,
+    ) -> Faulty<()> {
         use Opcode::{
             UvswEmit, UvswEmitEnd, UvswEndTask, UvswWrite, UvswWriteAt, UvswWriteAtEnd, UvswWriteEnd,
         };
@@ -341,22 +362,17 @@ impl<'a> Machine<'a> {
                 {
                     let address = operands.get(1).copied().unwrap_or(instr.get(Field::Address).into());
                     let address = world.require(address, "the output's address", lane)? as u32;
-                    world.trace.record(
-                        lane,
-                        Place::VertexOutput(address.wrapping_add(repeat)),
-                        Action::Write,
-                        operands[0],
-                    );
+                    world.graphics()?.write_vertex_output(address.wrapping_add(repeat), operands[0], lane);
                 }
             }
             match instr.op {
                 UvswWriteEnd | UvswWriteAtEnd | UvswEmitEnd => {
                     [UvswEmit, UvswEndTask]
                         .into_iter()
-                        .for_each(|op| world.trace.signal(lane, Instr::new(op), &[]));
+                        .for_each(|op| world.signal(Instr::new(op), &[], lane));
                 }
                 UvswWrite | UvswWriteAt | Opcode::Setl | Opcode::Savl | Opcode::Savmsk | Opcode::Nop => {}
-                _ => world.trace.signal(lane, instr, &operands),
+                _ => world.signal(instr, &operands, lane),
             }
         }
         Ok(())

@@ -11,6 +11,7 @@ mod clamp;
 mod compare;
 #[cfg(test)]
 mod dispatch;
+mod environment;
 mod fault;
 mod inputs;
 mod interpret;

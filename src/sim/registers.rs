@@ -1,8 +1,9 @@
 //! A task's own registers: which lanes have written each, and which requests still use it.
 
+use super::environment::Environment;
 use super::lanes::{Lanes, Team, each};
 use super::word::Word;
-use super::world::{Cause, Client, Fixed, World};
+use super::world::{Cause, Fixed};
 use super::{Fault, Faulty};
 use crate::isa::{Bank, Reg, constant_value};
 
@@ -58,15 +59,15 @@ impl Registers {
     }
 
     /// The register that an operand means in this lane.
-    pub fn resolve(&self, reg: Reg, lane: usize, world: &mut World) -> Faulty<Fixed> {
+    pub fn resolve(&self, reg: Reg, lane: usize, world: &mut impl Environment) -> Faulty<Fixed> {
         let Some(index) = reg.index else { return Ok((reg.bank, reg.number.into())) };
         let offset = self.read((Bank::Index, index.into()), lane, world)?;
         let offset = world.require(offset, "an index", self.team.first + lane)?;
         Ok((reg.bank, u32::from(reg.number).wrapping_add(offset as u32)))
     }
 
-    pub fn read(&self, reg: Fixed, lane: usize, world: &mut World) -> Faulty<Word> {
-        let outside = Client { lane: self.team.first + lane, value: None };
+    pub fn read(&self, reg: Fixed, lane: usize, world: &mut impl Environment) -> Faulty<Word> {
+        let outside = self.team.first + lane;
         let too_soon = || self.fault(lane, reg, "is read before the wdf of the request that writes it");
         let Some(row) = self.row(reg) else {
             return match reg.0 {
@@ -76,7 +77,7 @@ impl Registers {
                         .map_or_else(|| world.garbage(Cause::Undriven), Word::from))
                 }
                 bank if self.filling.contains(&Some(bank)) => Err(too_soon()),
-                _ => Ok(world.register(reg, outside)),
+                _ => world.read_register(reg, outside),
             };
         };
         let status = self.statuses[row];
@@ -85,14 +86,14 @@ impl Registers {
         } else if status.written >> lane & 1 == 1 {
             Ok(self.words[row * self.team.width() + lane])
         } else if reg.0 == Bank::VertexIn {
-            Ok(world.register(reg, outside))
+            world.read_register(reg, outside)
         } else {
             Ok(world.garbage(Cause::Unwritten(Reg::new(reg.0, reg.1 as u16))))
         }
     }
 
     /// Reads an operand whose value may yet be ignored, so that even its index may be garbage.
-    pub fn read_operand(&self, reg: Reg, lane: usize, world: &mut World) -> Faulty<Word> {
+    pub fn read_operand(&self, reg: Reg, lane: usize, world: &mut impl Environment) -> Faulty<Word> {
         if let Some(index) = reg.index {
             let offset = self.read((Bank::Index, index.into()), lane, world)?;
             if offset.open != 0 {
@@ -116,17 +117,14 @@ impl Registers {
         reg: Fixed,
         lane: usize,
         word: Word,
-        world: &mut World,
+        world: &mut impl Environment,
         atomic: bool,
     ) -> Faulty<()> {
         let Some(row) = self.row(reg) else {
             return match reg.0 {
                 Bank::Temp => Err(self.fault(lane, reg, "is past the core's temps")),
                 Bank::VertexIn => Err(self.fault(lane, reg, "is past the vertex inputs that the IR names")),
-                _ => {
-                    world.set_register(self.team.first + lane, reg, word, atomic);
-                    Ok(())
-                }
+                _ => world.write_register(reg, self.team.first + lane, word, atomic),
             };
         };
         let status = &mut self.statuses[row];
@@ -144,7 +142,7 @@ impl Registers {
         reg: Reg,
         lanes: Lanes,
         words: &[Word],
-        world: &mut World,
+        world: &mut impl Environment,
         atomic: bool,
     ) -> Faulty<()> {
         let is_free = |status: Status| status.awaited == [0; 2] && status.lent == [0; 2];

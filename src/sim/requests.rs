@@ -6,12 +6,12 @@
 use smallvec::SmallVec;
 
 use super::binary::Slot;
-
+use super::environment::Environment;
 use super::lanes::{Lanes, each, quad_of};
 use super::machine::Machine;
 use super::units;
 use super::word::Word;
-use super::world::{Burst, Client, Fixed, World};
+use super::world::{Burst, Fixed};
 use super::{Fault, Faulty};
 use crate::isa::{AtomicOp, Bank, Field, Group, Instr, Opcode, Reg};
 use crate::numerics::Op;
@@ -57,7 +57,13 @@ impl Pending {
 }
 
 impl Machine<'_> {
-    pub fn request(&mut self, instr: Instr, slot: &Slot, lanes: Lanes, world: &mut World) -> Faulty<()> {
+    pub fn request(
+        &mut self,
+        instr: Instr,
+        slot: &Slot,
+        lanes: Lanes,
+        world: &mut impl Environment,
+    ) -> Faulty<()> {
         let counter = instr.get(Field::Counter) as usize;
         // No lane's results may land before its neighbours have read its coordinates.
         let mut uses = std::mem::take(&mut self.uses);
@@ -87,9 +93,9 @@ pub struct Uses {
 }
 
 /// A request in one lane.
-struct Request<'a, 'm, 'w> {
+struct Request<'a, 'm, E> {
     machine: &'a mut Machine<'m>,
-    world: &'a mut World<'w>,
+    world: &'a mut E,
     group: &'a Group,
     instr: Instr,
     /// The lane's number in its task.
@@ -97,9 +103,10 @@ struct Request<'a, 'm, 'w> {
     uses: &'a mut Uses,
 }
 
-impl Request<'_, '_, '_> {
-    fn client(&self) -> Client {
-        Client { lane: self.machine.team.first + self.at, value: None }
+impl<E: Environment> Request<'_, '_, E> {
+    /// The lane's number in its workgroup.
+    fn lane(&self) -> usize {
+        self.machine.team.first + self.at
     }
 
     fn pending(&mut self) -> &mut Pending {
@@ -136,11 +143,7 @@ impl Request<'_, '_, '_> {
 
     fn address(&mut self) -> Faulty<u64> {
         let halves = self.words(Field::AddressSlot, 2)?;
-        self.world.require(
-            Word::apply(Op::Pair, &halves, self.world.model),
-            "its address",
-            self.client().lane,
-        )
+        self.world.require(Word::apply(Op::Pair, &halves, self.world.model()), "its address", self.lane())
     }
 
     /// The words that the request moves. Requests may finish in any order, so two that overlap must both be loads.
@@ -155,7 +158,7 @@ impl Request<'_, '_, '_> {
             } else {
                 "it reads memory before the wdf of a store to it"
             };
-            return Err(Fault::new(message).in_lane(self.client().lane));
+            return Err(Fault::new(message).in_lane(self.lane()));
         }
         let lane = self.at;
         self.pending().accesses.push(Access { lane, burst, writes });
@@ -168,14 +171,13 @@ impl Request<'_, '_, '_> {
     }
 
     fn perform(&mut self, values: &[Word]) -> Faulty<()> {
-        let (instr, client) = (self.instr, self.client());
-        let lane = client.lane;
+        let (instr, lane) = (self.instr, self.lane());
         let count = instr.get(Field::Count) as usize;
         match instr.op {
             Opcode::Ld => {
                 let (burst, dest) = (self.burst(count, false)?, self.named(3)?);
                 for at in 0..count {
-                    let word = self.world.load(burst, at, client)?;
+                    let word = self.world.load_word(burst, at, lane)?;
                     self.give(dest, at, word);
                 }
             }
@@ -184,30 +186,30 @@ impl Request<'_, '_, '_> {
                 let mask =
                     if instr.op == Opcode::StTiled { self.words(Field::MaskSlot, 1)?.pop() } else { None };
                 for (at, word) in self.words(Field::DataSlot, count)?.into_iter().enumerate() {
-                    self.world.store(burst, at, lane, word, mask)?;
+                    self.world.store_word(burst, at, lane, word, mask)?;
                 }
             }
             Opcode::LdCounted | Opcode::StCounted => self.transfer()?,
             Opcode::Idf => {
                 let address = Word::exact(self.address()?);
-                self.world.trace.signal(lane, instr, &[address]);
+                self.world.signal(instr, &[address], lane);
             }
             Opcode::Atomic => {
                 let address = self.burst(1, true)?.address;
                 let operand = self.words(Field::AddressSlot, 3)?[2];
                 let op = instr.choice(Field::Atomic).unwrap_or(AtomicOp::Add);
-                let old = self.world.atomic(op, address, operand, client);
+                let old = self.world.update_word(op, address, operand, lane)?;
                 let dest = self.named(instr.get(Field::DataSlot))?;
                 self.give(dest, 0, old);
             }
             Opcode::Smp => self.sample()?,
             Opcode::Fitr | Opcode::Ditr => self.interpolate(count)?,
             Opcode::Alpha if instr.has(Field::NoFeedback) => {
-                self.machine.p0[self.at] = Some(units::alpha_test(self.world, values, client));
+                self.machine.p0[self.at] = Some(self.world.graphics()?.alpha_test(values, lane));
                 self.pending().writes_p0 = true;
             }
             _ => {
-                self.world.trace.signal(lane, instr, values);
+                self.world.signal(instr, values, lane);
                 self.pending().has_feedback = true;
             }
         }
@@ -215,7 +217,7 @@ impl Request<'_, '_, '_> {
     }
 
     fn transfer(&mut self) -> Faulty<()> {
-        let (instr, lane) = (self.instr, self.client().lane);
+        let (instr, lane) = (self.instr, self.lane());
         let loads = instr.op == Opcode::LdCounted;
         let count = self.words(Field::CountSlot, 1)?[0];
         let count = Burst::counted(self.world.require(count, "its count", lane)?);
@@ -233,7 +235,7 @@ impl Request<'_, '_, '_> {
     }
 
     fn sample(&mut self) -> Faulty<()> {
-        let (instr, client) = (self.instr, self.client());
+        let (instr, lane) = (self.instr, self.lane());
         let [mut operands, mut quad] = [SmallVec::<[Word; 16]>::new(), SmallVec::new()];
         for (slot, count) in [(0, 4), (2, 4), (1, instr.sample_inputs())] {
             operands.extend_from_slice(&self.words_in(self.at, slot, count)?);
@@ -243,16 +245,16 @@ impl Request<'_, '_, '_> {
             quad.extend_from_slice(&self.words_in(other, 1, slope_words)?);
         }
         let level = self.group.sources[3].filter(|reg| reg.bank != Bank::Const);
-        let question = units::sample(self.world, client.lane, instr, level, &operands, &quad);
-        for at in 0..instr.sample_outputs() {
-            let (dest, word) = (self.named(4)?, question.answer(at, self.world, client));
+        let texels = self.world.graphics()?.sample(instr, level, &operands, &quad, lane);
+        for (at, word) in texels.into_iter().enumerate() {
+            let dest = self.named(4)?;
             self.give(dest, at, word);
         }
         Ok(())
     }
 
     fn interpolate(&mut self, count: usize) -> Faulty<()> {
-        let (instr, client) = (self.instr, self.client());
+        let (instr, lane) = (self.instr, self.lane());
         let [coefficients, w, dest] = if instr.op == Opcode::Ditr {
             let indexed = |number, index| Reg {
                 index: (instr.get(index) as u8).checked_sub(1),
@@ -272,7 +274,8 @@ impl Request<'_, '_, '_> {
         let number = |(bank, number): Fixed| if bank == Bank::Coeff { number } else { !number };
         let (first, w, dest) = (number(coefficients?), number(w?), dest?);
         for at in 0..count {
-            let varying = units::interpolate(self.world, instr, first.wrapping_add(4 * at as u32), w, client);
+            let varying =
+                self.world.graphics()?.interpolate(instr, first.wrapping_add(4 * at as u32), w, lane);
             self.give(dest, at, varying);
         }
         Ok(())

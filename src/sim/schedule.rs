@@ -1,7 +1,7 @@
 //! Runs the tasks of a workgroup, each until it has to wait at a mutex.
 
 use super::Faulty;
-use super::world::World;
+use super::environment::Environment;
 use crate::isa::{Field, Instr, MutexOp};
 
 /// The mutex behind which Mesa counts the tasks that have reached a barrier.
@@ -14,8 +14,8 @@ pub enum Pause {
     Exhausted,
 }
 
-pub trait Task {
-    fn resume(&mut self, world: &mut World, meter: &mut Meter) -> Faulty<Pause>;
+pub trait Task<E> {
+    fn resume(&mut self, world: &mut E, meter: &mut Meter) -> Faulty<Pause>;
 }
 
 /// Counts work, in ops times lanes.
@@ -28,9 +28,8 @@ pub struct Meter {
 
 impl Meter {
     /// Notes that a task goes round a loop, and says whether it may.
-    pub fn allows_iteration(&self, world: &mut World) -> bool {
-        world.iterations += 1;
-        self.work <= self.work_limit && world.iterations <= self.iteration_limit
+    pub fn allows_iteration(&self, world: &mut impl Environment) -> bool {
+        world.count_iteration() <= self.iteration_limit && self.work <= self.work_limit
     }
 }
 
@@ -43,7 +42,7 @@ enum State {
 }
 
 /// Says whether all tasks reached their end.
-pub fn run(tasks: &mut [impl Task], world: &mut World, meter: &mut Meter) -> Faulty<bool> {
+pub fn run<E: Environment>(tasks: &mut [impl Task<E>], world: &mut E, meter: &mut Meter) -> Faulty<bool> {
     let mut states = vec![State::Ready; tasks.len()];
     let mut holders = [None::<usize>; 16];
     let mut turn = 0;
@@ -60,8 +59,7 @@ pub fn run(tasks: &mut [impl Task], world: &mut World, meter: &mut Meter) -> Fau
         if let State::Locking(mutex) = std::mem::replace(&mut states[task], State::Ready) {
             holders[mutex] = Some(task);
         }
-        world.turn += 1;
-        world.in_barrier = holders[BARRIER] == Some(task);
+        world.begin_turn(holders[BARRIER] == Some(task));
         let instr = match tasks[task].resume(world, meter)? {
             Pause::Mutex(instr) => instr,
             Pause::Exhausted => return Ok(false),

@@ -3,6 +3,7 @@
 use std::hash::Hasher;
 
 use super::Faulty;
+use super::environment::Environment;
 use super::inputs::Mixer;
 use super::lanes::QUAD;
 use super::trace::{Action, Place};
@@ -132,16 +133,15 @@ pub fn slope([from, to]: [Word; 2], model: Model) -> Word {
 }
 
 /// Moves a burst between memory and the registers from `first` on.
-pub fn transfer(world: &mut World, lane: usize, burst: Burst, (bank, first): Fixed) -> Faulty<()> {
-    let client = Client { lane, value: None };
+pub fn transfer(world: &mut impl Environment, lane: usize, burst: Burst, (bank, first): Fixed) -> Faulty<()> {
     for at in 0..burst.count {
         let reg = (bank, first.wrapping_add(at as u32));
         if burst.instr.op == Opcode::LdCounted {
-            let word = world.load(burst, at, client)?;
-            world.set_register(lane, reg, word, false);
+            let word = world.load_word(burst, at, lane)?;
+            world.write_register(reg, lane, word, false)?;
         } else {
-            let word = world.register(reg, client);
-            world.store(burst, at, lane, word, None)?;
+            let word = world.read_register(reg, lane)?;
+            world.store_word(burst, at, lane, word, None)?;
         }
     }
     Ok(())

@@ -7,7 +7,9 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
+use super::inputs::Mixer;
 use super::lanes::{Lanes, each};
+use crate::isa::AtomicOp;
 use crate::numerics::float::{self, SIGN};
 use crate::numerics::{Format, Model, Op, Relation, TestType, Width};
 
@@ -32,6 +34,11 @@ impl From<u32> for Word {
 impl Word {
     pub fn exact(bits: u64) -> Self {
         Self { bits, open: 0, origin: 0 }
+    }
+
+    /// Arbitrary bits, none of which can be relied on.
+    pub fn garbage(origin: u32) -> Self {
+        Self::from(Mixer::of(origin).word()).opened(origin)
     }
 
     pub fn low(self) -> u32 {
@@ -93,6 +100,23 @@ impl Word {
         }
         let result = Self::exact(op.eval(&bits[..args.len()], model));
         if open == 0 { result } else { result.tainted_by(op, args, model) }
+    }
+
+    /// What an atomic op leaves in place of this word.
+    pub fn updated(self, op: AtomicOp, operand: Self, model: Model) -> Self {
+        let with = |op, operand| Self::apply(op, &[self, operand], model);
+        match op {
+            AtomicOp::Add => with(Op::IAdd, operand),
+            AtomicOp::Sub => with(Op::IAdd, Self::apply(Op::INeg, &[operand], model)),
+            AtomicOp::Exchange => operand,
+            AtomicOp::UMin => with(Op::Min(TestType::U32), operand),
+            AtomicOp::SMin => with(Op::Min(TestType::S32), operand),
+            AtomicOp::UMax => with(Op::Max(TestType::U32), operand),
+            AtomicOp::SMax => with(Op::Max(TestType::S32), operand),
+            AtomicOp::And => with(Op::AND, operand),
+            AtomicOp::Or => with(Op::OR, operand),
+            AtomicOp::Xor => with(Op::XOR, operand),
+        }
     }
 
     /// Applies an op in several lanes. `inputs` and `output` say where in `words` each one's first lane is.

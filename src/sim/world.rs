@@ -4,6 +4,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::environment::Environment;
 use super::inputs::{Asker, Inputs, Mixer};
 use super::lanes::{TASK_SIZE, Team};
 use super::program::Program;
@@ -12,7 +13,7 @@ use super::word::Word;
 use super::{Fault, Faulty, Options, Spill};
 use crate::ir::{Memory, Stage, Value};
 use crate::isa::{AtomicOp, Bank, Field, Instr, Opcode, Reg, special};
-use crate::numerics::{Model, Op, TestType};
+use crate::numerics::Model;
 
 /// The same for a whole workgroup, which finds its memory by it when that lies outside the coefficient bank.
 const CLUSTER_NUMBER: u32 = 45;
@@ -38,6 +39,22 @@ pub enum Cause {
     Undriven,
     /// The IR never has this word.
     Stray(u64),
+}
+
+impl Cause {
+    /// Names a word that this group met.
+    pub fn describe(self, group: u32) -> String {
+        match self {
+            Self::Unwritten(reg) => format!("{reg}, which is unwritten when group {group} reads it"),
+            Self::UnwrittenP0 => format!("p0, which is unwritten when group {group} reads it"),
+            Self::UnwrittenSpill => format!("spill memory that is unwritten when group {group} loads it"),
+            Self::NotAnInput((bank, number)) => {
+                format!("{bank}{number}, which group {group} reads and the IR does not")
+            }
+            Self::Stray(bits) => format!("{bits:#010x}, which group {group} computes"),
+            Self::Undriven => format!("a result that no op of group {group} gives"),
+        }
+    }
 }
 
 /// A lane that asks for something, and the IR value that the answer is for.
@@ -122,13 +139,7 @@ impl<'a> World<'a> {
         self.origins.len() as u32
     }
 
-    /// A word that nothing determines.
-    pub fn garbage(&mut self, cause: Cause) -> Word {
-        let origin = self.new_origin(cause);
-        Word::from(Mixer::of(origin).word()).opened(origin)
-    }
-
-    fn origin(&self, word: Word) -> Option<(u32, Cause)> {
+    pub fn origin(&self, word: Word) -> Option<(u32, Cause)> {
         self.origins.get((word.origin as usize).checked_sub(1)?).copied()
     }
 
@@ -138,30 +149,6 @@ impl<'a> World<'a> {
             (group, Cause::Stray(bits)) => Some((group, bits)),
             _ => None,
         }
-    }
-
-    pub fn origin_of(&self, word: Word) -> String {
-        let Some((group, cause)) = self.origin(word) else {
-            return "a word that two lanes raced to write".to_owned();
-        };
-        match cause {
-            Cause::Unwritten(reg) => format!("{reg}, which is unwritten when group {group} reads it"),
-            Cause::UnwrittenP0 => format!("p0, which is unwritten when group {group} reads it"),
-            Cause::UnwrittenSpill => format!("spill memory that is unwritten when group {group} loads it"),
-            Cause::NotAnInput((bank, number)) => {
-                format!("{bank}{number}, which group {group} reads and the IR does not")
-            }
-            Cause::Stray(bits) => format!("{bits:#010x}, which group {group} computes"),
-            Cause::Undriven => format!("a result that no op of group {group} gives"),
-        }
-    }
-
-    /// The bits of a word that must be determined, since `what` hangs on it.
-    pub fn require(&self, word: Word, what: &str, lane: usize) -> Faulty<u64> {
-        if word.open == 0 {
-            return Ok(word.bits);
-        }
-        Err(Fault::new(format!("{what} depends on {}", self.origin_of(word))).in_lane(lane))
     }
 
     fn register_owner(bank: Bank, lane: usize) -> usize {
@@ -319,26 +306,9 @@ impl<'a> World<'a> {
         let instr = Instr::new(Opcode::Atomic).with(Field::Atomic, op);
         self.trace.signal(client.lane, instr, &[Word::exact(address), operand]);
         let old = self.peek(address, client);
-        let new = self.update(op, old, operand);
+        let new = old.updated(op, operand, self.model);
         self.memory.insert((address, self.memory_owner(client.lane)), (new, None));
         old
-    }
-
-    /// What an atomic op leaves in place of `old`.
-    pub fn update(&self, op: AtomicOp, old: Word, operand: Word) -> Word {
-        let with = |op, operand| Word::apply(op, &[old, operand], self.model);
-        match op {
-            AtomicOp::Add => with(Op::IAdd, operand),
-            AtomicOp::Sub => with(Op::IAdd, Word::apply(Op::INeg, &[operand], self.model)),
-            AtomicOp::Exchange => operand,
-            AtomicOp::UMin => with(Op::Min(TestType::U32), operand),
-            AtomicOp::SMin => with(Op::Min(TestType::S32), operand),
-            AtomicOp::UMax => with(Op::Max(TestType::U32), operand),
-            AtomicOp::SMax => with(Op::Max(TestType::S32), operand),
-            AtomicOp::And => with(Op::AND, operand),
-            AtomicOp::Or => with(Op::OR, operand),
-            AtomicOp::Xor => with(Op::XOR, operand),
-        }
     }
 
     /// The words that were written, with their addresses.

@@ -1,0 +1,200 @@
+//! What the simulator needs from outside a task's lanes.
+//!
+//! A check answers from a [`World`], which makes up inputs and keeps a trace. The virtual GPU answers from a driver's
+//! real memory. Running groups, and the hazards among them, are the same for both.
+
+use smallvec::SmallVec;
+
+use super::circuit::Circuit;
+use super::lanes::Lanes;
+use super::trace::{Action, Place};
+use super::word::Word;
+use super::world::{Burst, Cause, Client, Fixed, World};
+use super::{Fault, Faulty, blame, units};
+use crate::isa::{AtomicOp, Instr, Reg};
+use crate::numerics::Model;
+
+/// The texels that one sample gives.
+pub type Texels = SmallVec<[Word; 4]>;
+
+/// Lanes are numbered within their workgroup.
+pub trait Environment {
+    fn model(&self) -> Model;
+
+    /// A task is resumed. It may hold the barrier's mutex.
+    fn begin_turn(&mut self, _in_barrier: bool) {}
+    /// A task comes to the group with this number.
+    fn begin_group(&mut self, group: u32) -> Faulty<()>;
+    /// Counts a pass through a loop, and gives the number so far.
+    fn count_iteration(&mut self) -> u32;
+    /// Sees what a group has computed, by gate and then by lane, before any of it is written.
+    fn inspect(&mut self, circuit: &Circuit, wires: &mut [Word], width: usize, lanes: Lanes);
+
+    /// A word that nothing determines.
+    fn garbage(&mut self, cause: Cause) -> Word;
+    /// Says where a word's undetermined bits came from.
+    fn origin_of(&self, word: Word) -> String;
+    /// The bits of a word that must be determined, since `what` hangs on it.
+    fn require(&self, word: Word, what: &str, lane: usize) -> Faulty<u64> {
+        if word.open == 0 {
+            return Ok(word.bits);
+        }
+        Err(Fault::new(format!("{what} depends on {}", self.origin_of(word))).in_lane(lane))
+    }
+
+    /// Whether one read of the register may stand for all lanes.
+    fn is_uniform(&self, reg: Fixed) -> bool;
+    /// Reads a register that the task does not hold, or a vertex input that it has not written.
+    fn read_register(&mut self, reg: Fixed, lane: usize) -> Faulty<Word>;
+    fn write_register(&mut self, reg: Fixed, lane: usize, word: Word, atomic: bool) -> Faulty<()>;
+
+    /// Loads word `at` of a burst.
+    fn load_word(&mut self, burst: Burst, at: usize, lane: usize) -> Faulty<Word>;
+    /// Stores word `at` of a burst. A tiled store has a coverage mask.
+    fn store_word(
+        &mut self,
+        burst: Burst,
+        at: usize,
+        lane: usize,
+        word: Word,
+        mask: Option<Word>,
+    ) -> Faulty<()>;
+    /// Does an atomic op on memory, and gives the old word.
+    fn update_word(&mut self, op: AtomicOp, address: u64, operand: Word, lane: usize) -> Faulty<Word>;
+    /// An op with no result in the lane: a mutex, a flush, feedback or an emit.
+    fn signal(&mut self, instr: Instr, operands: &[Word], lane: usize);
+    /// What `savmsk` writes to w0 or w1.
+    fn coverage(&mut self, instr: Instr, output: usize, lane: usize) -> Word;
+
+    /// The units that serve images and draws, where they are modelled.
+    fn graphics(&mut self) -> Faulty<&mut dyn Graphics>;
+}
+
+pub trait Graphics {
+    /// Reads or writes an image, as [`units::sample`] describes.
+    fn sample(
+        &mut self,
+        instr: Instr,
+        level: Option<Reg>,
+        operands: &[Word],
+        quad: &[Word],
+        lane: usize,
+    ) -> Texels;
+    /// The varying whose coefficients start at this register.
+    fn interpolate(&mut self, instr: Instr, coefficients: u32, w: u32, lane: usize) -> Word;
+    fn alpha_test(&mut self, operands: &[Word], lane: usize) -> Word;
+    fn write_vertex_output(&mut self, address: u32, word: Word, lane: usize);
+}
+
+/// A lane of the binary, which knows no values of the IR.
+fn client(lane: usize) -> Client {
+    Client { lane, value: None }
+}
+
+impl Environment for World<'_> {
+    fn model(&self) -> Model {
+        self.model
+    }
+
+    fn begin_turn(&mut self, in_barrier: bool) {
+        self.turn += 1;
+        self.in_barrier = in_barrier;
+    }
+
+    fn begin_group(&mut self, group: u32) -> Faulty<()> {
+        self.trace.site = group;
+        Ok(())
+    }
+
+    fn count_iteration(&mut self) -> u32 {
+        self.iterations += 1;
+        self.iterations
+    }
+
+    fn inspect(&mut self, circuit: &Circuit, wires: &mut [Word], width: usize, lanes: Lanes) {
+        if self.ir_words.is_some() {
+            blame::mark_strays(circuit, wires, width, lanes, self);
+        }
+    }
+
+    fn garbage(&mut self, cause: Cause) -> Word {
+        Word::garbage(self.new_origin(cause))
+    }
+
+    fn origin_of(&self, word: Word) -> String {
+        match self.origin(word) {
+            Some((group, cause)) => cause.describe(group),
+            None => "a word that two lanes raced to write".to_owned(),
+        }
+    }
+
+    fn is_uniform(&self, reg: Fixed) -> bool {
+        World::is_uniform(self, reg)
+    }
+
+    fn read_register(&mut self, reg: Fixed, lane: usize) -> Faulty<Word> {
+        Ok(self.register(reg, client(lane)))
+    }
+
+    fn write_register(&mut self, reg: Fixed, lane: usize, word: Word, atomic: bool) -> Faulty<()> {
+        self.set_register(lane, reg, word, atomic);
+        Ok(())
+    }
+
+    fn load_word(&mut self, burst: Burst, at: usize, lane: usize) -> Faulty<Word> {
+        self.load(burst, at, client(lane))
+    }
+
+    fn store_word(
+        &mut self,
+        burst: Burst,
+        at: usize,
+        lane: usize,
+        word: Word,
+        mask: Option<Word>,
+    ) -> Faulty<()> {
+        self.store(burst, at, lane, word, mask)
+    }
+
+    fn update_word(&mut self, op: AtomicOp, address: u64, operand: Word, lane: usize) -> Faulty<Word> {
+        Ok(self.atomic(op, address, operand, client(lane)))
+    }
+
+    fn signal(&mut self, instr: Instr, operands: &[Word], lane: usize) {
+        self.trace.signal(lane, instr, operands);
+    }
+
+    fn coverage(&mut self, instr: Instr, output: usize, lane: usize) -> Word {
+        units::coverage(self, instr, output, client(lane))
+    }
+
+    fn graphics(&mut self) -> Faulty<&mut dyn Graphics> {
+        Ok(self)
+    }
+}
+
+impl Graphics for World<'_> {
+    fn sample(
+        &mut self,
+        instr: Instr,
+        level: Option<Reg>,
+        operands: &[Word],
+        quad: &[Word],
+        lane: usize,
+    ) -> Texels {
+        let question = units::sample(self, lane, instr, level, operands, quad);
+        (0..instr.sample_outputs()).map(|at| question.answer(at, self, client(lane))).collect()
+    }
+
+    fn interpolate(&mut self, instr: Instr, coefficients: u32, w: u32, lane: usize) -> Word {
+        units::interpolate(self, instr, coefficients, w, client(lane))
+    }
+
+    fn alpha_test(&mut self, operands: &[Word], lane: usize) -> Word {
+        units::alpha_test(self, operands, client(lane))
+    }
+
+    fn write_vertex_output(&mut self, address: u32, word: Word, lane: usize) {
+        self.trace.record(lane, Place::VertexOutput(address), Action::Write, word);
+    }
+}
