@@ -28,11 +28,13 @@ mod tests;
 mod trace;
 mod units;
 mod usage;
+mod verdict;
 mod word;
 mod world;
 
 #[cfg(test)]
 pub use dispatch::Dispatch;
+pub use verdict::Verdict;
 
 use self::fault::{Fault, Faulty};
 use crate::error::{Error, Result};
@@ -65,20 +67,6 @@ impl Default for Options {
     fn default() -> Self {
         Self { core: Core::default(), spill: None, seed: 0, effort: 1 }
     }
-}
-
-/// How much a check that found no fault has shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Verdict {
-    /// The groups in the binary.
-    pub groups: usize,
-    /// How many of them ran in some lane.
-    pub reached: usize,
-    /// On how many sets of inputs both sides ended and agreed.
-    pub runs: usize,
-    /// Whether there was such a run. If not, the check is no pass.
-    pub conclusive: bool,
 }
 
 /// Simulates a binary against the IR. An error names the mismatch or the broken obligation.

@@ -19,7 +19,7 @@ use super::steer::{Steering, TRUE};
 use super::usage::Usage;
 use super::world::World;
 use super::{Fault, Faulty, Options, Verdict};
-use crate::ir::{Kind, Stage, Value};
+use crate::ir::{Effect, Inst, Kind, Stage, Value};
 use crate::numerics::{Model, Op};
 
 /// Work is counted in ops times lanes, never by the clock, so that a verdict can be repeated.
@@ -82,6 +82,8 @@ struct Search<'a> {
     /// By step, the latest run that got there.
     witnesses: Vec<Option<Rc<Witness<'a>>>>,
     reached: Vec<bool>,
+    /// The effects that no such run has had, by their steps.
+    unreached_effects: Vec<(usize, &'a Inst)>,
     runs: usize,
 }
 
@@ -100,8 +102,10 @@ pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Op
         seen: vec![0; program.steps.len()],
         witnesses: vec![None; program.steps.len()],
         reached: vec![false; binary.slots.len()],
+        unreached_effects: effects(program),
         runs: 0,
     };
+    let effects = search.unreached_effects.len();
     let one_run = 16 * program.steps.len() as u64;
     let budget = RANDOM_WORK.max(FEWEST_RUNS * one_run) * u64::from(options.effort.max(1));
     search.run_random(budget)?;
@@ -113,7 +117,23 @@ pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Op
         search.run_steered(false, unit, budget)?;
     }
     let reached = search.reached.iter().filter(|&&reached| reached).count();
-    Ok(Verdict { groups: binary.slots.len(), reached, runs: search.runs, conclusive: search.runs > 0 })
+    Ok(Verdict {
+        groups: binary.slots.len(),
+        reached,
+        effects,
+        effects_reached: effects - search.unreached_effects.len(),
+        first_unreached_effect: search.unreached_effects.first().map(|(_, inst)| inst.line),
+        runs: search.runs,
+        conclusive: search.runs > 0,
+    })
+}
+
+fn effects<'a>(program: &Program<'a>) -> Vec<(usize, &'a Inst)> {
+    let visible = |(at, step): (usize, &Step<'a>)| match *step {
+        Step::Inst(inst) if inst.effect().is_some_and(Effect::has_side_effect) => Some((at, inst)),
+        _ => None,
+    };
+    program.steps.iter().enumerate().filter_map(visible).collect()
 }
 
 fn goals(program: &Program) -> Vec<Goal> {
@@ -293,6 +313,7 @@ impl<'a> Search<'a> {
             self.goals.iter().any(|goal| outcomes(goal.step) & goal.outcome & !self.seen[goal.step] != 0);
         if (wanted || is_new) && self.check(&mut world, &teams)? {
             self.runs += 1;
+            self.unreached_effects.retain(|&(step, _)| tasks.iter().all(|task| task.visits[step].1 == 0));
             self.goals.iter().for_each(|goal| self.seen[goal.step] |= outcomes(goal.step));
         }
         if width == QUAD {
