@@ -23,6 +23,7 @@ pub struct Options {
     compiler: compiler::Options,
     rounded_floats: bool,
     spill_bytes: u32,
+    rule_warnings: Vec<Error>,
 }
 
 impl Options {
@@ -88,7 +89,8 @@ impl Options {
 
     /// Uses the built-in rules and those in a `.rules` file, or in a folder of such files.
     ///
-    /// Each rule is tested on random inputs first. The error for a wrong one has a counterexample.
+    /// Each rule is tested on random inputs first, and then proved if cvc5 or z3 is on the `PATH`. The error for a
+    /// wrong one has a counterexample. [`Options::rule_warnings`] tells of those that are only tested.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -99,8 +101,13 @@ impl Options {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn load_rules(mut self, path: impl AsRef<Path>) -> Result<Self> {
-        self.compiler.rules = RuleSet::shipped_with(path.as_ref())?;
+        (self.compiler.rules, self.rule_warnings) = RuleSet::shipped_with(path.as_ref())?;
         Ok(self)
+    }
+
+    /// Which rules [`Options::load_rules`] took without a proof, because no solver is there or it gave no answer.
+    pub fn rule_warnings(&self) -> &[Error] {
+        &self.rule_warnings
     }
 
     fn check(&self, shader: &Shader) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::choice_parser;
+use super::{Diagnostic, choice_parser};
 use super::reading::{Reading, spill_register};
 use crate::compile::{self, Level, Objective};
 use crate::egraph::RuleSet;
@@ -35,7 +35,7 @@ pub struct Tuning {
     /// Allow spills, to the area that this shared register and the next two describe
     #[arg(long, value_name = "shN", value_parser = spill_register)]
     spill_info: Option<u16>,
-    /// Add the rules in this folder, after testing them
+    /// Add the rules in this folder, after testing them, and proving them if cvc5 or z3 is installed
     #[arg(long, value_name = "DIR")]
     rules: Option<PathBuf>,
     /// Use only the rules without which some op has no lowering
@@ -54,6 +54,11 @@ pub struct Tuning {
 impl Tuning {
     pub fn options(&self) -> Result<compile::Options> {
         self.rules.iter().for_each(|path| super::files::record_inputs(path, "rules"));
+        let (rules, warnings) = match &self.rules {
+            Some(path) => RuleSet::shipped_with(path)?,
+            None => (RuleSet::shipped(), Vec::new()),
+        };
+        warnings.into_iter().for_each(|warning| Diagnostic::from(warning).print_warning());
         Ok(compile::Options {
             level: Level::ALL[usize::from(self.level)],
             core: self.reading.core,
@@ -63,7 +68,7 @@ impl Tuning {
             spill_info: self.spill_info,
             verify: !self.no_verify,
             effort: self.effort,
-            rules: self.rules.as_deref().map_or_else(|| Ok(RuleSet::shipped()), RuleSet::shipped_with)?,
+            rules,
             co_issue: !self.no_co_issue,
             optional_rules: !self.required_rules_only,
             ..compile::Options::default()

@@ -21,6 +21,12 @@ pub struct Budget {
 
 /// A class this large gains little from another spelling, and makes every match above it slower.
 const CLASS_LIMIT: usize = 24;
+/// The matches of one round may take a class past that, but no further than this.
+const CLASS_CEILING: usize = 8 * CLASS_LIMIT;
+/// The steps that matching may take in a round, for each node that the graph may have. A rule has a share of its
+/// own, so that a costly one does not starve the others.
+const STEPS_FOR_ALL_RULES: usize = 256;
+const STEPS_FOR_ONE_RULE: usize = 16;
 /// Lowerings that go on for this long are lowering each other.
 const LOWERING_ROUNDS: usize = 32;
 
@@ -28,6 +34,8 @@ struct Saturation<'a> {
     graph: Graph,
     rules: &'a [Rule],
     by_op: FxHashMap<Op, Vec<usize>>,
+    /// The size of the graph at which the optional rules stop.
+    node_limit: usize,
     /// As those of [`Terms`], oldest first.
     origins: Vec<((Id, Op), (Id, usize))>,
     shortcuts: Vec<(Id, usize)>,
@@ -43,11 +51,11 @@ pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Bud
             by_op.entry(op).or_default().push(number);
         }
     }
-    let limit = (graph.total_size() + 64) * (1 + budget.growth);
-    let mut saturation = Saturation { graph, rules, by_op, origins: Vec::new(), shortcuts: Vec::new() };
+    let node_limit = (graph.total_size() + 64) * (1 + budget.growth);
+    let mut saturation = Saturation { graph, rules, by_op, node_limit, origins: Vec::new(), shortcuts: Vec::new() };
     let mut progress = true;
     for round in 0..budget.rounds + LOWERING_ROUNDS {
-        let optional = round < budget.rounds && saturation.graph.total_size() < limit;
+        let optional = round < budget.rounds && saturation.graph.total_size() < node_limit;
         progress = progress && saturation.round(optional);
     }
     let Saturation { graph, origins, shortcuts, .. } = saturation;
@@ -96,23 +104,34 @@ fn lift(shader: &Shader, graph: &mut Graph) -> (FxHashMap<Value, Id>, Vec<(Value
 }
 
 impl Saturation<'_> {
-    /// Applies each match once, and says whether that taught the graph anything.
-    fn round(&mut self, optional: bool) -> bool {
-        let mut found: Vec<(Id, usize, Bindings)> = Vec::new();
+    /// The matches of the required rules, and of the optional ones as far as their steps go.
+    fn find(&self, optional: bool) -> Vec<(Id, usize, Bindings)> {
+        let mut found = Vec::new();
+        let mut shared_steps = if optional { STEPS_FOR_ALL_RULES * self.node_limit } else { 0 };
+        let mut own_steps = vec![STEPS_FOR_ONE_RULE * self.node_limit; self.rules.len()];
         for class in self.graph.classes().filter(|class| class.data.facts.value().is_none()) {
-            let optional = optional && class.len() < CLASS_LIMIT;
             for node in &class.nodes {
                 let Node::Apply(op, args) = node else { continue };
                 for &number in self.by_op.get(op).into_iter().flatten() {
                     let rule = &self.rules[number];
-                    if optional || rule.required {
-                        matches(&self.graph, rule, args, &mut |bindings| {
-                            found.push((class.id, number, bindings.clone()))
-                        });
+                    let mut keep = |bindings: &Bindings| found.push((class.id, number, bindings.clone()));
+                    let allowed = shared_steps.min(own_steps[number]);
+                    if rule.required {
+                        matches(&self.graph, rule, args, usize::MAX, &mut keep);
+                    } else if allowed > 0 && class.len() < CLASS_LIMIT {
+                        let steps = matches(&self.graph, rule, args, allowed, &mut keep);
+                        shared_steps -= steps;
+                        own_steps[number] -= steps;
                     }
                 }
             }
         }
+        found
+    }
+
+    /// Applies each match once, and says whether that taught the graph anything.
+    fn round(&mut self, optional: bool) -> bool {
+        let found = self.find(optional);
         // The hash-consing knows nothing of commuting, so mirror images meet here.
         let nodes =
             self.graph.classes().flat_map(|class| class.nodes.iter().map(move |node| (class.id, node)));
@@ -121,6 +140,10 @@ impl Saturation<'_> {
         let mut progress =
             twins.into_iter().fold(false, |progress, (a, b)| self.graph.union(a, b) | progress);
         for (class, number, bindings) in found {
+            let is_full = self.graph.total_size() >= self.node_limit || self.graph[class].len() >= CLASS_CEILING;
+            if is_full && !self.rules[number].required {
+                continue;
+            }
             self.graph.analysis.line = self.graph[class].data.line;
             let right = &self.rules[number].right;
             let made = self.build(right, &bindings, (class, number));

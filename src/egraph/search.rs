@@ -26,15 +26,27 @@ struct Search<'a, F> {
     bindings: Bindings,
     /// A bit for each variable that has its class.
     bound: u64,
+    steps_left: usize,
     found: &'a mut F,
 }
 
+/// A match counts as this many steps, since it must be kept and applied.
+const STEPS_PER_MATCH: usize = 16;
+
 /// Reports each way in which the rule applies to a node that has the op of its left side and these arguments.
-pub fn matches(graph: &Graph, rule: &Rule, args: &[Id], found: &mut impl FnMut(&Bindings)) {
-    if let Term::Apply(op, terms) = &rule.left {
-        let bindings = smallvec![Id::default(); rule.variables.len()];
-        Search { graph, rule, bindings, bound: 0, found }.arguments(op.commutes(), terms, args, None);
-    }
+/// The ways can double with each op of the rule, so it gives up after `most_steps`. Returns the steps that it took.
+pub fn matches(
+    graph: &Graph,
+    rule: &Rule,
+    args: &[Id],
+    most_steps: usize,
+    found: &mut impl FnMut(&Bindings),
+) -> usize {
+    let Term::Apply(op, terms) = &rule.left else { return 0 };
+    let bindings = smallvec![Id::default(); rule.variables.len()];
+    let mut search = Search { graph, rule, bindings, bound: 0, steps_left: most_steps, found };
+    search.arguments(op.commutes(), terms, args, None);
+    most_steps - search.steps_left
 }
 
 impl<F: FnMut(&Bindings)> Search<'_, F> {
@@ -50,8 +62,11 @@ impl<F: FnMut(&Bindings)> Search<'_, F> {
     }
 
     fn solve(&mut self, goals: Option<&Goals>) {
+        let Some(steps_left) = self.steps_left.checked_sub(1) else { return };
+        self.steps_left = steps_left;
         let Some(goals) = goals else {
             if self.rule.guards.iter().all(|guard| self.shows(guard)) {
+                self.steps_left = steps_left.saturating_sub(STEPS_PER_MATCH);
                 (self.found)(&self.bindings);
             }
             return;

@@ -68,3 +68,58 @@ fn each_rule_is_proved_refuted_or_unknown() {
     );
     assert_has(&errors, &["rule `rare` is wrong", "left = 0xffffffff"]);
 }
+
+/// No test is likely to find the one word on which this fails.
+const XORSHIFT: &str = "(rule rare (eq.u32 (xor ?x (shr ?x 13)) 0x12345678) 0)";
+const SUM: &str = "rogueopt-ir 1\nstage vertex\n%a = iadd vi0, sh0\noutput 0, %a\n";
+
+#[test]
+fn compiling_without_a_solver_warns_that_rules_are_only_tested() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.rules", XORSHIFT).write("a.ir", SUM);
+    let mut command = sandbox.command(&["compile", "a.ir", "--rules", "a.rules"]);
+    let run = command.env("PATH", sandbox.path("")).assert().code(0);
+    assert_has(&String::from_utf8_lossy(&run.get_output().stderr), &["warning", "only tested", "cvc5 or z3"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_solver_that_gives_no_answer_proves_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.rules", RIGHT).write("a.ir", SUM);
+    std::os::unix::fs::symlink("/bin/true", sandbox.path("z3")).unwrap();
+    let mut command = sandbox.command(&["compile", "a.ir", "--rules", "a.rules"]);
+    let run = command.env("PATH", sandbox.path("")).assert().code(0);
+    let errors = String::from_utf8_lossy(&run.get_output().stderr);
+    assert_has(&errors, &["rule `twice-not` is only tested", "z3 gave no verdict"]);
+}
+
+#[test]
+#[ignore = "needs an SMT solver"]
+fn compiling_proves_the_rules_that_it_is_given() {
+    let sandbox = Sandbox::new();
+    sandbox.write("wrong.rules", XORSHIFT).write("a.ir", SUM);
+    let errors = sandbox.fail(&["compile", "a.ir", "--rules", "wrong.rules"]);
+    assert_has(&errors, &["rule `rare` is wrong", "when rounding to nearest even"]);
+
+    sandbox.write("open.rules", format!("{RIGHT}(rule model (fexp 3.0) 8.0)"));
+    let options = rogueopt::Options::default().load_rules(sandbox.path("open.rules")).unwrap();
+    let [warning] = options.rule_warnings() else { panic!("{:?}", options.rule_warnings()) };
+    assert_has(&warning.message, &["rule `model` is only tested"]);
+}
+
+#[test]
+fn sound_rules_that_match_or_grow_without_end_stay_within_the_budget() {
+    let sum = ('b'..='p').fold("?a".to_owned(), |sum, name| format!("(iadd {sum} ?{name})"));
+    let rules = format!(
+        "(rule long {sum} (not (not {sum})))
+         (lower growing (iadd ?a ?b) (iadd (iadd ?a 1) (iadd ?b -1)))"
+    );
+    let chain: String = (1..40).map(|at| format!("%v{at} = iadd %v{}, {}\n", at - 1, at % 7 + 1)).collect();
+    let shader = format!("rogueopt-ir 1\nstage vertex\n%v0 = iadd vi0, sh0\n{chain}output 0, %v39\n");
+    let sandbox = Sandbox::new();
+    sandbox.write("a.rules", rules).write("a.ir", shader);
+    let mut command = sandbox.command(&["compile", "a.ir", "--rules", "a.rules"]);
+    let run = command.env("PATH", sandbox.path("")).assert().code(0);
+    assert_has(&String::from_utf8_lossy(&run.get_output().stdout), &["verification passed"]);
+}

@@ -72,10 +72,10 @@ impl Counterexample {
 
     pub fn report(&self, rule: &Rule) -> Error {
         let rounding = match self.model.rounding {
-            _ if MODELS.iter().all(|&model| outcome(rule, &self.inputs, model) == Outcome::Differs) => "",
             Rounding::NearestEven => " when rounding to nearest even",
             Rounding::TowardZero => " when rounding toward zero",
         };
+        let in_both = MODELS.iter().all(|&model| outcome(rule, &self.inputs, model) == Outcome::Differs);
         let width = rule.left.width(&rule.variables);
         let inputs =
             rule.variables.iter().zip(&self.inputs).map(|((name, width), &bits)| (&**name, *width, bits));
@@ -85,8 +85,8 @@ impl Counterexample {
             .chain(sides)
             .map(|(name, width, bits)| format!("{name:>7} = {}", show(bits, width)))
             .collect();
-        rule.error(format!("rule `{}` is wrong{rounding}", rule.name))
-            .help(format!("its sides differ here:\n{}", lines.join("\n")))
+        rule.error(format!("rule `{}` is wrong{}", rule.name, if in_both { "" } else { rounding }))
+            .help(format!("its sides differ here,{rounding}:\n{}", lines.join("\n")))
     }
 }
 

@@ -40,6 +40,10 @@ impl Solver {
         }
     }
 
+    pub fn is_installed(self) -> bool {
+        Command::new(self.name()).arg("--version").output().is_ok()
+    }
+
     /// Fails only if the solver cannot be run.
     pub fn prove(self, rule: &Rule) -> Result<Proof> {
         let mut verdict = Proof::Proved;

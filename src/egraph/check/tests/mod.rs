@@ -42,7 +42,7 @@ fn a_failure_shows_its_place_plain_inputs_and_both_sides() {
     let error = test(&rule("\n(rule times-one (fmul ?x 1.0) ?x)"), DEFAULT_SEED).unwrap_err();
     assert_eq!(error.file.as_deref(), Some("test.rules"));
     assert_eq!(error.to_string(), "line 2: rule `times-one` is wrong");
-    let values = "its sides differ here:
+    let values = "its sides differ here, when rounding to nearest even:
      ?x = 0x00000001  float 1e-45, integer 1
    left = 0x00000000  float 0.0, integer 0
   right = 0x00000001  float 1e-45, integer 1";
