@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::input::Input;
 use super::tuning::Tuning;
+use super::verify::warn_of_reach;
 use super::{Diagnostic, Outcome, batch, output};
 use crate::compile;
 use crate::error::{Error, Result};
@@ -92,7 +93,10 @@ impl Args {
         }
         for (job, row) in jobs.iter().zip(batch::each(&jobs, |job| job.measure(&options))) {
             match row {
-                Ok(row) => rows.push(row),
+                Ok(row) => {
+                    warn_of_reach(&job.name, row.facts.reach.as_ref().map(|reach| reach.verdict));
+                    rows.push(row);
+                }
                 Err(diagnostic) => fail(&job.name, &diagnostic.about(job.entry, job.siblings)),
             }
         }

@@ -9,13 +9,14 @@ use serde::Serialize;
 use super::input::Input;
 use super::output::is_standard_output;
 use super::tuning::Tuning;
+use super::verify::warn_of_reach;
 use super::{Diagnostic, Outcome, batch, choice_parser, output, paint};
 use crate::choice::{Choice, choice};
 use crate::compile::{self, Compiled};
 use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::read::Entry;
-use crate::report::{Facts, Failure, Figures, JSON_VERSION, Row, Settings, Verification};
+use crate::report::{Facts, Failure, Figures, JSON_VERSION, Row, Settings};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -180,11 +181,7 @@ impl Args {
         }
         let Some(compiled) = &product.compiled else { return Ok(None) };
         let facts = Facts::new(name, product.shader, compiled);
-        if facts.verification == Verification::Inconclusive {
-            let warning =
-                Error::new(format!("the check of `{name}` is inconclusive: no simulated run came to an end"));
-            Diagnostic::from(warning).print_warning();
-        }
+        warn_of_reach(name, compiled.verdict);
         if facts.spill_bytes > 0 && !self.json {
             let bytes = facts.spill_bytes;
             output::note(&format!(

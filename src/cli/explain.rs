@@ -7,6 +7,7 @@ use clap::builder::styling::Style;
 
 use super::input::Input;
 use super::tuning::Tuning;
+use super::verify::warn_of_reach;
 use super::{Outcome, output, paint};
 use crate::compile::{self, Compiled, Insight, Options};
 use crate::error::Error;
@@ -48,6 +49,7 @@ impl Args {
             let text = explained.and_then(|(compiled, insight)| match self.dot {
                 Some(line) => report::dot(&insight, line),
                 None => {
+                    warn_of_reach(&entry.name, compiled.verdict);
                     Ok(sections(&report::inert(&entry.name), &compiled, &insight, &options, &input.text()))
                 }
             });
@@ -73,6 +75,7 @@ fn sections(name: &str, compiled: &Compiled, insight: &Insight, options: &Option
         ("Limits", explain::limits(compiled, insight)),
         ("Registers", explain::registers(compiled, insight)),
         ("Exact search", explain::regions(compiled)),
+        ("Verification", explain::check(compiled)),
     ];
     let shown = sections.iter().filter(|(_, text)| !text.is_empty());
     shown.map(|(heading, text)| format!("{HEADING}{heading}{HEADING:#}\n{text}\n")).collect()

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{Diagnostic, choice_parser};
 use super::reading::{Reading, spill_register};
+use super::{Diagnostic, choice_parser};
 use crate::compile::{self, Level, Objective};
 use crate::egraph::RuleSet;
 use crate::error::Result;

@@ -7,6 +7,7 @@ use super::reading::{Reading, spill_register};
 use super::{Diagnostic, Outcome, batch, output};
 use crate::error::Error;
 use crate::read::Entry;
+use crate::report::inert;
 use crate::sim::{self, Spill, Verdict};
 
 const EXAMPLES: &str = "\
@@ -29,7 +30,7 @@ pub struct Args {
     /// Chooses the random inputs
     #[arg(long, default_value_t = sim::Options::default().seed)]
     seed: u64,
-    /// Multiplies the number of runs
+    /// Multiplies the number of runs, and takes loops through more passes
     #[arg(long, value_name = "N", default_value_t = sim::Options::default().effort)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1000))]
     effort: u32,
@@ -56,7 +57,10 @@ impl Args {
         for (entry, verdict) in entries.iter().zip(batch::each(&entries, |entry| self.check(&input, entry))) {
             passed &= verdict.as_ref().is_ok_and(|verdict| verdict.conclusive);
             match verdict {
-                Ok(verdict) => output::print(&format!("{}: {}\n", entry.name, describe(verdict)))?,
+                Ok(verdict) => {
+                    output::print(&format!("{}: {}\n", entry.name, verdict.sentence()))?;
+                    warn_of_reach(&entry.name, verdict.conclusive.then_some(verdict));
+                }
                 Err(diagnostic) => diagnostic.about(entry, entries.len()).print_error(),
             }
         }
@@ -89,11 +93,14 @@ impl Args {
     }
 }
 
-fn describe(Verdict { groups, reached, runs, conclusive, .. }: Verdict) -> String {
-    let reach = format!("reached {reached} of {groups} groups ({}%)", 100 * reached / groups.max(1));
-    if conclusive {
-        format!("passed: {runs} runs agreed with the IR, and {reach}")
-    } else {
-        format!("inconclusive: no run came to an end; the runs {reach}")
+/// Warns if the check of a shader has shown less than "passed" suggests.
+pub fn warn_of_reach(name: &str, verdict: Option<Verdict>) {
+    let Some((verdict, warning)) = verdict.and_then(|verdict| Some((verdict, verdict.warning()?))) else {
+        return;
+    };
+    let mut warning = Error::new(format!("the check of `{}` {warning}", inert(name)));
+    if verdict.conclusive {
+        warning = warning.help("code that never ran is untested; `rogueopt verify --effort 20` tries longer");
     }
+    Diagnostic::from(warning).print_warning();
 }

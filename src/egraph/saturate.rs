@@ -52,7 +52,8 @@ pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Bud
         }
     }
     let node_limit = (graph.total_size() + 64) * (1 + budget.growth);
-    let mut saturation = Saturation { graph, rules, by_op, node_limit, origins: Vec::new(), shortcuts: Vec::new() };
+    let mut saturation =
+        Saturation { graph, rules, by_op, node_limit, origins: Vec::new(), shortcuts: Vec::new() };
     let mut progress = true;
     for round in 0..budget.rounds + LOWERING_ROUNDS {
         let optional = round < budget.rounds && saturation.graph.total_size() < node_limit;
@@ -140,7 +141,8 @@ impl Saturation<'_> {
         let mut progress =
             twins.into_iter().fold(false, |progress, (a, b)| self.graph.union(a, b) | progress);
         for (class, number, bindings) in found {
-            let is_full = self.graph.total_size() >= self.node_limit || self.graph[class].len() >= CLASS_CEILING;
+            let is_full =
+                self.graph.total_size() >= self.node_limit || self.graph[class].len() >= CLASS_CEILING;
             if is_full && !self.rules[number].required {
                 continue;
             }

@@ -96,3 +96,8 @@ pub fn regions(compiled: &Compiled) -> String {
     }
     text
 }
+
+/// The verdict on the code, unless its check was skipped.
+pub fn check(compiled: &Compiled) -> String {
+    compiled.verdict.map(|verdict| format!("  {}\n", verdict.sentence())).unwrap_or_default()
+}

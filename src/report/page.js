@@ -56,12 +56,16 @@ const columns = [
     { title: "ratio", value: (shader) => ratio(shader, metric), digits: 2, worseAbove: 1 },
   ]),
   { title: "bound", value: (shader) => shader.cycle_bound },
+  { title: "reach %", value: (shader) => shader.reach?.percent, warning: (shader) => shader.reach?.warning },
   { title: "ms", value: (shader) => shader.compile_ms, digits: 1 },
 ];
 
 function tableRow(shader) {
-  const cell = ({ value, digits, worseAbove }) =>
-    element("td", { className: value(shader) > worseAbove ? "worse" : "" }, [value(shader)?.toFixed(digits) ?? "–"]);
+  const cell = ({ value, digits, worseAbove, warning }) => {
+    const title = warning?.(shader) ?? "";
+    const className = title || value(shader) > worseAbove ? "worse" : "";
+    return element("td", { className, title }, [value(shader)?.toFixed(digits) ?? "–"]);
+  };
   const name = element("td", {}, [element("button", {}, [shader.name])]);
   shader.row = element("tr", { onclick: () => choose(shader) }, [name, ...columns.slice(1).map(cell)]);
   return shader.row;
@@ -82,7 +86,7 @@ function table() {
     return heading;
   });
   const metrics = METRICS.map((metric) => element("th", { colSpan: 4 }, [metric]));
-  const above = element("tr", {}, [element("th"), ...metrics, element("th", { colSpan: 2 })]);
+  const above = element("tr", {}, [element("th"), ...metrics, element("th", { colSpan: 3 })]);
   return element("table", {}, [element("thead", {}, [above, element("tr", {}, headings)]), body]);
 }
 
@@ -110,9 +114,15 @@ function listing(key, figures, lines) {
   ]);
 }
 
+function verdict({ verification, reach }) {
+  if (!reach) return verification;
+  const reached = `reached ${reach.groups_reached} of ${reach.groups} groups and ${reach.effects_reached} of ${reach.effects} effects`;
+  return `${verification}, ${reached}${reach.warning ? `; warning: ${reach.warning}` : ""}`;
+}
+
 function choose(chosen) {
   for (const shader of shaders) shader.row.classList.toggle("chosen", shader === chosen);
-  fill("chosen", [`${chosen.name} (${chosen.stage} shader, verification ${chosen.verification})`]);
+  fill("chosen", [`${chosen.name} (${chosen.stage} shader, verification ${verdict(chosen)})`]);
   const sides = [chosen.mesa ? "mesa" : "naive", "optimized"];
   fill("listings", sides.map((key, side) => (chosen[key] ? listing(key, chosen[key], chosen.listings[side]) : "")));
 }

@@ -9,12 +9,36 @@ use crate::compile::{self, Compiled, Level};
 use crate::ir::Shader;
 use crate::isa::{self, Group};
 use crate::read::Reference;
+use crate::sim::Verdict;
 
 choice! {
     /// What simulating a result against its input showed. A mismatch is an error instead.
     #[derive(Serialize)]
     #[serde(rename_all = "lowercase")]
     pub enum Verification { Passed = 0 "passed", Inconclusive = 1 "inconclusive", Skipped = 2 "skipped" }
+}
+
+/// How much of a result its check has run.
+#[derive(Clone, Debug, Serialize)]
+pub struct Reach {
+    groups: usize,
+    groups_reached: usize,
+    pub percent: usize,
+    effects: usize,
+    effects_reached: usize,
+    runs: usize,
+    pub warning: Option<String>,
+    #[serde(skip)]
+    pub verdict: Verdict,
+}
+
+impl From<Verdict> for Reach {
+    fn from(verdict: Verdict) -> Self {
+        let Verdict { groups, reached, effects, effects_reached, runs, .. } = verdict;
+        let (percent, warning) =
+            (verdict.reach_percent(), verdict.warning().map(|it| format!("the check {it}")));
+        Self { groups, groups_reached: reached, percent, effects, effects_reached, runs, warning, verdict }
+    }
 }
 
 /// What a driver needs to know of a binary, and how it came to be.
@@ -28,6 +52,8 @@ pub struct Facts {
     pub regions: Vec<Region>,
     pub compile_ms: f64,
     pub verification: Verification,
+    /// Absent if the check was skipped.
+    pub reach: Option<Reach>,
 }
 
 impl Facts {
@@ -45,6 +71,7 @@ impl Facts {
                 Some(_) => Verification::Inconclusive,
                 None => Verification::Skipped,
             },
+            reach: compiled.verdict.map(Reach::from),
         }
     }
 }

@@ -56,6 +56,9 @@ pub struct Summary {
     pub compile_ms: f64,
     pub verified: usize,
     pub inconclusive: usize,
+    /// How many of those that passed did so with a warning.
+    pub low_reach: usize,
+    pub least_reach_percent: Option<usize>,
 }
 
 impl Summary {
@@ -63,6 +66,7 @@ impl Summary {
         let bounds: Vec<_> =
             rows.iter().map(|row| (row.facts.cycle_bound, row.optimized.census.cycles)).collect();
         let count = |verification| rows.iter().filter(|row| row.facts.verification == verification).count();
+        let reaches = rows.iter().filter_map(|row| row.facts.reach.as_ref());
         Self {
             against_naive: Total::all(rows.iter().filter_map(|row| Some((row.naive?, row.optimized)))),
             against_mesa: Total::all(rows.iter().filter_map(|row| Some((row.mesa?, row.optimized)))),
@@ -70,6 +74,11 @@ impl Summary {
             compile_ms: rows.iter().fold(0.0, |sum, row| sum + row.facts.compile_ms),
             verified: count(Verification::Passed),
             inconclusive: count(Verification::Inconclusive),
+            low_reach: reaches
+                .clone()
+                .filter(|reach| reach.verdict.conclusive && reach.warning.is_some())
+                .count(),
+            least_reach_percent: reaches.map(|reach| reach.percent).min(),
         }
     }
 }

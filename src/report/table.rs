@@ -62,9 +62,10 @@ impl fmt::Display for Row {
             };
             line(&format!("against {name}"), &change)
         }));
-        let Facts { name, stage, verification, .. } = &self.facts;
+        let Facts { name, stage, verification, reach, .. } = &self.facts;
         let name = if name == stage { String::new() } else { format!(" `{}`", inert(name)) };
-        writeln!(f, "{stage} shader{name}, verification {verification}")?;
+        let reach = reach.as_ref().map(|reach| format!(", {}", reach.verdict)).unwrap_or_default();
+        writeln!(f, "{stage} shader{name}, verification {verification}{reach}")?;
         f.write_str(&aligned(&rows))?;
         let Census { main_groups, bitwise_groups, control_groups, shortest_path, longest_path, .. } =
             self.optimized.census;
@@ -99,10 +100,11 @@ fn shaders(rows: &[Row]) -> String {
         heading[0].extend(cells([metric.name(), "", ""]));
         heading[1].extend(cells(["  naive", "Mesa", "opt"]));
     }
-    heading[1].extend(cells(["  bound", "ms"]));
+    heading[1].extend(cells(["  bound", "reach", "ms"]));
     let line = |row: &Row| {
         let figures = Metric::ALL.iter().flat_map(|&metric| row.results().map(|(_, it)| figure(it, metric)));
-        let last = [row.facts.cycle_bound.to_string(), format!("{:.1}", row.facts.compile_ms)];
+        let reach = row.facts.reach.as_ref().map_or("-".to_owned(), |reach| format!("{}%", reach.percent));
+        let last = [row.facts.cycle_bound.to_string(), reach, format!("{:.1}", row.facts.compile_ms)];
         std::iter::once(inert(&row.facts.name)).chain(figures).chain(last).collect()
     };
     aligned(&heading.into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>())
@@ -142,6 +144,10 @@ impl fmt::Display for Comparison {
         write!(f, "{} compiled in {:.2} s, ", self.shaders.len(), summary.compile_ms / 1000.0)?;
         write!(f, "{} verified, {} inconclusive, ", summary.verified, summary.inconclusive)?;
         writeln!(f, "{} failed", self.failures.len())?;
+        if let Some(least) = summary.least_reach_percent {
+            let warned = summary.low_reach;
+            writeln!(f, "each check reached {least}% of the groups or more; {warned} passed with a warning")?;
+        }
         self.failures.iter().try_for_each(|failure| writeln!(f, "failed: {}", inert(&failure.name)))?;
         self.baseline.as_ref().map_or(Ok(()), |changes| changes.fmt(f))
     }

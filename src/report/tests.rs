@@ -18,6 +18,7 @@ fn row(name: &str, mesa: Option<u32>, optimized: u32) -> Row {
             regions: Vec::new(),
             compile_ms: 1.0,
             verification: Verification::Passed,
+            reach: None,
         },
         naive: Some(figures(1000)),
         mesa: mesa.map(figures),

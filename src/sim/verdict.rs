@@ -41,14 +41,23 @@ impl Verdict {
             || 100 * self.effects_reached < BARE_PERCENT * self.effects
     }
 
+    pub(crate) fn sentence(&self) -> String {
+        match self.runs {
+            0 => "inconclusive: no run came to an end".into(),
+            1 => format!("passed: 1 run agreed with the IR, and {self}"),
+            runs => format!("passed: {runs} runs agreed with the IR, and {self}"),
+        }
+    }
+
     /// What a user should be told, if the check is inconclusive, reached under 90% of the groups, or missed an effect.
     /// The words go on from "the check".
     pub fn warning(&self) -> Option<String> {
         if !self.conclusive {
             return Some("is inconclusive: no simulated run came to an end".into());
         }
-        let groups = (self.reach_percent() < ENOUGH_PERCENT)
-            .then(|| format!("reached only {} of {} groups ({}%)", self.reached, self.groups, self.reach_percent()));
+        let groups = (self.reach_percent() < ENOUGH_PERCENT).then(|| {
+            format!("reached only {} of {} groups ({}%)", self.reached, self.groups, self.reach_percent())
+        });
         let effects = self.first_unreached_effect.map(|line| match self.effects - self.effects_reached {
             1 => format!("never ran the effect at line {line}"),
             missed => format!("never ran {missed} of {} effects, the first at line {line}", self.effects),
@@ -61,6 +70,9 @@ impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { groups, reached, effects, effects_reached, .. } = self;
         let percent = self.reach_percent();
-        write!(f, "reached {reached} of {groups} groups ({percent}%) and {effects_reached} of {effects} effects")
+        write!(
+            f,
+            "reached {reached} of {groups} groups ({percent}%) and {effects_reached} of {effects} effects"
+        )
     }
 }

@@ -9,6 +9,7 @@ mod fuzz;
 mod library;
 mod manual;
 mod output;
+mod reach;
 mod rules;
 mod support;
 mod text;

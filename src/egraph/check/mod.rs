@@ -44,7 +44,9 @@ impl RuleSet {
             }
             None => {
                 let message = format!("the rules in {} are only tested, not proved", path.display());
-                vec![Error::new(message).help("tests can miss a rare input; install cvc5 or z3 to prove them")]
+                vec![
+                    Error::new(message).help("tests can miss a rare input; install cvc5 or z3 to prove them"),
+                ]
             }
         };
         Ok((Arc::new(all), warnings))
