@@ -59,7 +59,7 @@ impl Options {
 
     /// How much evidence a group's form needs.
     pub fn forms(mut self, forms: FormSet) -> Self {
-        self.compiler.forms = forms;
+        self.compiler.forms = forms.into();
         self
     }
 

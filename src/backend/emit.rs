@@ -6,7 +6,7 @@ use super::pack::is_fenced;
 use super::waits::overlap_requests;
 use crate::error::{Error, Result};
 use crate::ir::{Shader, Stage};
-use crate::isa::{self, Alu, Bank, Condition, Field, FormSet, Group, Instr, Opcode, Phase, Reg, TestOp};
+use crate::isa::{self, Alu, Bank, Condition, Field, Form, Forms, Group, Instr, Opcode, Phase, Reg, TestOp};
 use crate::mir::{self, Kind, Op, Operand, Program};
 use crate::numerics::TestType;
 
@@ -19,7 +19,7 @@ pub struct Code {
 
 struct Emitter<'a> {
     assignment: &'a Assignment,
-    forms: FormSet,
+    forms: Forms,
     naive: bool,
     code: Code,
     /// By label, the group that it stands before.
@@ -33,7 +33,7 @@ pub fn emit(
     program: &Program,
     layout: &Layout,
     assignment: &Assignment,
-    forms: FormSet,
+    forms: Forms,
     naive: bool,
 ) -> Result<Code> {
     let (code, labels) = (Code::default(), vec![0; layout.labels]);
@@ -46,6 +46,7 @@ pub fn emit(
     if shader.stage == Stage::Fragment && !shader.skips_overlap_checks {
         code.groups.iter_mut().for_each(|group| group.overlap_check = touches_pixels(group));
     }
+    code.groups.iter_mut().for_each(|group| group.lengthen_for(forms));
     isa::align_end(&mut code.groups)?;
     let offsets = isa::offsets(&code.groups);
     for (at, target) in branches.into_iter().map(|(at, label)| (at, labels[label])) {
@@ -131,7 +132,7 @@ impl Emitter<'_> {
 
     fn block<'a>(&mut self, steps: impl Iterator<Item = &'a [Op]>, condition: Condition) -> Result<()> {
         let mut steps: Vec<Vec<Op>> = steps.filter_map(|step| self.assigned(step)).collect();
-        if !self.naive {
+        if !self.naive && self.forms.contains(Form::WorkBeforeWait) {
             overlap_requests(&mut steps);
         }
         let mut fenced = false;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::input::Input;
-use super::{Outcome, choice_parser, output};
+use super::{Outcome, output};
+use crate::choice::Choice;
 use crate::error::Error;
-use crate::isa::{self, Assembly, FormSet};
+use crate::isa::{self, Assembly, Form, Forms};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,7 +19,8 @@ const MAX_WARNINGS: usize = 20;
 
 /// Assemble the text that disasm prints
 ///
-/// A group that has an encoding but breaks a rule of the hardware is assembled, with a warning.
+/// A group that has an encoding but breaks a rule of the hardware is assembled, with a warning. Each
+/// form that is not attested gets one warning too, at its first use.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -31,8 +33,8 @@ pub struct Args {
     #[arg(long)]
     align: bool,
     /// Warn of groups outside this set of forms
-    #[arg(long, default_value_t, value_parser = choice_parser::<FormSet>())]
-    forms: FormSet,
+    #[arg(long, default_value = "documented", value_name = "SET")]
+    forms: Forms,
 }
 
 impl Args {
@@ -54,8 +56,15 @@ impl Args {
     }
 
     fn warnings(&self, Assembly { groups, spans }: &Assembly) -> impl Iterator<Item = Error> {
-        let illegal = groups.iter().zip(spans).filter_map(|(group, &span)| {
-            group.check(self.forms).err().map(|reason| Error::new(reason).at(span))
+        let any_form: Forms = Form::ALL.iter().copied().collect();
+        let mut unnamed = self.forms - Forms::attested();
+        let groups_and_forms = groups.iter().zip(isa::forms_by_group(groups)).zip(spans);
+        let illegal = groups_and_forms.flat_map(move |((group, used), &span)| {
+            let quiet = self.forms - unnamed;
+            unnamed = unnamed - used;
+            let reasons =
+                group.check(any_form).err().into_iter().chain((used - quiet).iter().map(Form::objection));
+            reasons.map(move |reason| Error::new(reason).at(span))
         });
         let misaligned = spans.last().filter(|_| !isa::is_end_aligned(groups)).map(|&span| {
             let error = Error::new("the last group's offset and size must be multiples of 8").at(span);

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::input::Input;
 use super::{Outcome, output, paint};
-use crate::isa::{self, FormSet};
+use crate::isa::{self, Forms};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,7 +37,7 @@ impl Args {
             bytes.fold(format!("{:5}:", offsets[at]), |text, byte| format!("{text} {byte:02x}"))
         };
         let comment = |at: usize| {
-            let illegal = groups[at].check(FormSet::Documented).err().map(|why| format!("illegal: {why}"));
+            let illegal = groups[at].check(Forms::documented()).err().map(|why| format!("illegal: {why}"));
             self.bytes.then(|| bytes(at)).into_iter().chain(illegal).reduce(|a, b| format!("{a}, {b}"))
         };
         output::write_text(&self.output, &paint::listing(&groups, comment))?;

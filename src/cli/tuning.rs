@@ -9,7 +9,7 @@ use super::{Diagnostic, choice_parser};
 use crate::compile::{self, Level, Objective};
 use crate::egraph::RuleSet;
 use crate::error::Result;
-use crate::isa::FormSet;
+use crate::isa::Forms;
 use crate::report::Settings;
 
 #[derive(clap::Args)]
@@ -26,9 +26,9 @@ pub struct Tuning {
     #[arg(long, value_name = "N", default_value_t = compile::Options::default().effort)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1000))]
     effort: u32,
-    /// Use what the vendor's manual states, or only what Mesa's or the vendor's code contains
-    #[arg(long, default_value_t, value_parser = choice_parser::<FormSet>())]
-    forms: FormSet,
+    /// `documented`, `attested` or `mesa`, and then any forms to add or drop: `attested,no-short-header`
+    #[arg(long, default_value = "documented", value_name = "SET")]
+    forms: Forms,
     /// Use at most this many temporary registers [default: all that the core has]
     #[arg(long, value_name = "N")]
     max_temps: Option<u32>,

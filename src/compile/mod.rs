@@ -17,7 +17,7 @@ pub use options::{Level, Objective, Options};
 use crate::backend::Region;
 use crate::error::{Error, Result};
 use crate::ir::Shader;
-use crate::isa::{self, Group};
+use crate::isa::{self, Forms, Group};
 use crate::sim::{self, Verdict};
 
 /// A binary, and what is known of it.
@@ -45,12 +45,26 @@ pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
     explain(shader, options).map(|(compiled, _)| compiled)
 }
 
+/// Runs even where the simulation is turned off, since no run would show a form that a board lacks.
+fn check_forms(groups: &[Group], allowed: Forms) -> Result<()> {
+    let mut forms = isa::forms_by_group(groups).into_iter().enumerate();
+    let refused = forms.find_map(|(at, used)| Some((at, (used - allowed).iter().next()?)));
+    refused.map_or(Ok(()), |(at, form)| {
+        Err(Error::new(format!(
+            "the result fails its check: group {at} (`{}`): {}",
+            groups[at],
+            form.objection()
+        )))
+    })
+}
+
 /// Compiles, and keeps what led to the result.
 pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)> {
     let start = Instant::now();
     shader.validate()?;
     options.spill_info.map_or(Ok(()), |info| sim::check_spill_info(shader, info))?;
     let mut outcome = search::search(shader, options)?;
+    check_forms(&outcome.code.groups, options.forms)?;
     let binary = isa::encode(&outcome.code.groups)?;
     let spill = options.spill_info.map(|info| sim::Spill { info, bytes: outcome.spill_bytes });
     let check = || {

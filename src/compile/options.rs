@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::choice::choice;
 use crate::egraph::{Price, RuleSet};
-use crate::isa::{Census, Core, FormSet};
+use crate::isa::{Census, Core, Forms};
 
 /// How hard the compiler tries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,8 +50,8 @@ pub struct Options {
     pub core: Core,
     /// Whether cycles or bytes come first.
     pub objective: Objective,
-    /// How much evidence a group's form needs.
-    pub forms: FormSet,
+    /// The forms that the code may use, beyond those that Mesa emits.
+    pub forms: Forms,
     /// The most temporary registers to use, if fewer than the core has.
     pub max_temps: Option<u32>,
     /// The first of the three shared registers that describe the driver's spill area, if it has one.
@@ -76,7 +76,7 @@ impl Default for Options {
             level: Level::default(),
             core: Core::default(),
             objective: Objective::default(),
-            forms: FormSet::default(),
+            forms: Forms::documented(),
             max_temps: None,
             spill_info: None,
             verify: true,

@@ -11,6 +11,7 @@ use crate::backend::{
 use crate::egraph::{self, Budget, Candidates, Extraction, Price, RuleSet, Target, Terms};
 use crate::error::{Error, Result};
 use crate::ir::Shader;
+use crate::isa::Form;
 use crate::mir::Program;
 
 /// The program's text after each stage, if anyone wants it.
@@ -85,7 +86,10 @@ pub fn prepare(input: &Shader, level: Level, burst_limit: u32) -> Shader {
 }
 
 /// Finds the ways to compute each value.
-pub fn explore(shader: Shader, options: &Options) -> Result<Exploration> {
+pub fn explore(mut shader: Shader, options: &Options) -> Result<Exploration> {
+    if !options.forms.contains(Form::UpperElementTest) {
+        prepare::lower_upper_element_tests(&mut shader);
+    }
     let (rules, rounding) = (&options.rules.rules, options.core.rounding());
     let budget = if options.optional_rules { SATURATION } else { Budget { rounds: 0, growth: 0 } };
     let terms = match options.level {

@@ -6,7 +6,7 @@ use std::ops::Add;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::isa::{Bank, Condition, FormSet, Group, Opcode, Phase, Reg};
+use crate::isa::{Bank, Condition, Forms, Group, Opcode, Phase, Reg};
 use crate::mir::{self, Kind, Op, Operand, VReg};
 use crate::numerics::Rounding;
 
@@ -32,14 +32,12 @@ impl Price {
     pub const PREDICATE_DEAR: u32 = 400;
 }
 
-/// More than any other way to the same value costs.
-const LAST_RESORT: Cost = Cost { groups: 100, bytes: 1000, predicated_moves: 0 };
 /// The header, the selectors and the idle half of the sources, which ops that issue together pay once.
 const SHARED_BYTES: u32 = 4;
 
 /// The core and the forms that tiles are for. It remembers costs, since most ops differ only in their registers.
 pub struct Target {
-    forms: FormSet,
+    forms: Forms,
     pub(super) rounding: Rounding,
     costs: RefCell<FxHashMap<Shape, Option<Cost>>>,
 }
@@ -66,27 +64,14 @@ impl Shape {
 }
 
 impl Target {
-    pub fn new(forms: FormSet, rounding: Rounding) -> Self {
+    pub fn new(forms: Forms, rounding: Rounding) -> Self {
         Self { forms, rounding, costs: RefCell::default() }
     }
 
     /// `None` if no group holds the op.
     pub(super) fn cost(&self, op: &Op) -> Option<Cost> {
-        let measure =
-            || Some(Cost::of(op, &mir::fit(std::slice::from_ref(op), self.forms)?)? + self.surcharge(op));
+        let measure = || Cost::of(op, &mir::fit(std::slice::from_ref(op), self.forms)?);
         *self.costs.borrow_mut().entry(Shape::of(op)).or_insert_with(measure)
-    }
-
-    /// No attested code tests an upper element. It is not refused, since an input may ask for just that.
-    fn surcharge(&self, op: &Op) -> Cost {
-        match op.kind {
-            Kind::Test(compare, _) | Kind::Select(compare, _)
-                if compare.element > 0 && self.forms == FormSet::Attested =>
-            {
-                LAST_RESORT
-            }
-            _ => Cost::default(),
-        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::compile::{self, Level, Objective, Options};
 use crate::egraph::check::Draw;
 use crate::error::{Error, Result};
 use crate::ir::Shader;
-use crate::isa::{Core, FormSet};
+use crate::isa::{Core, Forms};
 
 /// Enough for the operands and results of the widest instruction, a sample or a store of 16 words.
 const FEWEST_TEMPS: u32 = 24;
@@ -42,12 +42,24 @@ pub struct Failure {
     pub error: Error,
 }
 
+/// A named set, or any that a board's self-test might leave.
+fn some_forms(random: &mut Gen) -> Forms {
+    match random.below(4) {
+        0 | 1 => Forms::documented(),
+        2 => Forms::attested(),
+        _ => {
+            let share = random.below(8);
+            Forms::documented().iter().filter(|_| random.below(8) < share).collect()
+        }
+    }
+}
+
 /// The options that a seed picks, and how many words its program holds in registers throughout.
 fn setting(seed: u64) -> (Options, usize) {
     let mut random = Gen::from_size_and_seed(0, !seed);
     let options = Options {
         objective: random.pick(Objective::ALL),
-        forms: random.pick(FormSet::ALL),
+        forms: some_forms(&mut random),
         ..Options::default()
     };
     let spilling = Options { spill_info: Some(SPILL_INFO), ..options.clone() };

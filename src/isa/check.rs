@@ -1,20 +1,6 @@
 //! Which groups are legal. Many more have an encoding.
 
-use super::{Alu, Bank, Bus, Condition, CountOp, Field, Group, Instr, Opcode, Phase, Reg, Shift1, Shift2};
-use crate::choice::choice;
-
-choice! {
-    /// How much evidence a group's form needs.
-    #[derive(Default)]
-    #[non_exhaustive]
-    pub enum FormSet {
-        /// All that is attested, and also what the vendor's manual states.
-        #[default]
-        Documented = 0 "documented",
-        /// Only what Mesa emits or the vendor's own code contains.
-        Attested = 1 "attested",
-    }
-}
+use super::{Alu, Bank, Bus, Condition, Field, Forms, Group, Instr, Opcode, Phase, Reg};
 
 /// Gives the reason as the error, if the condition holds.
 macro_rules! refuse {
@@ -27,12 +13,9 @@ macro_rules! refuse {
 
 type Verdict = Result<(), String>;
 
-/// No attested group feeds its ALU from more temps than this, unless one op reads them all.
-const ATTESTED_TEMP_READS: usize = 3;
-
 impl Group {
     /// Says which rule the group breaks, if any. Rules that span groups are the simulator's.
-    pub fn check(&self, forms: FormSet) -> Verdict {
+    pub fn check(&self, allowed: Forms) -> Verdict {
         self.check_registers()?;
         self.size().map_err(|reason| format!("the group has no encoding: {reason}"))?;
         self.check_repeat()?;
@@ -41,11 +24,7 @@ impl Group {
             Alu::Bitwise => refuse!(self.op(Phase::Mask).is_none(), "a bitwise group needs its first phase"),
             Alu::Control => self.check_control()?,
         }
-        match (forms, self.alu) {
-            (FormSet::Attested, Alu::Main) => self.check_attested_main(),
-            (FormSet::Attested, Alu::Bitwise) => self.check_attested_bitwise(),
-            _ => Ok(()),
-        }
+        (self.forms() - allowed).iter().next().map_or(Ok(()), |form| Err(form.objection()))
     }
 
     fn check_registers(&self) -> Verdict {
@@ -175,49 +154,6 @@ impl Group {
         let words = if store.takes(Field::Count) { store.get(Field::Count) as usize } else { 1 };
         let made_here = (0..words).any(|word| self.dests.contains(&Some(data.plus(word))));
         refuse!(made_here, "a store's data cannot be written in its own group");
-        Ok(())
-    }
-
-    fn check_attested_main(&self) -> Verdict {
-        if let Some(Instr { op, .. }) = self.op(Phase::One) {
-            let attested = matches!(op, Opcode::Fadd | Opcode::Fmul | Opcode::Mbyp);
-            refuse!(!attested, "{} in phase 1 is not attested", op.info().name);
-        }
-        let Some(first) = self.op(Phase::Zero) else { return Ok(()) };
-        if let Some(Instr { op, .. }) = self.op(Phase::Backend) {
-            refuse!(!op.is_store(), "ALU work beside {} is not attested", op.info().name);
-            refuse!(self.op(Phase::One).is_some(), "phase 1 beside a backend op is not attested");
-        }
-        let second = self.op(Phase::One).map_or(0, |instr| instr.op.info().sources);
-        let copies = !first.op.is_integer() && self.reads_bus(Bus::Fte);
-        let slots = (0..first.op.info().sources).chain(3..3 + second);
-        let slots = slots.chain(copies.then_some(usize::from(self.route.free_slot)));
-        let mut read: Vec<Reg> = slots.filter_map(|slot| self.sources[slot]).collect();
-        read.sort_unstable();
-        read.dedup();
-        let from = |bank| read.iter().filter(|register| register.bank == bank).count();
-        refuse!(from(Bank::Temp) > ATTESTED_TEMP_READS, "reading more than three temps is not attested");
-        let mixed = second > 0 && from(Bank::Shared) > 0 && from(Bank::Coeff) > 0;
-        refuse!(mixed, "reading shared and coefficient registers in two phases is not attested");
-        Ok(())
-    }
-
-    fn check_attested_bitwise(&self) -> Verdict {
-        let Some(first) = self.op(Phase::Mask) else { return Ok(()) };
-        let alone = self.ops().count() == 1;
-        let counts = self.dests[1].is_some() && !first.is(Field::CountOp, CountOp::Bypass);
-        refuse!(counts && !alone, "a count beside logic or a second shift is not attested");
-        let attested = match first.choice(Field::Shift1) {
-            Some(Shift1::Bypass) => true,
-            Some(Shift1::Left) => first.has(Field::MakeMask),
-            _ => alone && !counts,
-        };
-        refuse!(!attested, "this use of the first shift is not attested");
-        if let Some(shift) = self.op(Phase::Shift) {
-            let kinds = [Shift2::Left, Shift2::Right, Shift2::SignAt31, Shift2::SignAtMask];
-            let attested = kinds.iter().any(|&kind| shift.is(Field::Shift2, kind));
-            refuse!(!attested || shift.has(Field::TestCount), "this use of the second shift is not attested");
-        }
         Ok(())
     }
 }

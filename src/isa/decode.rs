@@ -59,8 +59,8 @@ fn decode_group(bytes: &[u8]) -> Result<Group, &'static str> {
     group.end = field('e') == 1 && group.find(Opcode::Wdf).is_none();
     group.atomic = field('a') == 1;
     group.overlap_check = field('k') == 1;
-    group.forms.long_header = header.bytes == 3 && group.allows_short_header();
-    group.forms.padding = (decoder.rest.len() / 2) as u8;
+    group.encoding.long_header = header.bytes == 3 && group.allows_short_header();
+    group.encoding.padding = (decoder.rest.len() / 2) as u8;
 
     // The offset of phase 0 and the padding follow from the rest, so they are checked by encoding again.
     let mut again = Vec::with_capacity(bytes.len());
@@ -74,7 +74,7 @@ impl Decoder<'_> {
         let (instr, form) = candidates.find_map(|&op| Instr::read(op, self.rest))?;
         self.rest = &self.rest[instr.form_size(form)..];
         self.group.set(phase, instr);
-        self.group.forms.ops[phase.index()] = (form != instr.shortest_form()).then_some(form as u8);
+        self.group.encoding.ops[phase.index()] = (form != instr.shortest_form()).then_some(form as u8);
         Some(instr)
     }
 
@@ -120,7 +120,7 @@ impl Decoder<'_> {
             let (lower, free_slot, lower_form) = self.block(Block::Sources(Half::Lower))?;
             let (upper, _, upper_form) = self.block(Block::Sources(Half::Upper))?;
             self.group.sources = [lower[0], lower[1], lower[2], upper[0], upper[1], upper[2]];
-            self.group.forms.sources = [lower_form, upper_form];
+            self.group.encoding.sources = [lower_form, upper_form];
             self.group.route.free_slot = free_slot;
         }
         if self.group.alu == Alu::Main {
@@ -138,7 +138,7 @@ impl Decoder<'_> {
         if let count @ 1.. = writes.iter().filter(|&&written| written).count() {
             let ([first, second, _], _, form) = self.block(Block::Dests(count))?;
             self.group.dests = if writes[0] { [first, second] } else { [None, first] };
-            self.group.forms.dests = form;
+            self.group.encoding.dests = form;
         }
         Ok(())
     }

@@ -89,7 +89,7 @@ impl Group {
             let halves = [(Half::Lower, self.route.free_slot), (Half::Upper, 0)];
             for (at, (half, selected)) in halves.into_iter().enumerate() {
                 let contents = Contents::new(&self.sources[3 * at..3 * at + 3], selected);
-                blocks[at] = Some(block(Block::Sources(half), contents, self.forms.sources[at])?);
+                blocks[at] = Some(block(Block::Sources(half), contents, self.encoding.sources[at])?);
             }
         } else if self.sources != [None; 6] {
             return Err("its op takes no sources");
@@ -99,7 +99,7 @@ impl Group {
             both => both,
         };
         if let count @ 1.. = dests.iter().flatten().count() {
-            blocks[2] = Some(block(Block::Dests(count), Contents::new(&dests, 0), self.forms.dests)?);
+            blocks[2] = Some(block(Block::Dests(count), Contents::new(&dests, 0), self.encoding.dests)?);
         }
         Ok(blocks)
     }
@@ -114,7 +114,7 @@ impl Group {
             }
             Alu::Control => &FRAMES.control,
             _ if !(1..=4).contains(&self.repeat) => return Err("a repeat is at most 4"),
-            _ if self.allows_short_header() && !self.forms.long_header => &FRAMES.short,
+            _ if self.allows_short_header() && !self.encoding.long_header => &FRAMES.short,
             _ => &FRAMES.long,
         };
         let blocks = self.blocks()?;
@@ -122,7 +122,7 @@ impl Group {
         let mut unpadded = header.bytes - usize::from(self.alu == Alu::Control);
         let mut decode_assist = unpadded;
         for (phase, instr) in self.ops() {
-            let form = self.forms.ops[phase.index()].map_or_else(|| instr.shortest_form(), usize::from);
+            let form = self.encoding.ops[phase.index()].map_or_else(|| instr.shortest_form(), usize::from);
             if !instr.fits_form(form) || !instr.op.info().phases.contains(&phase) {
                 return Err("an op does not fit its form or its phase");
             }
@@ -142,7 +142,7 @@ impl Group {
     }
 
     fn padded(&self, unpadded: usize) -> usize {
-        unpadded.next_multiple_of(2) + 2 * usize::from(self.forms.padding)
+        unpadded.next_multiple_of(2) + 2 * usize::from(self.encoding.padding)
     }
 
     /// The encoded size in bytes, or why there is no encoding.
@@ -189,8 +189,8 @@ impl Group {
             form.write(contents, out);
         }
         out.resize(start + shape.unpadded.next_multiple_of(2), 0xff);
-        if self.forms.padding > 0 {
-            out.push(0xf0 | self.forms.padding);
+        if self.encoding.padding > 0 {
+            out.push(0xf0 | self.encoding.padding);
         }
         out.resize(start + size, 0xff);
         Ok(())
@@ -228,7 +228,7 @@ pub fn align_end(groups: &mut [Group]) -> Result<()> {
         offset += group.size().map_err(|reason| unencodable(number, reason))?;
         if number >= first_padded {
             let aligned = offset.next_multiple_of(END_ALIGNMENT);
-            group.forms.padding += ((aligned - offset) / 2) as u8;
+            group.encoding.padding += ((aligned - offset) / 2) as u8;
             offset = aligned;
         }
     }

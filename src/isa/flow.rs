@@ -57,7 +57,7 @@ impl Group {
         !direct && (self.dests[output].is_some() || self.op(Phase::Backend).is_some_and(taken))
     }
 
-    fn output_reads(&self, output: usize, bus: Bus) -> bool {
+    pub(super) fn output_reads(&self, output: usize, bus: Bus) -> bool {
         let selected = self.route.outputs[output] == bus;
         let Some(movc) = self.op(Phase::Move) else { return selected };
         let always = movc.has(Field::Unconditional);

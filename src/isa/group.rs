@@ -109,7 +109,7 @@ impl Default for Route {
 
 /// Where a group is longer than it need be. The default is the shortest encoding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Forms {
+pub struct Encoding {
     pub long_header: bool,
     /// The numbers of forms in their tables: for the ops by phase, the two source blocks, and the destinations.
     pub ops: [Option<u8>; 6],
@@ -135,7 +135,7 @@ pub struct Group {
     /// Lanes run the group one after another.
     pub atomic: bool,
     pub overlap_check: bool,
-    pub forms: Forms,
+    pub encoding: Encoding,
 }
 
 impl Group {
@@ -151,7 +151,7 @@ impl Group {
             end: false,
             atomic: false,
             overlap_check: false,
-            forms: Forms::default(),
+            encoding: Encoding::default(),
         }
     }
 

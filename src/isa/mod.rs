@@ -2,12 +2,14 @@
 
 mod census;
 mod check;
+mod classify;
 mod constants;
 mod core;
 mod decode;
 mod encode;
 mod field;
 mod flow;
+mod forms;
 mod group;
 mod instr;
 mod layout;
@@ -19,12 +21,13 @@ mod tests;
 mod text;
 
 pub use census::{Census, offsets};
-pub use check::FormSet;
+pub use classify::forms_by_group;
 pub use constants::{constant_register, constant_value, constants};
 pub use core::Core;
 pub use decode::decode;
 pub use encode::{align_end, encode, is_end_aligned};
 pub use field::*;
+pub use forms::{Form, FormSet, Forms};
 pub use group::{Alu, Bus, Condition, Group, Phase, Route};
 pub use instr::Instr;
 pub use reg::{Bank, Reg, check_spill_info, special};

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::demand::Demand;
 use super::route::Goal;
 use super::{Kind, Op, Operand, VReg};
-use crate::isa::{Alu, Condition, CountOp, Field, FormSet, Group, Instr, Opcode, Phase, Reg, Shift1};
+use crate::isa::{Alu, Condition, CountOp, Field, Forms, Group, Instr, Opcode, Phase, Reg, Shift1};
 
 /// Stands a low temporary in for each virtual register, so that a group can be tried before allocation.
 #[derive(Default)]
@@ -26,16 +26,16 @@ impl StandIns {
 }
 
 /// The shortest group that runs all the ops. Virtual registers count as low temporaries.
-pub fn fit(ops: &[Op], forms: FormSet) -> Option<Group> {
+pub fn fit(ops: &[Op], forms: Forms) -> Option<Group> {
     place(ops, forms, Goal::Shortest)
 }
 
 /// Whether [`fit`] would find a group.
-pub fn fits(ops: &[Op], forms: FormSet) -> bool {
+pub fn fits(ops: &[Op], forms: Forms) -> bool {
     place(ops, forms, Goal::Any).is_some()
 }
 
-fn place(ops: &[Op], forms: FormSet, goal: Goal) -> Option<Group> {
+fn place(ops: &[Op], forms: Forms, goal: Goal) -> Option<Group> {
     let condition = ops.first()?.condition;
     if ops.iter().any(|op| op.condition != condition) {
         return None;
@@ -50,11 +50,19 @@ fn place(ops: &[Op], forms: FormSet, goal: Goal) -> Option<Group> {
                 2 => carry_copy(&mut group, &ops[1 - at], &mut stand_ins)?,
                 _ => return None,
             }
-            // A request's registers are vectors, which their stand-ins are not.
-            (forms == FormSet::Documented || ops[at].is_request() || group.check(forms).is_ok())
-                .then_some(group)
+            keep_to(forms, group)
         }
     }
+}
+
+/// The group in an encoding that is allowed, if its other forms are allowed too.
+pub(super) fn keep_to(allowed: Forms, mut group: Group) -> Option<Group> {
+    // No group is ever built in a form that is known to be wrong, so the default has nothing to refuse.
+    if allowed == Forms::documented() {
+        return Some(group);
+    }
+    group.lengthen_for(allowed);
+    (group.forms() - allowed).is_empty().then_some(group)
 }
 
 fn fill(op: &Op, condition: Condition, stand_ins: &mut StandIns) -> Option<Group> {

@@ -4,8 +4,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Sign;
 use super::demand::{Demand, Driver, Signal, Test, Value};
+use super::fit::keep_to;
 use crate::isa::{
-    Alu, Bus, Condition, Field, FormSet, Group, Instr, Opcode, Output, Phase, Reg, constant_value,
+    Alu, Bus, Condition, Field, Forms, Group, Instr, Opcode, Output, Phase, Reg, constant_value,
 };
 use crate::numerics::{Format, float};
 
@@ -49,7 +50,7 @@ fn commuted(instr: Instr) -> Option<Instr> {
 }
 
 impl Demand {
-    pub(super) fn route(&self, condition: Condition, forms: FormSet, goal: Goal) -> Option<Group> {
+    pub(super) fn route(&self, condition: Condition, forms: Forms, goal: Goal) -> Option<Group> {
         let mut search =
             Search { demand: self, test: None, uses: SmallVec::new(), condition, forms, goal, best: None };
         let mut buses: Buses = [None; 4];
@@ -80,7 +81,7 @@ struct Search<'a> {
     /// Each signal that some unit reads, with the buses that it can read.
     uses: SmallVec<[(Signal, &'static [Bus]); 10]>,
     condition: Condition,
-    forms: FormSet,
+    forms: Forms,
     goal: Goal,
     best: Option<(Group, usize)>,
 }
@@ -240,9 +241,7 @@ impl Search<'_> {
         if group.op(Phase::Zero).is_some() {
             group.sources[0].get_or_insert(Reg::ZERO);
         }
-        if self.forms != FormSet::Documented && group.check(self.forms).is_err() {
-            return;
-        }
+        let Some(group) = keep_to(self.forms, group) else { return };
         // Small numbers always fit some form, so the size matters only to a choice or with far registers.
         let near =
             self.goal == Goal::Any && group.registers().all(|reg| reg.index.is_none() && reg.number < 128);

@@ -4,7 +4,7 @@ use super::circuit::Circuit;
 use super::{Fault, Faulty, Options};
 use crate::ir::{Effect, Kind, Shader, Stage};
 use crate::isa::{
-    self, Bank, BranchKind, Condition, DataSize, Field, FormSet, Group, Instr, Opcode, Phase, Reg,
+    self, Bank, BranchKind, Condition, DataSize, Field, Forms, Group, Instr, Opcode, Phase, Reg,
 };
 use crate::numerics::Op;
 
@@ -87,7 +87,7 @@ impl Binary {
 
 impl Slot {
     fn new(group: Group, at: usize, offsets: &[usize]) -> Faulty<Self> {
-        group.check(FormSet::Documented).map_err(|why| Fault::new(format!("it is illegal: {why}")))?;
+        group.check(Forms::documented()).map_err(|why| Fault::new(format!("it is illegal: {why}")))?;
         let unknown =
             |name| Fault::new(format!("what `{name}` does is not public, so it cannot be simulated"));
         let action = group.op(Phase::Backend).or(group.op(Phase::Control));

@@ -17,7 +17,7 @@ use super::liveness::{LiveSet, live_out};
 use super::order::{Link, Order};
 use super::waits::wait_for;
 use crate::egraph::Price;
-use crate::isa::{Field, FormSet, Opcode};
+use crate::isa::{Field, Form, Forms, Opcode};
 use crate::mir::{self, Access, Kind, Op, Program, VReg};
 use join::Draft;
 use queue::Queue;
@@ -30,7 +30,7 @@ const TRIES: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Packing<'a> {
-    pub forms: FormSet,
+    pub forms: Forms,
     /// The registers that moving an op may bring into use.
     pub limit: u32,
     pub co_issue: bool,
@@ -177,13 +177,14 @@ impl Packer<'_> {
         // An alpha test writes p0 at some time before the wait, and a fence rewrites it.
         let is_alpha_test = |op: &Op| op.has_instr(|instr| instr.has(Field::NoFeedback));
         let is_lone = |&at: &usize| self.ops[at].access == Access::Coherent || is_alpha_test(&self.ops[at]);
+        let most = if self.packing.forms.contains(Form::BatchedRequests) { BATCH } else { 1 };
         for at in others {
             let mut grown = [&[at][..], &requests].concat();
             grown.sort_by_key(|&at| !is_fenced(&self.ops[at]));
             let mut held: Vec<VReg> = wait_for(&ops_of(&grown)).uses().chain(below.iter().copied()).collect();
             held.sort_unstable();
             held.dedup();
-            let has_room = grown.len() <= BATCH && held.len() <= self.limit as usize;
+            let has_room = grown.len() <= most && held.len() <= self.limit as usize;
             if has_room && !grown.iter().any(is_lone) && self.queue.can_take(at, self.limit) {
                 self.queue.take(at);
                 requests = grown;

@@ -3,6 +3,7 @@
 mod address;
 mod bursts;
 mod dead;
+mod elements;
 mod flatten;
 mod indices;
 mod lifetimes;
@@ -13,6 +14,7 @@ mod words;
 pub use address::Addresses;
 pub use bursts::merge_bursts;
 pub use dead::drop_dead_code;
+pub use elements::lower_upper_element_tests;
 pub use flatten::flatten_ifs;
 pub use indices::{fold_index_constants, reach_far_registers};
 pub use lifetimes::Lifetimes;

@@ -1,2 +1,3 @@
+mod forms;
 mod miscompiles;
 mod rare_shapes;

@@ -1,7 +1,7 @@
 //! Shapes that random programs reach and real shaders seldom do.
 
 use crate::compile::{self, Level, Options};
-use crate::isa::FormSet;
+use crate::isa::Forms;
 use crate::testing;
 
 #[track_caller]
@@ -14,7 +14,7 @@ fn assert_verifies(text: &str, options: &Options) {
 }
 
 fn attested() -> Options {
-    Options { forms: FormSet::Attested, ..Options::default() }
+    Options { forms: Forms::attested(), ..Options::default() }
 }
 
 #[test]

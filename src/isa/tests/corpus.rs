@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::isa::{Census, FormSet, assemble, decode, encode, listing};
+use crate::isa::{Census, Forms, assemble, decode, encode, forms_by_group, listing};
 use crate::testing::corpus_files;
 
 const MESA_26: [&str; 3] = ["bxs-4-64/straight", "bxs-4-64/branching", "axe-1-16m"];
@@ -15,8 +15,11 @@ fn every_binary_is_attested_and_survives_encoding_and_text() {
         let groups = decode(&binary).unwrap();
         assert_eq!(encode(&groups).unwrap(), binary, "{path:?}");
         for group in &groups {
-            assert_eq!(group.check(FormSet::Attested), Ok(()), "{path:?}: {group}");
+            assert_eq!(group.check(Forms::attested()), Ok(()), "{path:?}: {group}");
         }
+        let used: Forms = forms_by_group(&groups).into_iter().collect();
+        let is_older_compiler = path.parent().unwrap().ends_with("rogue-ir");
+        assert!(used.is_empty() || is_older_compiler, "{path:?} uses {used}");
         let text = listing(&groups);
         let assembled = assemble(&text, false).unwrap_or_else(|error| panic!("{path:?}: {error}"));
         assert_eq!(encode(&assembled.groups).unwrap(), binary, "{path:?}");

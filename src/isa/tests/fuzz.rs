@@ -5,7 +5,7 @@ use quickcheck::Gen;
 use crate::choice::Choice;
 use crate::egraph::check::Draw;
 use crate::isa::{
-    Alu, Bank, Bus, Census, Condition, Field, FormSet, Group, Instr, Opcode, Reg, Route, assemble, decode,
+    Alu, Bank, Bus, Census, Condition, Field, Forms, Group, Instr, Opcode, Reg, Route, assemble, decode,
     encode, listing,
 };
 use crate::testing::fuzz_seeds;
@@ -39,7 +39,7 @@ fn any_group(random: &mut Gen) -> Group {
         }
         if random.one_in(2) {
             group.set(phase, instr.try_with(Field::EndsPhase2, group.ends_phase_two(phase)).unwrap_or(instr));
-            group.forms.ops[phase.index()] = form(random).map(|form| form % 2);
+            group.encoding.ops[phase.index()] = form(random).map(|form| form % 2);
         }
     }
     if group.has_sources() {
@@ -56,10 +56,10 @@ fn any_group(random: &mut Gen) -> Group {
     };
     group.condition = random.pick(Condition::ALL);
     group.repeat = random.pick(&[1, 1, 1, 1, 1, 2, 3, 4]);
-    [group.end, group.atomic, group.overlap_check, group.forms.long_header] =
+    [group.end, group.atomic, group.overlap_check, group.encoding.long_header] =
         [(); 4].map(|()| random.one_in(6));
-    (group.forms.sources, group.forms.dests) = ([form(random), form(random)], form(random));
-    group.forms.padding = form(random).unwrap_or(0);
+    (group.encoding.sources, group.encoding.dests) = ([form(random), form(random)], form(random));
+    group.encoding.padding = form(random).unwrap_or(0);
     group
 }
 
@@ -89,7 +89,7 @@ fn assert_round_trip(binary: &[u8], groups: &[Group]) {
     assert_eq!(encode(&assembly.groups).unwrap(), binary, "{text}");
     for group in groups {
         assert!(
-            group.check(FormSet::Documented).is_ok() || group.check(FormSet::Attested).is_err(),
+            group.check(Forms::documented()).is_ok() || group.check(Forms::attested()).is_err(),
             "{text}"
         );
     }

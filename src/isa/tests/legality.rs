@@ -1,7 +1,7 @@
 use super::groups;
-use crate::isa::{Field, FormSet, Phase};
+use crate::isa::{Field, Forms, Phase};
 
-fn check(text: &str, forms: FormSet) -> Result<(), String> {
+fn check(text: &str, forms: Forms) -> Result<(), String> {
     groups(text)[0].check(forms)
 }
 
@@ -16,7 +16,7 @@ fn attested_forms_pass() {
         "rpt4 po0 = pck.u8888.scale r0",
         "rpt4 r0 = mbyp r1",
     ] {
-        assert_eq!(check(text, FormSet::Attested), Ok(()), "{text}");
+        assert_eq!(check(text, Forms::attested()), Ok(()), "{text}");
     }
 }
 
@@ -33,8 +33,8 @@ fn forms_known_only_from_the_manual_are_not_attested() {
         "r1 = bits.cbs 0, 0, r1 ; r0 = logical.or ft2, r2",
         "r0 = shift.rol r1, 3",
     ] {
-        assert_eq!(check(text, FormSet::Documented), Ok(()), "{text}");
-        assert!(check(text, FormSet::Attested).unwrap_err().ends_with("not attested"), "{text}");
+        assert_eq!(check(text, Forms::documented()), Ok(()), "{text}");
+        assert!(check(text, Forms::attested()).unwrap_err().ends_with("not attested"), "{text}");
     }
 }
 
@@ -73,7 +73,7 @@ fn each_rule_refuses_with_its_reason() {
         ("ignorepe r0 = cndend r0", "adjusts by 1 to 2"),
         ("nop {w0=r0}", "writes no register"),
     ] {
-        let verdict = check(text, FormSet::Documented);
+        let verdict = check(text, Forms::documented());
         assert!(verdict.as_ref().is_err_and(|it| it.contains(reason)), "{text}: {verdict:?}");
     }
 }
@@ -82,5 +82,5 @@ fn each_rule_refuses_with_its_reason() {
 fn the_last_op_of_phase_two_must_say_so() {
     let mut group = groups("p0 = tst.z.u32 r0")[0];
     group.set(Phase::Test, group.op(Phase::Test).unwrap().with(Field::EndsPhase2, false));
-    assert_eq!(group.check(FormSet::Documented), Err("tst needs p2end to be true".into()));
+    assert_eq!(group.check(Forms::documented()), Err("tst needs p2end to be true".into()));
 }

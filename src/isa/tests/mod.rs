@@ -1,5 +1,6 @@
 mod census;
 mod corpus;
+mod forms;
 mod fuzz;
 mod legality;
 

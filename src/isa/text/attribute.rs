@@ -21,7 +21,7 @@ pub fn apply(group: &mut Group, name: Token<'_>, value: Option<Operand<'_>>) -> 
             "olchk" => group.overlap_check = true,
             "atom" => group.atomic = true,
             "end" => group.end = true,
-            "long" => group.forms.long_header = true,
+            "long" => group.encoding.long_header = true,
             "nobits" if group.alu == Alu::Bitwise => group.remove(Phase::Mask),
             _ => return Err(unknown()),
         }
@@ -39,10 +39,10 @@ pub fn apply(group: &mut Group, name: Token<'_>, value: Option<Operand<'_>>) -> 
     };
     let text = value.token.text;
     match name.text {
-        "pad" => group.forms.padding = number()?,
-        "form.lower" => group.forms.sources[0] = Some(number()?),
-        "form.upper" => group.forms.sources[1] = Some(number()?),
-        "form.dests" => group.forms.dests = Some(number()?),
+        "pad" => group.encoding.padding = number()?,
+        "form.lower" => group.encoding.sources[0] = Some(number()?),
+        "form.upper" => group.encoding.sources[1] = Some(number()?),
+        "form.dests" => group.encoding.dests = Some(number()?),
         "is0" if group.has_sources() => {
             group.route.free_slot =
                 Slot::from_name(text).ok_or_else(|| value.token.unexpected("a slot"))? as u8;
@@ -56,7 +56,7 @@ pub fn apply(group: &mut Group, name: Token<'_>, value: Option<Operand<'_>>) -> 
         other => {
             let phase = other.strip_prefix("form.").and_then(Phase::from_name);
             if let Some(phase) = phase.filter(|&phase| group.op(phase).is_some()) {
-                group.forms.ops[phase.index()] = Some(number()?);
+                group.encoding.ops[phase.index()] = Some(number()?);
             } else if let Some(slot) = Slot::from_name(other) {
                 group.sources[slot as usize] = register(value)?;
             } else {

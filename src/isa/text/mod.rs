@@ -13,7 +13,7 @@ use std::collections::HashMap;
 pub use print::{ListingLine, listing, listing_lines};
 
 use super::decode::MAX_BINARY_MEBIBYTES;
-use super::{Field, FormSet, Group, Phase, align_end, offsets};
+use super::{Field, Forms, Group, Phase, align_end, offsets};
 use crate::error::{Error, Result, Span};
 
 /// Assembled groups, and where each stands in the text.
@@ -42,7 +42,7 @@ pub fn assemble(text: &str, align: bool) -> Result<Assembly> {
             // The check knows more of why there is no encoding.
             size += group
                 .size()
-                .map_err(|why| refusal(group.check(FormSet::Documented).err().unwrap_or(why.into())))?;
+                .map_err(|why| refusal(group.check(Forms::documented()).err().unwrap_or(why.into())))?;
             if size > MAX_BINARY_MEBIBYTES << 20 {
                 return Err(refusal(format!("a binary may hold {MAX_BINARY_MEBIBYTES} MiB at most")));
             }
@@ -55,7 +55,7 @@ pub fn assemble(text: &str, align: bool) -> Result<Assembly> {
         return Err(Error::new("the text has no instructions"));
     }
     if align {
-        groups.iter_mut().rev().take(2).for_each(|group| group.forms.padding = 0);
+        groups.iter_mut().rev().take(2).for_each(|group| group.encoding.padding = 0);
         align_end(&mut groups)?;
     }
     let offsets = offsets(&groups);

@@ -75,13 +75,13 @@ fn attributes(group: &Group, ops: &str) -> Vec<String> {
         (group.atomic, "atom"),
         (group.end, "end"),
         (group.alu == Alu::Bitwise && group.op(Phase::Mask).is_none(), "nobits"),
-        (group.forms.long_header, "long"),
+        (group.encoding.long_header, "long"),
     ];
     let mut words: Vec<String> = flags.iter().filter(|it| it.0).map(|it| it.1.to_owned()).collect();
     if let Ok(implied) = parse_line(ops, 1).and_then(|line| bind(&line)) {
         words.extend(differences(*group, implied.group));
     }
-    let forms = group.forms;
+    let forms = group.encoding;
     let ops = group.ops().map(|(phase, _)| (phase.to_string(), forms.ops[phase.index()]));
     let blocks = [("lower", forms.sources[0]), ("upper", forms.sources[1]), ("dests", forms.dests)];
     let chosen = ops.chain(blocks.map(|(name, form)| (name.to_owned(), form)));

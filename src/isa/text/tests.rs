@@ -128,7 +128,7 @@ fn the_manuals_examples_are_what_a_listing_prints() {
             listed(example)
         );
         for group in assemble(example, false).unwrap().groups {
-            assert_eq!(group.check(Default::default()), Ok(()), "{group}");
+            assert_eq!(group.check(crate::isa::Forms::documented()), Ok(()), "{group}");
         }
     }
 }
