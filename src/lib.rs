@@ -49,6 +49,8 @@ mod end_to_end;
 
 mod fuzz;
 
+mod vulkan;
+
 mod api;
 
 mod report;

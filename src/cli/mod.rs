@@ -15,6 +15,7 @@ mod input;
 mod output;
 mod paint;
 mod reading;
+mod submit;
 mod tuning;
 mod verify;
 
@@ -55,6 +56,8 @@ enum Command {
     CheckRules(check_rules::Args),
     Fuzz(fuzz::Args),
     Completions(completions::Args),
+    #[command(hide = true)]
+    Submit(submit::Args),
 }
 
 /// A command that has reported its failures itself ends with `Ok(ExitCode::FAILURE)`.
@@ -72,6 +75,7 @@ pub fn run() -> ExitCode {
         Command::CheckRules(args) => args.run(),
         Command::Fuzz(args) => args.run(),
         Command::Completions(args) => args.run(),
+        Command::Submit(args) => args.run(),
     };
     outcome.unwrap_or_else(|diagnostic| {
         diagnostic.print_error();

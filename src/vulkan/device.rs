@@ -1,0 +1,90 @@
+//! The instance, a device and its queue.
+
+use ash::vk;
+
+use super::failed;
+use crate::error::{Error, Result};
+
+const IMAGINATION: u32 = 0x1010;
+
+pub struct Device {
+    pub(super) raw: ash::Device,
+    pub(super) queue: vk::Queue,
+    pub(super) queue_family: u32,
+    pub(super) memory: vk::PhysicalDeviceMemoryProperties,
+    properties: vk::PhysicalDeviceProperties,
+    /// Outlives the device, since fields are dropped after their owner.
+    _instance: Instance,
+}
+
+struct Instance {
+    raw: ash::Instance,
+    /// Keeps the library loaded.
+    _loader: ash::Entry,
+}
+
+impl Instance {
+    fn new() -> Result<Self> {
+        let loader = unsafe { ash::Entry::load() }.map_err(|why| {
+            Error::new(format!("cannot load Vulkan: {why}"))
+                .help("Debian's package of the loader is libvulkan1")
+        })?;
+        let application =
+            vk::ApplicationInfo::default().application_name(c"rogueopt").api_version(vk::API_VERSION_1_2);
+        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        let raw = unsafe { loader.create_instance(&info, None) }.map_err(failed("vkCreateInstance"))?;
+        Ok(Self { raw, _loader: loader })
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        unsafe { self.raw.destroy_instance(None) }
+    }
+}
+
+impl Device {
+    /// Opens the first PowerVR device, or else the first of any kind.
+    pub fn open() -> Result<Self> {
+        let instance = Instance::new()?;
+        let all = unsafe { instance.raw.enumerate_physical_devices() }
+            .map_err(failed("vkEnumeratePhysicalDevices"))?;
+        let (physical, properties) = all
+            .into_iter()
+            .map(|physical| (physical, unsafe { instance.raw.get_physical_device_properties(physical) }))
+            .min_by_key(|(_, properties)| properties.vendor_id != IMAGINATION)
+            .ok_or_else(|| Error::new("Vulkan finds no device"))?;
+        let families = unsafe { instance.raw.get_physical_device_queue_family_properties(physical) };
+        let queue_family = families
+            .iter()
+            .position(|family| {
+                family.queue_flags.contains(vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS)
+            })
+            .ok_or_else(|| Error::new("the device has no queue for both compute and graphics"))?
+            as u32;
+
+        let queues =
+            [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+        let raw =
+            unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failed("vkCreateDevice"))?;
+        Ok(Self {
+            queue: unsafe { raw.get_device_queue(queue_family, 0) },
+            memory: unsafe { instance.raw.get_physical_device_memory_properties(physical) },
+            raw,
+            queue_family,
+            properties,
+            _instance: instance,
+        })
+    }
+
+    pub fn name(&self) -> String {
+        self.properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        unsafe { self.raw.destroy_device(None) }
+    }
+}

@@ -1,0 +1,21 @@
+//! A small Vulkan application: it runs jobs that are given as data, on whichever driver the loader finds.
+//!
+//! The loader is opened at run time, so building needs no Vulkan. A job is trusted as any application is: the calls
+//! are `unsafe` because a driver may do anything with invalid SPIR-V, or with a range outside its buffer.
+
+mod buffer;
+mod compute;
+mod device;
+mod job;
+mod record;
+mod scope;
+
+pub use device::Device;
+pub use job::{Job, Outcome};
+
+use crate::error::Error;
+
+/// Names the call that failed, and its code.
+fn failed(call: &'static str) -> impl FnOnce(ash::vk::Result) -> Error {
+    move |code| Error::new(format!("{call} gave VK_{code:?}"))
+}
