@@ -28,7 +28,8 @@ impl Builder {
     /// `is_uniform` says that all lanes are running.
     pub fn some_effect(&mut self, is_uniform: bool) {
         match (self.random.below(20), self.stage()) {
-            (0..=2, _) => self.load(Memory::ReadOnly),
+            (0 | 1, _) => self.load(Memory::ReadOnly),
+            (2, _) => self.acquire(),
             (3, _) => self.load(Memory::Global),
             (4, _) => self.load(Memory::Scratch),
             (5, _) => self.store_some(Memory::Global),
@@ -42,7 +43,7 @@ impl Builder {
                 let op = self.random.pick(AtomicOp::ALL);
                 self.effect(Effect::Atomic(op), &args, 1, Type::Integer);
             }
-            (8 | 9, stage) => self.sample(is_uniform && stage == Stage::Fragment),
+            (8 | 9, stage) => self.sample(is_uniform && stage == Stage::Fragment, Memory::Global),
             (10, _) => self.convert_vector(),
             (11, _) => {
                 let (index, ty) = (self.index(7), self.word_type());
@@ -79,7 +80,7 @@ impl Builder {
     fn address(&mut self, memory: Memory) -> Value {
         let index = self.random.one_in(3).then(|| self.index(3));
         self.fixed(|it| {
-            let mut address = it.pointer(memory as usize);
+            let mut address = it.pointer(if memory == Memory::Coherent { Memory::Global } else { memory } as usize);
             if memory != Memory::ReadOnly {
                 let lane = it.input(Bank::Special, special::LOCAL_INSTANCE.into());
                 let size = match memory {
@@ -110,14 +111,19 @@ impl Builder {
         if self.random.one_in(4) { self.random.pick(C::ALL) } else { C::ALL[0] }
     }
 
-    fn load(&mut self, memory: Memory) {
+    pub fn load(&mut self, memory: Memory) {
         let count = self.burst();
         self.load_words(memory, count);
     }
 
+    /// Newer versions of Mesa make a coherent read go past the cache, and older ones do not.
+    fn cache_for(&mut self, memory: Memory) -> LoadCache {
+        if memory == Memory::Coherent { self.random.pick(LoadCache::ALL) } else { LoadCache::Normal }
+    }
+
     pub fn load_words(&mut self, memory: Memory, count: usize) {
         let (address, ty) = (self.address(memory), self.random.pick(&[Type::Float, Type::Integer]));
-        let cache = if memory == Memory::Global { self.variant() } else { LoadCache::Normal };
+        let cache = self.cache_for(memory);
         let instr = Instr::new(Opcode::Ld).with(Field::Count, count as u32).with(Field::LoadCache, cache);
         self.effect(Effect::Load(instr, memory), &[address], count, ty);
     }
@@ -159,14 +165,15 @@ impl Builder {
         }
     }
 
-    fn sample(&mut self, has_neighbours: bool) {
+    pub fn sample(&mut self, has_neighbours: bool, memory: Memory) {
         let lod = self.random.pick(&LodMode::ALL[if has_neighbours { 0 } else { 2 }..]);
         let mut instr = Instr::new(Opcode::Smp)
             .with(Field::Dimension, self.random.pick(Dimension::ALL))
             .with(Field::Channels, 1 + self.random.below(4) as u32)
             .with(Field::LodMode, lod)
+            .with(Field::SampleCache, self.cache_for(memory))
             .with(Field::PerLaneLod, matches!(lod, LodMode::Bias | LodMode::Replace));
-        for flag in [Field::Normalize, Field::Project, Field::TexelOffset, Field::Array, Field::Integer] {
+        for flag in [Field::Normalize, Field::Project, Field::TexelOffset, Field::TexelCoordinates, Field::Array, Field::Integer] {
             instr = instr.with(flag, self.random.one_in(6));
         }
         match self.random.below(12) {
@@ -178,7 +185,7 @@ impl Builder {
         let state = (image..image + 4).chain(sampler..sampler + 4);
         let mut args: Vec<_> = self.fixed(|it| state.map(|number| it.input(Bank::Shared, number)).collect());
         args.extend(self.operands(Type::Float, instr.sample_inputs()));
-        self.effect(Effect::Sample(instr, None, Memory::Global), &args, instr.sample_outputs(), Type::Float);
+        self.effect(Effect::Sample(instr, None, memory), &args, instr.sample_outputs(), Type::Float);
     }
 
     fn convert_vector(&mut self) {

@@ -39,7 +39,11 @@ pub fn generate(seed: u64, core: Core, held: usize) -> Program {
     match shader.stage {
         Stage::Vertex => shader.vertex_inputs = random.pick(&[2, 4, 8]),
         Stage::Fragment => shader.skips_overlap_checks = random.one_in(8),
-        Stage::Compute => (shader.workgroup_size, shader.vertex_inputs) = (Some(random.pick(&[1, 4, 8])), 2),
+        // A workgroup of several tasks may have barriers. It takes longer to simulate.
+        Stage::Compute => {
+            let sizes: &[u32] = if random.one_in(4) { &[36, 36, 68] } else { &[1, 4, 8] };
+            (shader.workgroup_size, shader.vertex_inputs) = (Some(random.pick(sizes)), 2);
+        }
     }
     let steps = if random.one_in(40) { 60 } else { random.pick(&[2, 3, 4, 6, 8, 8, 12, 16]) };
     let (branching, effects) = (random.pick(&[0, 1, 2, 4]), random.pick(&[0, 2, 4, 8]));
@@ -91,6 +95,8 @@ impl Builder {
                 steps -= size / 2;
             } else if choice >= 16 - context.effects {
                 self.some_effect(context.depth == 0);
+            } else if context.depth == 0 && self.tasks() > 1 && self.random.one_in(4) {
+                self.barrier();
             } else {
                 self.arithmetic();
             }
@@ -132,7 +138,7 @@ impl Builder {
         }
     }
 
-    fn push_if(&mut self, condition: Value, arms: [Region; 2], types: &[Type]) {
+    pub fn push_if(&mut self, condition: Value, arms: [Region; 2], types: &[Type]) {
         let (results, line) = (self.offer_new(types), self.next_line());
         self.statements.push(Statement::If(If { condition, arms, results, line }));
     }

@@ -8,6 +8,7 @@ mod builder;
 mod effects;
 mod generate;
 mod shrink;
+mod sync;
 #[cfg(test)]
 mod tests;
 mod trial;

@@ -52,9 +52,11 @@ fn programs_cover_the_language() {
     let effects: Vec<_> =
         kinds.iter().filter_map(|&kind| if let Kind::Effect(it) = kind { Some(it) } else { None }).collect();
     assert_eq!(effects.iter().map(discriminant).collect::<FxHashSet<_>>().len(), 24, "kinds of effect");
-    for memory in [Memory::ReadOnly, Memory::Scratch, Memory::Global] {
+    for memory in [Memory::ReadOnly, Memory::Scratch, Memory::Global, Memory::Coherent] {
         assert!(effects.iter().any(|effect| matches!(effect, Effect::Load(_, it) if *it == memory)));
     }
+    assert!(effects.iter().any(|effect| matches!(effect, Effect::Sample(..)) && effect.is_coherent()));
+    assert!(shaders.iter().any(Shader::has_barrier));
     assert!(Stage::ALL.iter().all(|&stage| shaders.iter().any(|shader| shader.stage == stage)));
     for exit in [Exit::Yield, Exit::Break, Exit::Continue] {
         assert!(shaders.iter().any(|shader| exits(&shader.body, 0).contains(&(exit, 4))), "{exit}");

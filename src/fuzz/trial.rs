@@ -81,7 +81,9 @@ pub fn trial(seed: u64, cores: &[Core], levels: &[Level]) -> Result<Tally, Box<F
     for &core in cores {
         let program = generate(seed, core, held);
         for &level in levels {
-            let options = Options { core, level, ..options.clone() };
+            // A barrier lowers the limit of temps.
+            let spill_info = options.spill_info.or(program.shader.has_barrier().then_some(SPILL_INFO));
+            let options = Options { core, level, spill_info, ..options.clone() };
             match attempt(&program.shader, &options) {
                 Ok(more) => tally += more,
                 Err(error) => {
