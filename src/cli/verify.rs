@@ -86,7 +86,13 @@ impl Args {
         let binary = self.binary(input, entry)?;
         binary.groups()?;
         let spill = self.spill_info.zip(self.spill_bytes).map(|(info, bytes)| Spill { info, bytes });
-        let options = sim::Options { core: self.reading.core, spill, seed: self.seed, effort: self.effort };
+        let options = sim::Options {
+            core: self.reading.core,
+            spill,
+            temps: None,
+            seed: self.seed,
+            effort: self.effort,
+        };
         // A line is one of the IR's. All else is about the binary.
         let locate = |error: Error| if error.span.is_some() { input } else { &binary }.locate(error);
         sim::verify(shader, &binary.bytes, &options).map_err(locate)

@@ -67,9 +67,18 @@ pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)
     check_forms(&outcome.code.groups, options.forms)?;
     let binary = isa::encode(&outcome.code.groups)?;
     let spill = options.spill_info.map(|info| sim::Spill { info, bytes: outcome.spill_bytes });
+    if let Some(op) = sim::unknown_op(&outcome.code.groups).filter(|_| options.verify) {
+        let error = Error::new(format!("the result cannot be checked, since what `{op}` does is not public"));
+        return Err(error.help("--no-verify gives it unchecked"));
+    }
+    let temps = Some(outcome.assignment.temps);
     let check = || {
         outcome.check_registers()?;
-        sim::verify(shader, &binary, &sim::Options { core: options.core, spill, ..sim::Options::default() })
+        sim::verify(
+            shader,
+            &binary,
+            &sim::Options { core: options.core, spill, temps, ..sim::Options::default() },
+        )
     };
     let blame =
         |error: Error| Error { message: format!("the result fails its check: {}", error.message), ..error };

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::choice::choice;
 use crate::egraph::{Price, RuleSet};
+use crate::ir::Shader;
 use crate::isa::{Census, Core, Forms};
 
 /// How hard the compiler tries.
@@ -90,8 +91,8 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(super) fn temp_limit(&self) -> u32 {
-        self.max_temps.unwrap_or(u32::MAX).min(self.core.max_temps())
+    pub(super) fn temp_limit(&self, shader: &Shader) -> u32 {
+        self.max_temps.unwrap_or(u32::MAX).min(shader.temp_limit(self.core).temps)
     }
 }
 

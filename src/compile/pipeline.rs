@@ -160,7 +160,7 @@ pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strateg
     let layout = backend::lay_out(&program, (!naive).then_some(options.objective.patience()));
     let assignment =
         backend::assign(&program, &layout, shader.vertex_inputs, strategy.budget, strategy.assignment_orders);
-    let code = (assignment.temps <= options.temp_limit())
+    let code = (assignment.temps <= options.temp_limit(shader))
         .then(|| backend::emit(shader, &program, &layout, &assignment, options.forms, naive));
     let (selection, code) = (Rc::clone(selection), code.transpose()?.unwrap_or_default());
     Ok(Outcome {

@@ -58,6 +58,7 @@ struct Selected {
 struct Search<'a> {
     shader: &'a Shader,
     options: &'a Options,
+    temp_limit: u32,
     /// By burst limit. Those that came out alike are one.
     explorations: Vec<(u32, Rc<Exploration>)>,
     selections: Vec<Selected>,
@@ -70,6 +71,7 @@ pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
     let mut search = Search {
         shader,
         options,
+        temp_limit: options.temp_limit(shader),
         explorations: Vec::new(),
         selections: Vec::new(),
         tried: Vec::new(),
@@ -77,7 +79,7 @@ pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
     };
     // The input's own order shows how many registers the shader can be expected to take.
     let needed = Lifetimes::new(&pipeline::prepare(shader, Level::O0, 0)).profile().peak();
-    let mut first = Strategy::first(options, needed.max(FREE_TEMPS).min(options.temp_limit()));
+    let mut first = Strategy::first(options, needed.max(FREE_TEMPS).min(search.temp_limit));
     if needed > HOPELESS {
         first = search.for_crowded(first)?;
     }
@@ -93,11 +95,6 @@ pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
         search.deepen(&mut best)?;
     }
     Ok(best.outcome)
-}
-
-fn too_few_temps(needed: u32, limit: u32) -> Error {
-    Error::new(format!("the shader needs {needed} temps, and may use {limit}"))
-        .help("allow more with --max-temps, or name the driver's spill area with --spill-info")
 }
 
 impl Search<'_> {
@@ -162,7 +159,7 @@ impl Search<'_> {
     fn economize(&mut self, best: &mut Best) -> Result<()> {
         let mut strategy = best.strategy;
         // A quick compilation accepts a near miss, unless the shader would then not fit.
-        let room = self.options.temp_limit() - strategy.budget;
+        let room = self.temp_limit - strategy.budget;
         let slack = if self.options.level == Level::O1 { (strategy.budget / 8).min(room) } else { 0 };
         for change in Strategy::ECONOMIES {
             if best.score.temps_past_budget > slack {
@@ -175,7 +172,7 @@ impl Search<'_> {
 
     /// The last resorts, for a shader that does not fit the temps that there are.
     fn squeeze(&mut self, best: &mut Best) -> Result<()> {
-        let (limit, temps) = (self.options.temp_limit(), |best: &Best| best.outcome.assignment.temps);
+        let (limit, temps) = (self.temp_limit, |best: &Best| best.outcome.assignment.temps);
         let frugal = best.strategy.frugal();
         if temps(best) > limit {
             self.challenge(best, frugal)?;
@@ -185,23 +182,44 @@ impl Search<'_> {
             self.challenge(best, frugal.spilling_to(limit.saturating_sub(margin)))?;
             margin += 1 + margin / 2;
         }
-        match (temps(best), self.options.spill_info) {
-            (temps, _) if temps <= limit => Ok(()),
-            (temps, Some(_)) => Err(Error::new(format!(
-                "{limit} temps are too few even with spills; the best attempt took {temps}"
-            ))),
-            (temps, None) => Err(too_few_temps(temps, limit)),
+        if temps(best) <= limit { Ok(()) } else { Err(self.too_few_temps(temps(best))) }
+    }
+
+    /// Says whose limit is in the way, and advises only what can lift it.
+    fn too_few_temps(&self, needed: u32) -> Error {
+        let (limit, hardware) = (self.temp_limit, self.shader.temp_limit(self.options.core));
+        let spills = self.options.spill_info.is_some();
+        let mut message = if spills {
+            format!("{limit} temps are too few even with spills; the best attempt took {needed}")
+        } else {
+            format!("the shader needs {needed} temps, and may use {limit}")
+        };
+        if needed > hardware.temps && limit < self.options.core.max_temps() {
+            message += &format!("; the limit of {hardware} is {}", hardware.temps);
         }
+        let is_lowered = needed > hardware.temps && needed <= self.options.core.max_temps();
+        let remedies = [
+            (needed <= hardware.temps, "allow more with --max-temps"),
+            (is_lowered && self.shader.workgroup_size.is_some(), "make the workgroup smaller"),
+            (
+                is_lowered && self.shader.workgroup_size.is_none(),
+                "capture the log with NIR, which gives the workgroup's size",
+            ),
+            (!spills, "name the driver's spill area with --spill-info"),
+        ];
+        let remedies: Vec<&str> =
+            remedies.into_iter().filter_map(|(helps, remedy)| helps.then_some(remedy)).collect();
+        Error { help: (!remedies.is_empty()).then(|| remedies.join(", or ")), ..Error::new(message) }
     }
 
     /// A shader that no order can fit must spill from the first attempt on, or else is refused at once.
     fn for_crowded(&mut self, strategy: Strategy) -> Result<Strategy> {
         let selection = self.selection(strategy.burst_limit, strategy.price)?.selection;
-        let (needed, limit) = (pipeline::least_registers(&selection), self.options.temp_limit());
+        let (needed, limit) = (pipeline::least_registers(&selection), self.temp_limit);
         match self.options.spill_info {
             _ if needed <= HOPELESS => Ok(Strategy { reorders: true, ..strategy }),
             Some(_) => Ok(strategy.frugal().spilling_to(limit.saturating_sub(SPILL_MARGIN))),
-            None => Err(too_few_temps(needed, limit)),
+            None => Err(self.too_few_temps(needed)),
         }
     }
 

@@ -38,13 +38,14 @@ pub struct Builder {
     pub statements: Vec<Statement>,
     /// The values in scope that may become operands.
     pub pool: Vec<Candidate>,
+    pub barriers: usize,
     lines: u32,
 }
 
 impl Builder {
     pub fn new(random: Gen, core: Core, shader: Shader) -> Self {
         let program = Program { shader, fixed: FxHashSet::default() };
-        Self { random, core, program, statements: Vec::new(), pool: Vec::new(), lines: 0 }
+        Self { random, core, program, statements: Vec::new(), pool: Vec::new(), barriers: 0, lines: 0 }
     }
 
     pub fn stage(&self) -> Stage {

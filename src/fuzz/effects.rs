@@ -80,7 +80,8 @@ impl Builder {
     fn address(&mut self, memory: Memory) -> Value {
         let index = self.random.one_in(3).then(|| self.index(3));
         self.fixed(|it| {
-            let mut address = it.pointer(if memory == Memory::Coherent { Memory::Global } else { memory } as usize);
+            let mut address =
+                it.pointer(if memory == Memory::Coherent { Memory::Global } else { memory } as usize);
             if memory != Memory::ReadOnly {
                 let lane = it.input(Bank::Special, special::LOCAL_INSTANCE.into());
                 let size = match memory {
@@ -173,7 +174,14 @@ impl Builder {
             .with(Field::LodMode, lod)
             .with(Field::SampleCache, self.cache_for(memory))
             .with(Field::PerLaneLod, matches!(lod, LodMode::Bias | LodMode::Replace));
-        for flag in [Field::Normalize, Field::Project, Field::TexelOffset, Field::TexelCoordinates, Field::Array, Field::Integer] {
+        for flag in [
+            Field::Normalize,
+            Field::Project,
+            Field::TexelOffset,
+            Field::TexelCoordinates,
+            Field::Array,
+            Field::Integer,
+        ] {
             instr = instr.with(flag, self.random.one_in(6));
         }
         match self.random.below(12) {

@@ -7,8 +7,8 @@ use crate::isa::{Bank, Field, Instr, MutexOp, Opcode, Reg, special};
 use crate::numerics::{Op, Relation, TestType};
 
 const TASK_SIZE: u32 = 32;
-/// Below the workgroup memory that other effects use.
-const BARRIER_COUNTER: Reg = Reg::new(Bank::Coeff, 2);
+/// Each barrier has a counter, past the workgroup memory that other effects use.
+const FIRST_COUNTER: Reg = Reg::new(Bank::Coeff, 160);
 
 impl Builder {
     /// A coherent read, and then reads that a compiler would like to merge with it or to send before it.
@@ -31,32 +31,34 @@ impl Builder {
 
     /// Each task counts itself in under a mutex. The last clears the count, and the others sleep until it has.
     pub fn barrier(&mut self) {
+        let counter = FIRST_COUNTER.plus(self.barriers);
+        self.barriers += 1;
         self.fixed(|it| {
             let lane = it.input(Bank::Special, special::INSTANCE.into());
             let is_first_lane = it.equals(lane, 0);
             it.barrier_mutex(MutexOp::Lock);
             it.when(is_first_lane, Exit::Yield, |it| {
-                let count = it.barrier_count();
+                let count = it.barrier_count(counter);
                 let count = it.op_with(Op::IAdd, count, 1);
-                it.effect(Effect::Write(BARRIER_COUNTER), &[count], 0, Type::Integer);
+                it.effect(Effect::Write(counter), &[count], 0, Type::Integer);
             });
-            let count = it.barrier_count();
+            let count = it.barrier_count(counter);
             let is_last_task = it.equals(count, it.tasks());
             let clear = it.plain_region(Exit::Yield, |it| {
                 let zero = it.constant(0);
-                it.effect(Effect::Write(BARRIER_COUNTER), &[zero], 0, Type::Integer);
+                it.effect(Effect::Write(counter), &[zero], 0, Type::Integer);
             });
-            let sleep = it.plain_region(Exit::Yield, Self::sleep_until_cleared);
+            let sleep = it.plain_region(Exit::Yield, |it| it.sleep_until_cleared(counter));
             it.push_if(is_last_task, [clear, sleep], &[]);
             it.barrier_mutex(MutexOp::Wake);
         });
     }
 
-    fn sleep_until_cleared(&mut self) {
+    fn sleep_until_cleared(&mut self, counter: Reg) {
         let body = self.plain_region(Exit::Continue, |it| {
             it.barrier_mutex(MutexOp::Sleep);
             it.barrier_mutex(MutexOp::Lock);
-            let count = it.barrier_count();
+            let count = it.barrier_count(counter);
             let is_cleared = it.equals(count, 0);
             it.when(is_cleared, Exit::Break, |_| {});
         });
@@ -71,8 +73,8 @@ impl Builder {
     }
 
     /// The count is no operand for other ops, since it hangs on the order in which tasks arrive.
-    fn barrier_count(&mut self) -> Value {
-        self.effect(Effect::Read(BARRIER_COUNTER), &[], 1, Type::Integer);
+    fn barrier_count(&mut self, counter: Reg) -> Value {
+        self.effect(Effect::Read(counter), &[], 1, Type::Integer);
         self.pool.pop().expect("an effect offers its result").value
     }
 

@@ -7,6 +7,7 @@ mod effect;
 mod needed;
 mod print;
 mod receivers;
+mod temp_limit;
 mod validate;
 mod walk;
 mod writes;
@@ -14,6 +15,7 @@ mod writes;
 pub use effect::{Effect, Memory, SharedOp};
 pub use print::{SIGNATURE, VERSION};
 pub use receivers::Receivers;
+pub use temp_limit::BARRIER_MUTEX;
 pub use validate::MAX_DEPTH;
 pub use writes::Writes;
 

@@ -1,11 +1,10 @@
 //! A binary made ready to run, and the obligations that can be checked without running it.
 
 use super::circuit::Circuit;
+use super::interface::{Allocation, check_feedback};
 use super::{Fault, Faulty, Options};
 use crate::ir::{Effect, Kind, Shader, Stage};
-use crate::isa::{
-    self, Bank, BranchKind, Condition, DataSize, Field, Forms, Group, Instr, Opcode, Phase, Reg,
-};
+use crate::isa::{self, BranchKind, Condition, DataSize, Field, Forms, Group, Instr, Opcode, Phase, Reg};
 use crate::numerics::Op;
 
 pub struct Slot {
@@ -31,11 +30,16 @@ fn ensure(holds: bool, message: impl FnOnce() -> String) -> Faulty<()> {
 impl Binary {
     /// Holds the groups to all that they owe this shader.
     pub fn new(shader: &Shader, groups: &[Group], options: &Options) -> Faulty<Self> {
-        let binary = Self::without_ir(groups, options.core.max_temps(), shader.vertex_inputs.into())?;
+        let allocation = Allocation::new(shader, options);
+        let binary = Self::without_ir(groups, allocation.temps, allocation.vertex_inputs.into())?;
         for (at, slot) in (0..).zip(&binary.slots) {
-            slot.check(shader, options).map_err(|fault| fault.in_group(at))?;
+            allocation
+                .check(&slot.group)
+                .and_then(|()| slot.check(shader, options))
+                .map_err(|fault| fault.in_group(at))?;
         }
         check_precision(shader, groups)?;
+        check_feedback(shader, groups)?;
         Ok(binary)
     }
 
@@ -110,15 +114,6 @@ impl Slot {
 
     fn check(&self, shader: &Shader, options: &Options) -> Faulty<()> {
         let (group, core) = (&self.group, options.core);
-        if let Some(reg) =
-            group.registers().find(|reg| reg.bank == Bank::Temp && u32::from(reg.number) >= core.max_temps())
-        {
-            return Err(Fault::new(format!("{reg} is past the {} temps of {core}", core.max_temps())));
-        }
-        let is_foreign = |reg: &&Reg| reg.bank == Bank::VertexIn && reg.number >= shader.vertex_inputs;
-        if let Some(reg) = group.dests.iter().flatten().find(is_foreign) {
-            return Err(Fault::new(format!("{reg} is past the vertex inputs that the IR names")));
-        }
         let op = self.action.map(|instr| instr.op);
         if let Some(op @ (Opcode::Fitr | Opcode::Ditr)) = op {
             // The older compiler's IR has `fitr` on every core, and there it stays.
@@ -152,6 +147,12 @@ fn has(shader: &Shader, wanted: impl Fn(Kind) -> bool) -> bool {
     let mut found = false;
     shader.body.for_each_inst(&mut |inst| found |= wanted(inst.kind));
     found
+}
+
+/// The first op of a binary that cannot be simulated, since what it does is not public.
+pub fn unknown_op(groups: &[Group]) -> Option<String> {
+    let in_group = |group: &Group| group.ops().map(|(_, instr)| instr).find(|&instr| !is_understood(instr));
+    groups.iter().find_map(in_group).map(|instr| format!("{instr:?}"))
 }
 
 fn is_understood(instr: Instr) -> bool {

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::environment::Environment;
+use super::ordering::compare_order;
 use super::trace::{Event, Place, Read};
 use super::world::World;
 use super::{Fault, Faulty};
@@ -12,7 +13,8 @@ use crate::ir::Memory;
 pub fn compare(ir: &World, binary: &World) -> Faulty<()> {
     compare_events(ir, binary)?;
     compare_scratch_modes(ir, binary)?;
-    compare_reads(&ir.trace.reads, &binary.trace.reads)
+    compare_reads(&ir.trace.reads, &binary.trace.reads)?;
+    compare_order(&ir.trace.accesses, &binary.trace.accesses)
 }
 
 fn is_scratch(event: &Event, ir: &World) -> bool {

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::circuit::Circuit;
 use super::lanes::Lanes;
+use super::ordering::Target;
 use super::trace::{Action, Place};
 use super::word::Word;
 use super::world::{Burst, Cause, Client, Fixed, World};
@@ -48,6 +49,9 @@ pub trait Environment {
     fn read_register(&mut self, reg: Fixed, lane: usize) -> Faulty<Word>;
     fn write_register(&mut self, reg: Fixed, lane: usize, word: Word, atomic: bool) -> Faulty<()>;
 
+    /// A request to memory begins. It goes on until [`Environment::wait`] for its counter.
+    fn begin_burst(&mut self, _burst: Burst, _lane: usize) {}
+    fn wait(&mut self, _counter: usize) {}
     /// Loads word `at` of a burst.
     fn load_word(&mut self, burst: Burst, at: usize, lane: usize) -> Faulty<Word>;
     /// Stores word `at` of a burst. A tiled store has a coverage mask.
@@ -141,6 +145,14 @@ impl Environment for World<'_> {
         Ok(())
     }
 
+    fn begin_burst(&mut self, burst: Burst, lane: usize) {
+        self.trace.accesses.begin(lane, burst.instr, Target::of(burst), self.trace.site);
+    }
+
+    fn wait(&mut self, counter: usize) {
+        self.trace.accesses.wait(counter);
+    }
+
     fn load_word(&mut self, burst: Burst, at: usize, lane: usize) -> Faulty<Word> {
         self.load(burst, at, client(lane))
     }
@@ -183,6 +195,7 @@ impl Graphics for World<'_> {
         lane: usize,
     ) -> Texels {
         let question = units::sample(self, lane, instr, level, operands, quad);
+        self.trace.accesses.begin(lane, instr, question.target(operands), self.trace.site);
         (0..instr.sample_outputs()).map(|at| question.answer(at, self, client(lane))).collect()
     }
 

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::Faulty;
 use super::lanes::{Lanes, Team, each, quad_of, those};
+use super::ordering::{Role, Target};
 use super::program::{Program, Step};
 use super::schedule::{Meter, Pause, Task};
 use super::trace::{Action, Place};
@@ -247,11 +248,16 @@ impl<'a> Interpreter<'a> {
 
         let client = |result: usize| Client { lane, value: inst.results.get(result).copied() };
         let outputs = 0..inst.results.len();
+        let access = |instr, target, world: &mut World| {
+            let used = inst.results.iter().any(|word| self.program.used[word.index()]);
+            world.trace.accesses.add(lane, instr, target, Role::of(effect, used), inst.line);
+        };
 
         match effect {
             Effect::Load(instr, memory) => {
                 let address = determined(args[0], world);
                 let burst = Burst { instr, address, count: outputs.len(), memory: Some(memory) };
+                access(instr, Target::of(burst), world);
                 for word in outputs {
                     results.push(world.load(burst, word, client(word))?);
                 }
@@ -260,22 +266,21 @@ impl<'a> Interpreter<'a> {
                 let mask = args.last().copied().filter(|_| instr.op == Opcode::StTiled);
                 let count = args.len() - 1 - usize::from(mask.is_some());
                 let burst = Burst { instr, address: determined(args[0], world), count, memory: Some(memory) };
+                access(instr, Target::of(burst), world);
                 (0..count).try_for_each(|word| world.store(burst, word, lane, args[1 + word], mask))?;
             }
             Effect::Transfer(instr, reg) => {
                 let (address, count) =
                     (determined(args[0], world), Burst::counted(determined(args[1], world)));
-                let first = fixed(reg, args, world);
-                units::transfer(
-                    world,
-                    lane,
-                    Burst { instr, address, count, memory: Some(Memory::Global) },
-                    first,
-                )?;
+                let (burst, first) =
+                    (Burst { instr, address, count, memory: Some(Memory::Global) }, fixed(reg, args, world));
+                access(instr, Target::of(burst), world);
+                units::transfer(world, lane, burst, first)?;
             }
             Effect::Flush => world.trace.signal(lane, Instr::new(Opcode::Idf), args),
             Effect::Atomic(op) => {
                 let address = determined(args[0], world);
+                access(Instr::new(Opcode::Atomic), Target::Words { address, count: 1 }, world);
                 results.push(world.atomic(op, address, args[1], client(0)));
             }
             Effect::Sample(instr, level, _) => {
@@ -283,6 +288,7 @@ impl<'a> Interpreter<'a> {
                 let in_lane = |other| coordinates.iter().map(move |&value| self.neighbour(value, other));
                 let quad: SmallVec<[Word; 16]> = quad_of(at).into_iter().flat_map(in_lane).collect();
                 let question = units::sample(world, lane, instr, level, args, &quad);
+                access(instr, question.target(args), world);
                 results.extend(outputs.map(|word| question.answer(word, world, client(word))));
             }
             Effect::Interpolate { instr, coefficients, w } => results.extend(outputs.map(|word| {

@@ -133,6 +133,7 @@ impl<'a> Machine<'a> {
                 let counter = instr.get(Field::Counter) as usize;
                 self.pending[counter].clear();
                 self.registers.release(counter);
+                world.wait(counter);
             }
             Some(instr) if instr.op.is_mask_op() => self.mask_op(instr, slot, lanes, world)?,
             _ if lanes == 0 => {}
@@ -347,8 +348,8 @@ impl<'a> Machine<'a> {
         use Opcode::{
             UvswEmit, UvswEmitEnd, UvswEndTask, UvswWrite, UvswWriteAt, UvswWriteAtEnd, UvswWriteEnd,
         };
-        if instr.op == Opcode::Mutex && self.pending.iter().any(Pending::writes_memory) {
-            return Err(Fault::new("a mutex op comes before the wdf of a store or an atomic"));
+        if instr.op == Opcode::Mutex && self.pending.iter().any(|pending| pending.requests > 0) {
+            return Err(Fault::new("a mutex op comes before the wdf of a request"));
         }
         if instr.op == Opcode::Setl {
             self.link = Some(self.wire(slot.circuit.operands[0], lanes.trailing_zeros() as usize));

@@ -14,9 +14,11 @@ mod dispatch;
 mod environment;
 mod fault;
 mod inputs;
+mod interface;
 mod interpret;
 mod lanes;
 mod machine;
+mod ordering;
 mod program;
 mod registers;
 mod requests;
@@ -35,6 +37,8 @@ mod world;
 #[cfg(test)]
 pub use dispatch::Dispatch;
 pub use verdict::Verdict;
+
+pub use binary::unknown_op;
 
 use self::fault::{Fault, Faulty};
 use crate::error::{Error, Result};
@@ -57,6 +61,8 @@ pub struct Options {
     pub core: Core,
     /// The driver's spill area, if the binary may use it.
     pub spill: Option<Spill>,
+    /// The temps that the driver allocates, if they are known.
+    pub temps: Option<u32>,
     /// Picks the inputs.
     pub seed: u64,
     /// Multiplies the number of runs.
@@ -65,7 +71,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { core: Core::default(), spill: None, seed: 0, effort: 1 }
+        Self { core: Core::default(), spill: None, temps: None, seed: 0, effort: 1 }
     }
 }
 

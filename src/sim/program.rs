@@ -48,6 +48,8 @@ pub struct Program<'a> {
     pub inputs: FxHashMap<Reg, Value>,
     /// The banks that are read in other ways.
     pub banks_read: FxHashSet<Bank>,
+    /// By value, whether it would matter if loads did nothing but give their words.
+    pub used: Vec<bool>,
     pub has_loops: bool,
     pub writes_workgroup_memory: bool,
     pub has_mutex: bool,
@@ -71,6 +73,8 @@ impl<'a> Program<'a> {
             feeds: FxHashMap::default(),
             inputs: FxHashMap::default(),
             banks_read: FxHashSet::default(),
+            used: shader
+                .values_needed_by(|effect| effect.has_side_effect() && !matches!(effect, Effect::Load(..))),
             has_loops: false,
             writes_workgroup_memory: false,
             has_mutex: false,

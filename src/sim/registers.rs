@@ -71,7 +71,7 @@ impl Registers {
         let too_soon = || self.fault(lane, reg, "is read before the wdf of the request that writes it");
         let Some(row) = self.row(reg) else {
             return match reg.0 {
-                Bank::Temp => Err(self.fault(lane, reg, "is past the core's temps")),
+                Bank::Temp => Err(self.fault(lane, reg, "is past the temps that it may use")),
                 Bank::Const => {
                     Ok(constant_value(reg.1 as u16)
                         .map_or_else(|| world.garbage(Cause::Undriven), Word::from))
@@ -122,8 +122,10 @@ impl Registers {
     ) -> Faulty<()> {
         let Some(row) = self.row(reg) else {
             return match reg.0 {
-                Bank::Temp => Err(self.fault(lane, reg, "is past the core's temps")),
-                Bank::VertexIn => Err(self.fault(lane, reg, "is past the vertex inputs that the IR names")),
+                Bank::Temp => Err(self.fault(lane, reg, "is past the temps that it may use")),
+                Bank::VertexIn => {
+                    Err(self.fault(lane, reg, "is past the vertex inputs that the driver allocates"))
+                }
                 _ => world.write_register(reg, self.team.first + lane, word, atomic),
             };
         };

@@ -50,10 +50,6 @@ impl Pending {
         }
         Ok(())
     }
-
-    pub fn writes_memory(&self) -> bool {
-        self.accesses.iter().any(|access| access.writes)
-    }
 }
 
 impl Machine<'_> {
@@ -160,6 +156,7 @@ impl<E: Environment> Request<'_, '_, E> {
             };
             return Err(Fault::new(message).in_lane(self.lane()));
         }
+        self.world.begin_burst(burst, self.lane());
         let lane = self.at;
         self.pending().accesses.push(Access { lane, burst, writes });
         Ok(burst)

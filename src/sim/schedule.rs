@@ -2,10 +2,8 @@
 
 use super::Faulty;
 use super::environment::Environment;
+use crate::ir::BARRIER_MUTEX;
 use crate::isa::{Field, Instr, MutexOp};
-
-/// The mutex behind which Mesa counts the tasks that have reached a barrier.
-const BARRIER: usize = 1;
 
 pub enum Pause {
     End,
@@ -59,7 +57,7 @@ pub fn run<E: Environment>(tasks: &mut [impl Task<E>], world: &mut E, meter: &mu
         if let State::Locking(mutex) = std::mem::replace(&mut states[task], State::Ready) {
             holders[mutex] = Some(task);
         }
-        world.begin_turn(holders[BARRIER] == Some(task));
+        world.begin_turn(holders[BARRIER_MUTEX as usize] == Some(task));
         let instr = match tasks[task].resume(world, meter)? {
             Pause::Mutex(instr) => instr,
             Pause::Exhausted => return Ok(false),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::ordering::Accesses;
 use super::word::Word;
 use crate::ir::Memory;
 use crate::isa::{Bank, Field, Instr, Opcode};
@@ -104,6 +105,7 @@ struct Clock {
 pub struct Trace {
     pub events: Vec<Event>,
     pub reads: Vec<Read>,
+    pub accesses: Accesses,
     clocks: Vec<Clock>,
     /// Where the task that is running stands.
     pub site: u32,

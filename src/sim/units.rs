@@ -6,6 +6,7 @@ use super::Faulty;
 use super::environment::Environment;
 use super::inputs::Mixer;
 use super::lanes::QUAD;
+use super::ordering::Target;
 use super::trace::{Action, Place};
 use super::word::Word;
 use super::world::{Burst, Client, Fixed, World};
@@ -43,10 +44,22 @@ impl Question {
         self.open_origin.map_or(bits.into(), |origin| Word::from(bits).opened(origin))
     }
 
+    /// What a sample with these operands reads or writes.
+    pub fn target(self, operands: &[Word]) -> Target {
+        Target::Image {
+            state: image_hash(operands),
+            texel: self.open_origin.is_none().then(|| self.hash.finish()),
+        }
+    }
+
     /// The word of the answer with this number.
     pub fn answer(self, at: usize, world: &mut World, client: Client) -> Word {
         self.answered(world.ask(self.hash.and(at), client, None))
     }
+}
+
+fn image_hash(operands: &[Word]) -> u64 {
+    Question::new(b'i').with(operands[..4].iter().copied()).hash.finish()
 }
 
 /// How many of a sample's first data words decide its level by their slopes.
@@ -69,7 +82,7 @@ pub fn sample(
     quad: &[Word],
 ) -> Question {
     let (state, data) = operands.split_at(STATE_WORDS);
-    let image = (lane, Question::new(b'i').with(state[..4].iter().copied()).hash.finish());
+    let image = (lane, image_hash(state));
     let mut instr = world.trace.modifiers(instr);
     if instr.has(Field::Write) {
         *world.image_writes.entry(image).or_default() += 1;

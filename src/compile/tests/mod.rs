@@ -1,3 +1,4 @@
 mod forms;
 mod miscompiles;
+mod obligations;
 mod rare_shapes;

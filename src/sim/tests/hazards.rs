@@ -88,9 +88,12 @@ fn a_load_waits_for_a_store_that_it_may_overlap() {
 
 #[test]
 fn a_store_waits_for_what_it_may_overlap() {
-    let ir = "vec %0, sh0, sh1 \n vec %1, sh2, sh3 \n ld %2, drc0, 1u, %0 \n st32 sh4, drc0, 1u, %1, _";
-    let subject = Subject::new("VERTEX", &format!("{ir} \n st32 sh5, drc0, 1u, %0, _ \n uvsw.write %2, 0"));
-    let [load, first, second] = ["r0 = ld.drc0 sh0..1", "st.drc0 sh2..3, sh4", "st.drc0 sh0..1, sh5"];
+    let ir =
+        "vec %0, sh0, sh1 \n vec %1, sh2, sh3 \n ld %2, drc0, 1u, %0 \n st32.writeback sh4, drc0, 1u, %1, _";
+    let subject =
+        Subject::new("VERTEX", &format!("{ir} \n st32.writeback sh5, drc0, 1u, %0, _ \n uvsw.write %2, 0"));
+    let [load, first, second] =
+        ["r0 = ld.drc0 sh0..1", "st.writeback.drc0 sh2..3, sh4", "st.writeback.drc0 sh0..1, sh5"];
     let wait = "wdf.drc0";
     let binary = |groups: &[&str]| groups.join("\n") + "\n wdf.drc0 \n uvsw.write.emit.endtask 0, r0";
     subject.accepts(&binary(&[load, wait, first, wait, second]));

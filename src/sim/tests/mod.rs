@@ -4,6 +4,7 @@ mod freedoms;
 mod hazards;
 mod mismatches;
 mod obligations;
+mod ordering;
 
 use super::{Options, Verdict, verify};
 use crate::error::Result;

@@ -23,9 +23,9 @@ fn inputs_and_outputs_are_where_the_ir_has_them() {
 }
 
 #[test]
-fn only_the_vertex_inputs_that_the_ir_names_are_scratch() {
-    vertex().accepts(&SUM.replace("r0", "vi1"));
-    vertex().refuses(&SUM.replace("r0", "vi2"), "vi2 is past the vertex inputs");
+fn only_the_vertex_inputs_that_the_driver_allocates_are_scratch() {
+    vertex().accepts(&SUM.replace("r0", "vi3"));
+    vertex().refuses(&SUM.replace("r0", "vi4"), "vi4 is past the vertex inputs");
 }
 
 #[test]
@@ -34,6 +34,41 @@ fn temps_stay_within_the_core() {
     subject.accepts(&binary);
     subject.options.core = Core::Axe1_16m;
     subject.refuses(&binary, "r128 is past the 128 temps");
+}
+
+#[test]
+fn temps_stay_within_what_the_driver_allocates() {
+    let mut subject = Subject::new(
+        "VERTEX",
+        "vec %0, sh0, sh1 \n ld %1, drc0, 2u, %0 \n comp %2, %1, 0 \n uvsw.write %2, 0",
+    );
+    subject.options.temps = Some(4);
+    let right = "r2..3 = ld.drc0 sh0..1 \n wdf.drc0 \n uvsw.write.emit.endtask 0, r2";
+    subject.refuses_edit(right, "r2..3", "r4..5", "r4 is past the 4 temps of the driver's allocation");
+    subject.refuses_edit(right, "r2..3", "r3..4", "r4 is past the");
+}
+
+#[test]
+fn a_barrier_lowers_the_limit_of_temps() {
+    let with_mutex = |id: u32| {
+        let mut subject = Subject::new("COMPUTE", &format!("mutex.lock {id}u \n mutex.release {id}u"));
+        (subject.options.core, subject.shader.workgroup_size) = (Core::Axe1_16m, Some(128));
+        (subject, format!("r23 = mbyp 0 \n mutex.lock {id} \n mutex.release {id}"))
+    };
+    let (barrier, binary) = with_mutex(1);
+    let reason = "r24 is past the 24 temps of a workgroup of 128 lanes with a barrier on axe-1-16m";
+    barrier.refuses_edit(&binary, "r23", "r24", reason);
+    let (atomic, binary) = with_mutex(0);
+    atomic.accepts(&binary.replace("r23", "r24"));
+}
+
+#[test]
+fn feedback_that_no_lane_gives_stays() {
+    let subject = Subject::new("FRAGMENT", "tstz.u32 _, p0, sc1 \n if(p0) depthf.olchk drc0, sh0");
+    let feedback = "if(p0) depthf sh0 {olchk}";
+    let right = format!("p0 = tst.z.u32 1 \n {feedback} \n wdf.drc0");
+    assert!(subject.verify(&right).unwrap().conclusive);
+    subject.refuses(&right.replace(feedback, ""), "it lacks the `depthf` that the IR has at line 3");
 }
 
 #[test]
