@@ -106,9 +106,9 @@ pub struct Builder<'a> {
 }
 
 /// Refuses the instruction on `line` if it is one too many.
-pub fn check_length(instructions: usize, line: Line<'_>) -> Result<()> {
-    if instructions > MAX_INSTRUCTIONS {
-        return Err(line.refuse(format!("the shader has more than {MAX_INSTRUCTIONS} instructions")));
+pub fn check_length(instructions: usize, limit: usize, line: Line<'_>) -> Result<()> {
+    if instructions > limit {
+        return Err(line.refuse(format!("the shader has more than {limit} instructions")));
     }
     Ok(())
 }
@@ -126,7 +126,7 @@ impl<'a> Builder<'a> {
     pub fn start(&mut self, line: Line<'a>) -> Result<()> {
         self.line = line;
         self.instructions += 1;
-        check_length(self.instructions, line)
+        check_length(self.instructions, MAX_INSTRUCTIONS, line)
     }
 
     fn variable(&mut self, unset: Kind, is_named: bool) -> Var {

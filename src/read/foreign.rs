@@ -18,9 +18,24 @@ pub fn refuse_binary(bytes: &[u8]) -> Result<()> {
     if bytes.starts_with(&SPIRV.to_le_bytes()) || bytes.starts_with(&SPIRV.to_be_bytes()) {
         return Err(Error::new("this is a SPIR-V module, which rogueopt does not read").help(THROUGH_MESA));
     }
+    refuse_utf16(bytes)?;
     if bytes.iter().take(START).any(|&byte| byte == 0 || byte == 0xff) {
         let help = format!("{WHAT_IS_READ}, in UTF-8; `rogueopt disasm` lists a shader binary");
         return Err(Error::new("this is a binary file, not text").help(help));
+    }
+    Ok(())
+}
+
+/// Windows PowerShell saves what it redirects in this way.
+pub fn refuse_utf16(bytes: &[u8]) -> Result<()> {
+    let is_ascii_at = |first: usize| {
+        let is_letter = |pair: &[u8]| matches!(pair[first], b'\t'..=b'~') && pair[1 - first] == 0;
+        bytes.get(..16).is_some_and(|start| start.chunks(2).all(is_letter))
+    };
+    let has_mark = matches!(bytes, [0xff, 0xfe, 1..=0xff, ..] | [0xfe, 0xff, ..]);
+    if has_mark || is_ascii_at(0) || is_ascii_at(1) {
+        let help = "save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`";
+        return Err(Error::new("this text is in UTF-16, and rogueopt reads UTF-8").help(help));
     }
     Ok(())
 }

@@ -3,8 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::source::{Line, Section, digits};
-use super::{Entry, Options, Reference, nir::Nir, pco};
+use super::{Entry, Options, Reference, damage, nir::Nir, pco};
+use crate::choice::Choice;
 use crate::error::{Error, Result};
+use crate::ir::Stage;
+use crate::isa;
 
 /// What makes Mesa print all that is needed.
 pub const SETTING: &str =
@@ -13,78 +16,128 @@ pub const SETTING: &str =
 /// Far more than any core's instruction memory. It bounds what a `*` row may stand for.
 const MAX_BINARY: usize = 1 << 22;
 
-#[derive(Clone, Copy, PartialEq)]
+/// In the order in which Mesa prints a shader's sections.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Heading {
+    FirstNir,
+    NirPass,
     FinalNir,
     Input,
+    Pass,
+    Listing,
     Binary,
-    Other,
 }
 
 /// An application's own output may stand before a heading, if it did not end its line.
 fn heading(line: Line<'_>) -> Option<Heading> {
     let text = line.text.trim_end().strip_suffix(':')?;
     let known = [
-        ("after pco_postprocess_nir", Heading::FinalNir),
         ("shader ir before passes", Heading::Input),
+        ("shader ir after passes", Heading::Listing),
         ("shader binary after encoding", Heading::Binary),
+        ("after pco_preprocess_nir", Heading::FirstNir),
+        ("after pco_postprocess_nir", Heading::FinalNir),
+        ("shader ir after ", Heading::Pass),
+        ("after pco_", Heading::NirPass),
     ];
-    let other =
-        || (text.contains("shader ir after ") || text.contains("after pco_")).then_some(Heading::Other);
-    known.iter().find(|(end, _)| text.ends_with(end)).map(|&(_, heading)| heading).or_else(other)
+    known.iter().find(|(words, _)| text.contains(words)).map(|&(_, heading)| heading)
 }
 
 /// Mesa's name and stage for the shader that a section shows.
-fn identity(section: Section<'_>) -> (&str, &str) {
-    let (mut name, mut stage) = ("", "");
+fn identity(section: Section<'_>) -> (&str, Option<Stage>) {
+    let (mut name, mut stage) = ("", None);
     for line in section.lines().skip(1).take(4) {
         match line.code().split_once(':') {
             Some(("name", value)) => name = value.trim().trim_matches('"'),
-            Some(("shader" | "stage", value)) => stage = value.trim(),
+            Some(("shader" | "stage", value)) => {
+                stage =
+                    Stage::from_name(&value.trim().trim_start_matches("MESA_SHADER_").to_ascii_lowercase())
+            }
             _ => {}
         }
     }
     (name, stage)
 }
 
-/// The shaders of a log, or `None` if the text has none of Mesa's headings.
+/// The sections of one shader.
+struct Trace<'a> {
+    first: Section<'a>,
+    latest: Heading,
+    nir: Option<Section<'a>>,
+    ir: Option<Section<'a>>,
+    binary: Option<Section<'a>>,
+}
+
+/// Sorts sections by shader. The stages of a pipeline take turns, and many shaders may have one name and stage, so a
+/// shader starts wherever a heading cannot follow the latest of its name and stage.
+fn traces(sections: Vec<(Heading, Section<'_>)>) -> Vec<Trace<'_>> {
+    let (mut traces, mut current) = (Vec::<Trace<'_>>::new(), FxHashMap::<_, usize>::default());
+    for (heading, section) in sections {
+        let identity = identity(section);
+        // A section that is cut before its stage may be the end of a whole shader.
+        if identity.1.is_none() && heading > Heading::Input {
+            continue;
+        }
+        let repeats = matches!(heading, Heading::NirPass | Heading::Pass);
+        let follows = |&at: &usize| traces[at].latest < heading || traces[at].latest == heading && repeats;
+        let at = current.get(&identity).copied().filter(follows).unwrap_or_else(|| {
+            traces.push(Trace { first: section, latest: heading, nir: None, ir: None, binary: None });
+            traces.len() - 1
+        });
+        current.insert(identity, at);
+        let trace = &mut traces[at];
+        trace.latest = heading;
+        match heading {
+            Heading::FinalNir => trace.nir = Some(section),
+            Heading::Input => trace.ir = Some(section),
+            Heading::Binary => trace.binary = Some(section),
+            _ => {}
+        }
+    }
+    traces.sort_by_key(|trace| trace.ir.unwrap_or(trace.first).first_line);
+    traces
+}
+
+/// The shaders of a log, or `None` if the text has none of Mesa's headings. One that has lost its IR has an error.
 pub fn read(whole: Section<'_>, options: Options) -> Option<Result<Vec<Entry>>> {
     let sections = whole.split(heading);
     let (_, first) = *sections.first()?;
-    let mut found: Vec<Entry> = Vec::new();
-    // A pipeline prints the NIR of all its stages before the IR of any.
-    let (mut nirs, mut awaiting_binary) = (FxHashMap::default(), FxHashMap::default());
-    for (heading, section) in sections {
-        match heading {
-            Heading::FinalNir => drop(nirs.insert(identity(section), section)),
-            Heading::Input => {
-                let identity = identity(section);
-                awaiting_binary.insert(identity, found.len());
-                found.push(shader(section, nirs.remove(&identity), options));
-            }
-            Heading::Binary => {
-                if let Some(at) = awaiting_binary.remove(&identity(section)) {
-                    found[at].mesa = reference(section);
-                }
-            }
-            Heading::Other => {}
-        }
+    let traces = traces(sections);
+    if traces.iter().all(|trace| trace.ir.is_none()) {
+        return Some(Err(no_ir(first)));
     }
-    Some(if found.is_empty() { Err(no_ir(first)) } else { Ok(found) })
+    Some(Ok(traces.iter().map(|trace| trace.entry(options)).collect()))
 }
 
 fn no_ir(first: Section<'_>) -> Error {
     first.error("this log has no IR: no section `shader ir before passes:` follows").help(SETTING)
 }
 
-fn shader(section: Section<'_>, nir: Option<Section<'_>>, options: Options) -> Entry {
-    let mut found = pco::read(section.after_heading(), pco::Origin::Log(nir.map(Nir::new).as_ref()), options);
-    if found.shader.is_ok() && nir.is_none() && !options.rounded_floats {
-        let message = "the log has no NIR for this shader, and the IR shows floats to six decimals only";
-        let help = format!("{SETTING}, or pass --rounded-floats to take the constants as printed");
-        found.shader = Err(section.error(message).help(help));
+impl Trace<'_> {
+    fn entry(&self, options: Options) -> Entry {
+        let Some(ir) = self.ir else {
+            let (name, stage) = identity(self.first);
+            let message =
+                "the log is cut off or damaged: this shader has no section `shader ir before passes:`";
+            return Entry::new(
+                name,
+                stage,
+                Err(self.first.error(message).help(damage::RECAPTURE)),
+                self.first,
+            );
+        };
+        let (dump, nir) = (ir.after_heading(), self.nir.map(Nir::new));
+        let mut entry = pco::read(dump, pco::Origin::Log(nir.as_ref()), options);
+        // Damage explains any other error.
+        if let Err(error) = damage::check(dump, self.nir) {
+            entry.shader = Err(error);
+        } else if entry.shader.is_ok() && nir.is_none() && !options.rounded_floats {
+            let message = "the log has no NIR for this shader, and the IR shows floats to six decimals only";
+            let help = format!("{SETTING}, or pass --rounded-floats to take the constants as printed");
+            entry.shader = Err(ir.error(message).help(help));
+        }
+        Entry { mesa: self.binary.and_then(reference), ..entry }
     }
-    found
 }
 
 /// The hex dump and the statistics after it, unless the dump is damaged or cut short.
@@ -116,7 +169,9 @@ fn reference(section: Section<'_>) -> Option<Reference> {
     let statistics = section.lines().find_map(|line| line.text.split_once(" shader: ")).map(|(_, list)| list);
     let figure =
         |name: &str| statistics?.split(',').find_map(|item| digits(item.trim().strip_suffix(name)?.trim()));
-    let whole = !repeats && figure("code size").is_none_or(|size: u32| size as usize == binary.len());
+    let has_end = || isa::decode(&binary).is_ok_and(|groups| groups.last().is_some_and(|last| last.end));
+    let whole =
+        !repeats && figure("code size").map_or_else(has_end, |size: u32| size as usize == binary.len());
     let (temps, groups) = (figure("temp count"), figure("inst group count"));
     (whole && !binary.is_empty()).then_some(Reference { binary, temps, groups })
 }

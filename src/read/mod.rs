@@ -1,6 +1,7 @@
 //! The readers: Mesa's logs, PCO IR, the older Rogue IR and our own printed IR, told apart by content.
 
 mod builder;
+mod damage;
 mod foreign;
 mod log;
 mod modifiers;
@@ -18,6 +19,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+pub use self::foreign::refuse_utf16;
 use self::source::Section;
 use crate::error::{Error, Result};
 use crate::ir::{Shader, Stage};
@@ -102,6 +104,7 @@ pub fn read(text: &str, options: Options) -> Result<Vec<Entry>> {
 
 fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
     foreign::refuse_bare_returns(whole)?;
+    damage::refuse_prefix(whole)?;
     if let Some(entries) = log::read(whole, options).or_else(|| rogue::read_log(whole)) {
         return entries;
     }

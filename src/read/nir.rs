@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::source::{Section, digits, first_word, integer, items};
+use super::source::{Line, Section, digits, first_word, integer, items};
 use crate::isa::Bank;
 
 #[derive(Default)]
 pub struct Nir<'a> {
     pub workgroup_size: Option<u32>,
-    /// What follows `%N = `, for constants and intrinsics.
+    /// What follows `%N = `, for constants, undefined values and intrinsics.
     definitions: FxHashMap<u32, &'a str>,
     has_coherent_image: bool,
     /// The words of all `shader_in` variables.
@@ -37,6 +37,19 @@ fn type_words(name: &str) -> Option<u32> {
     }
 }
 
+/// The number of the value that a line defines, and what follows its `=`.
+pub fn definition(line: Line<'_>) -> Option<(u32, &str)> {
+    let (name, definition) = first_word(line.code()).1.split_once('=')?;
+    Some((digits(name.trim_end().rsplit_once('%')?.1)?, definition.trim_start()))
+}
+
+/// One component of a 32-bit `load_const`. Mesa prints all eight digits, so fewer or more are damage.
+pub fn constant(definition: &str, component: usize) -> Option<u32> {
+    let list = definition.strip_prefix("load_const")?.trim_start().strip_prefix('(')?;
+    let (bits, _) = first_word(items(list.split_once(')')?.0).nth(component)?);
+    integer(bits).filter(|_| bits.starts_with("0x") && bits.len() == 10)
+}
+
 impl<'a> Nir<'a> {
     pub fn new(section: Section<'a>) -> Self {
         let mut nir = Self::default();
@@ -47,11 +60,10 @@ impl<'a> Nir<'a> {
                     items(rest).try_fold(1_u32, |size, axis| size.checked_mul(digits(axis)?));
             } else if first == "decl_var" {
                 nir.declare(rest);
-            } else if let Some((name, definition)) = rest.split_once('=')
-                && definition.trim_start().starts_with(['l', '@'])
-                && let Some(number) = name.trim_end().rsplit_once('%').and_then(|(_, number)| digits(number))
+            } else if let Some((number, definition)) = definition(line)
+                && definition.starts_with(['l', '@', 'u'])
             {
-                nir.definitions.entry(number).or_insert(definition.trim_start());
+                nir.definitions.entry(number).or_insert(definition);
             }
         }
         nir.workgroup_size = nir.workgroup_size.filter(|size| (1..=super::MAX_WORKGROUP).contains(size));
@@ -92,9 +104,11 @@ impl<'a> Nir<'a> {
 
     /// The exact bits of one component of a `load_const`.
     pub fn constant(&self, value: u32, component: usize) -> Option<u32> {
-        let list =
-            self.definitions.get(&value)?.strip_prefix("load_const")?.trim_start().strip_prefix('(')?;
-        integer(first_word(items(list.split_once(')')?.0).nth(component)?).0)
+        constant(self.definitions.get(&value)?, component)
+    }
+
+    pub fn is_undefined(&self, value: u32) -> bool {
+        self.definitions.get(&value) == Some(&"undefined")
     }
 
     /// Whether the value is a load that no store can affect.

@@ -327,17 +327,20 @@ impl<'a> Call<'_, 'a> {
             return Ok(printed);
         };
         let in_vector = || self.next_vector_with(name).and_then(|(vector, at)| nir.constant(vector, at));
-        // With no constant behind it, it is a NIR `undef`.
-        let exact = nir.constant(name, 0).or_else(in_vector).unwrap_or(0);
-        let (shown, meant) = (f32::from_bits(printed), f32::from_bits(exact));
-        if shown == meant || (shown - meant).abs() <= 1.1e-6 || shown.is_nan() && meant.is_nan() {
+        let exact = nir.constant(name, 0).or(nir.is_undefined(name).then_some(0)).or_else(in_vector);
+        let rounds_to_printed = |&exact: &u32| {
+            let (shown, meant) = (f32::from_bits(printed), f32::from_bits(exact));
+            shown == meant || (shown - meant).abs() <= 1.1e-6 || shown.is_nan() && meant.is_nan()
+        };
+        if let Some(exact) = exact.filter(rounds_to_printed) {
             return Ok(exact);
         }
         if self.state.options.rounded_floats {
             return Ok(printed);
         }
-        let message =
-            format!("the log's NIR does not have this constant as %{name}, so it is another shader's");
+        let message = format!(
+            "the log's NIR does not have this constant as %{name}, so it is damaged or another shader's"
+        );
         Err(self
             .builder
             .line

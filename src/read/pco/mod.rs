@@ -14,7 +14,7 @@ use super::builder::{Builder, Var};
 use super::modifiers::Modifiers;
 use super::nir::Nir;
 use super::source::{Line, Section, first_word, quoted};
-use super::{Entry, Options};
+use super::{Entry, Options, damage};
 use crate::choice::Choice;
 use crate::error::Result;
 use crate::ir::{Shader, Stage};
@@ -95,26 +95,9 @@ pub fn read(section: Section<'_>, origin: Origin<'_>, options: Options) -> Entry
     Entry::new(name.unwrap_or_default(), stage, outcome.and_then(|()| reader.finish()), section)
 }
 
-/// A cut explains any other error that reading would find, so it is looked for first.
-fn check_whole(section: Section<'_>) -> Result<()> {
-    let (mut depth, mut last) = (0, Line { number: section.first_line - 1, text: "" });
-    for line in section.lines() {
-        let closes = line.code().starts_with('}');
-        depth += i32::from(line.code().ends_with('{')) - i32::from(closes);
-        if closes && depth <= 0 {
-            return Ok(());
-        }
-        last = line;
-    }
-    Err(last.refuse("the log is cut off here, before the `}` that ends the shader's IR"))
-}
-
 impl<'a> Reader<'a> {
     fn lines(&mut self) -> Result<()> {
         let in_log = matches!(self.state.origin, Origin::Log(_));
-        if in_log {
-            check_whole(self.state.section)?;
-        }
         for line in self.state.section.lines() {
             if self.has_ended {
                 // In a log, the application's own output may follow.
@@ -136,6 +119,7 @@ impl<'a> Reader<'a> {
                 let expected = "MESA_SHADER_VERTEX, MESA_SHADER_FRAGMENT or MESA_SHADER_COMPUTE";
                 self.stage = Some(stage.ok_or_else(|| line.expected(rest, expected))?);
             }
+            "func" if rest.starts_with("PREAMBLE") => return Err(damage::other_function(line)),
             "func" if self.function.is_none() && !self.has_instructions => self.function = Some(line),
             "{" if self.function.is_some() && !self.has_instructions && rest.is_empty() => {}
             "block" if rest.ends_with(':') => {}

@@ -221,7 +221,7 @@ impl<'a, Lines: Iterator<Item = Line<'a>>> Reader<'a, Lines> {
         statements.push(Statement::Inst(inst));
         self.instructions += 1;
         // One op of another language may be printed as several.
-        check_length(self.instructions / 8, line)
+        check_length(self.instructions, 8 * super::MAX_INSTRUCTIONS, line)
     }
 
     fn define(&mut self, line: Line<'a>, name: &'a str, width: Width) -> Result<Value> {

@@ -12,9 +12,10 @@ use rustc_hash::FxHashSet;
 use self::flow::{Graph, Label};
 use self::syntax::{Instruction, Place, Registers, find, is_label, is_unit};
 use self::table::Class;
-use super::Entry;
 use super::builder::{Builder, check_length};
+use super::damage::{self, Sequence};
 use super::source::{Line, Section, digits, first_word};
+use super::{Entry, MAX_INSTRUCTIONS};
 use crate::choice::Choice;
 use crate::error::Result;
 use crate::ir::{Shader, Stage};
@@ -44,20 +45,54 @@ pub fn read_log(whole: Section<'_>) -> Option<Result<Vec<Entry>>> {
         (line.code() == "before passes").then_some(true).or(is_pass(line.code()).then_some(false))
     };
     let mut dumps = whole.split(heading);
-    dumps.retain(|(_, dump)| dump.lines().nth(1).and_then(header).is_some());
-    // Any dump before grouping will do, if a log has been cut down to it.
-    let &(_, first) = dumps.first()?;
-    let mut inputs: Vec<Section<'_>> =
-        dumps.iter().filter(|(is_input, _)| *is_input).map(|&(_, dump)| dump).collect();
-    if inputs.is_empty() {
-        inputs.push(first);
+    let has_header = |dump: &Section<'_>| dump.lines().nth(1).and_then(header).is_some();
+    dumps.iter().find(|(_, dump)| has_header(dump))?;
+    dumps.retain(|(is_input, dump)| *is_input || has_header(dump));
+    let mut entries = Vec::new();
+    if dumps.iter().all(|(is_input, _)| !is_input) {
+        // Any dump before grouping will do, if a log has been cut down to it.
+        entries.push(read(dumps[0].1.after_heading(), true));
+    } else {
+        let mut is_between_shaders = true;
+        for &(is_input, dump) in &dumps {
+            let heading = dump.lines().next().unwrap_or_default();
+            if is_input && has_header(&dump) {
+                let entry = read(dump.after_heading(), true);
+                entries
+                    .push(Entry { shader: check_numbers(dump.after_heading()).and(entry.shader), ..entry });
+            } else if is_input || is_between_shaders {
+                let error = damage::damaged(heading, "this shader has no whole dump headed `before passes`");
+                entries.push(Entry::new("", None, Err(error), dump));
+            }
+            is_between_shaders = heading.code() == "after passes";
+        }
     }
-    let mut entries: Vec<Entry> = inputs.into_iter().map(|dump| read(dump.after_heading(), true)).collect();
     if let ([entry], Some((_, result))) = (entries.as_mut_slice(), dumps.last()) {
         let groups = result.lines().filter(|line| line.code().ends_with('}')).count() as u32;
         entry.listed_groups = (groups > 0).then_some(groups);
     }
     Some(Ok(entries))
+}
+
+/// Mesa numbers a dump's instructions from zero, and ends each with `;`. What follows the last may be anything.
+fn check_numbers(dump: Section<'_>) -> Result<()> {
+    let code = dump.without_comments();
+    let lines = Section { text: &code, ..dump }.lines();
+    let (mut numbers, mut stray) = (Sequence::new("instruction "), None);
+    for line in lines {
+        let (first, rest) = first_word(line.code());
+        match first.strip_suffix(':').map(digits::<u32>) {
+            Some(Some(number)) => {
+                if let Some(line) = stray.or((!rest.ends_with(';')).then_some(line)) {
+                    return Err(damage::damaged(line, "this line is cut, or is not all Mesa's"));
+                }
+                numbers.advance(number, line)?;
+            }
+            Some(None) if rest.is_empty() => {}
+            _ => stray = stray.or(Some(line)),
+        }
+    }
+    Ok(())
 }
 
 pub fn read(section: Section<'_>, in_log: bool) -> Entry {
@@ -89,7 +124,7 @@ fn parse(code: Section<'_>, in_log: bool) -> Result<(Vec<Instruction<'_>>, Vec<L
         if !code.is_empty() {
             instructions.push(Instruction::parse(line, code)?);
         }
-        check_length(instructions.len().max(labels.len()), line)?;
+        check_length(instructions.len().max(labels.len()), MAX_INSTRUCTIONS, line)?;
     }
     Ok((instructions, labels))
 }

@@ -99,6 +99,8 @@ fn length_is_limited() {
         let error = first(&chain(MAX_INSTRUCTIONS + 9, line, last)).unwrap_err();
         assert_eq!(error.to_string(), "line 250001: the shader has more than 250000 instructions");
     }
+    let error = first(&format!("rogueopt-ir 1\nstage compute\n{}", "wop\n".repeat(2_000_001))).unwrap_err();
+    assert_eq!(error.to_string(), "line 2000003: the shader has more than 2000000 instructions");
     let blocks: String = (0..5000).map(|number| format!("b{number}: nop\n")).collect();
     assert!(first(&(blocks + "end")).unwrap_err().message.contains("more than 4096 blocks"));
 }

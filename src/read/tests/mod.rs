@@ -1,5 +1,6 @@
 mod bad_input;
 mod compiled;
+mod damaged;
 mod fuzz;
 mod logs;
 mod pages;

@@ -1,0 +1,89 @@
+//! Tells a damaged log from a whole one.
+//!
+//! A log shares its stream with the application, and passes through terminals and loggers that lose, cut and join
+//! lines. What is left is often valid IR of another shader. But Mesa prints more than a reader needs: it numbers
+//! instructions, blocks, ifs, loops and NIR values from zero, its blocks follow a strict grammar, and the NIR says
+//! much of what the IR says. A shader is taken from a log only if all of that holds.
+
+mod ir;
+mod nir;
+
+use std::fmt::Display;
+
+use super::source::{Line, Section, quoted};
+use crate::error::{Error, Result};
+
+/// Checks a dump of PCO IR, without its heading, and the NIR that it was made from.
+pub fn check(ir: Section<'_>, nir: Option<Section<'_>>) -> Result<()> {
+    let code = ir.without_comments();
+    let instructions = ir::instructions(Section { text: &code, ..ir })?;
+    nir.map_or(Ok(()), |nir| nir::check(nir, &instructions))
+}
+
+pub fn damaged(line: Line<'_>, cause: impl Display) -> Error {
+    line.refuse(format!("the log is damaged here: {cause}")).help(RECAPTURE)
+}
+
+pub const RECAPTURE: &str = "capture it again, with Mesa's standard output in a file of its own; \
+    to edit a shader, put its IR alone in a file, or use `--emit ir`";
+
+pub fn other_function(line: Line<'_>) -> Error {
+    line.refuse("the shader has a second function, and rogueopt compiles only shaders of one")
+        .help("Mesa makes a `func PREAMBLE` with `preamble` in PCO_DEBUG; capture the log without that")
+}
+
+/// Things that Mesa numbers from zero.
+pub struct Sequence {
+    /// What a message puts before a number.
+    what: &'static str,
+    next: u32,
+}
+
+impl Sequence {
+    pub fn new(what: &'static str) -> Self {
+        Self { what, next: 0 }
+    }
+
+    /// Takes the next one, which is on `line`.
+    pub fn advance(&mut self, number: u32, line: Line<'_>) -> Result<()> {
+        let Self { what, next } = *self;
+        if number > next {
+            return Err(damaged(line, format!("{what}{next} is lost, and this is {what}{number}")));
+        }
+        if number < next {
+            return Err(damaged(line, format!("{what}{number} comes twice")));
+        }
+        self.next += 1;
+        Ok(())
+    }
+}
+
+/// Refuses a log in which a logger has put text before each line.
+///
+/// Text before a heading may be the application's, but then there is none before the lines of the dump.
+pub fn refuse_prefix(whole: Section<'_>) -> Result<()> {
+    const HEADINGS: [&str; 2] = ["before passes", "after pco_postprocess_nir:"];
+    const FIRST_LINES: [&str; 3] = ["stage: MESA_SHADER_", "shader: MESA_SHADER_", "block0:"];
+    let Some(heading) = HEADINGS.iter().find_map(|heading| whole.text.find(heading)) else { return Ok(()) };
+    let before = &whole.text[..heading];
+    let start = before.rfind('\n').map_or(0, |at| at + 1);
+    if matches!(before[start..].trim(), "" | "shader ir") {
+        return Ok(());
+    }
+    let first_line = whole.first_line + before.matches('\n').count() as u32;
+    let dump = Section { first_line, text: &whole.text[start..] };
+    let first = dump.lines().skip(1).take(20).find_map(|line| {
+        FIRST_LINES.iter().find_map(|mark| Some((line, line.text.split_once(mark)?.0.trim())))
+    });
+    match first {
+        // A comment may quote a log.
+        Some((line, prefix)) if !["", "#", "//", "*"].contains(&prefix) => {
+            let help = "take it off: `journalctl -o cat`, `adb logcat -v raw`, `docker logs` without -t, \
+                `docker compose logs --no-log-prefix`, or `cut -c`";
+            Err(line
+                .error(prefix, format!("the log's lines have a prefix, here {}", quoted(prefix)))
+                .help(help))
+        }
+        _ => Ok(()),
+    }
+}
