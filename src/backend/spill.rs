@@ -13,11 +13,20 @@ const SPILL_AREA: u32 = u32::MAX;
 ///
 /// `info` is the first of the shared registers with the area's address and the size of a lane's block.
 pub fn spill(program: &mut Program, target: u32, info: u16) -> u32 {
-    let slots = choose(program, target);
+    let info = Reg::new(Bank::Shared, info);
+    // Spill code may stand where both index registers are in use, so a far block's address is made once and kept.
+    let slots = choose(program, target.saturating_sub(if info.is_far(3) { 2 } else { 0 }));
+    let keeps_block = info.is_far(3) && slots.iter().any(Option::is_some);
+    let kept_block = keeps_block.then(|| [(); 2].map(|()| Operand::Virtual(program.new_vreg())));
     let in_vector = program.in_vector();
     for block in 0..program.blocks.len() {
         let ops = std::mem::take(&mut program.blocks[block].ops);
-        let mut spiller = Spiller { program, info, ops: Vec::new(), line: 0 };
+        let mut spiller = Spiller { program, info, kept_block, ops: Vec::new(), line: 0 };
+        if let (0, Some(address)) = (block, kept_block) {
+            let (far, near) = info.split(3);
+            spiller.push(Whole::immediate(far.into(), Operand::Fixed(Reg::new(Bank::Index, 0))));
+            spiller.push(block_address(near.indexed(0), address));
+        }
         for op in ops {
             spiller.rewrite(op, &slots, &in_vector);
         }
@@ -64,7 +73,8 @@ fn reads_vectors(op: &Op) -> bool {
 
 struct Spiller<'a> {
     program: &'a mut Program,
-    info: u16,
+    info: Reg,
+    kept_block: Option<[Operand; 2]>,
     ops: Vec<Op>,
     line: u32,
 }
@@ -109,15 +119,12 @@ impl Spiller<'_> {
 
     /// A vector that starts with the slot's address.
     fn address(&mut self, slot: u32, length: usize) -> Vec<Operand> {
-        let [low, high, size] =
-            [0, 1, 2].map(|at| Operand::Fixed(Reg::new(Bank::Shared, self.info).plus(at)));
-        let lane = Operand::Fixed(Reg::new(Bank::Special, special::LOCAL_INSTANCE));
-        let multiply_add = Kind::Alu(Instr::new(Opcode::Imadd64));
-        let base = [(); 2].map(|()| Operand::Virtual(self.program.new_vreg()));
-        self.push(Op {
-            value: Some(SPILL_AREA),
-            ..Op::new(multiply_add.clone(), &[size, lane, low, high], &base)
+        let base = self.kept_block.unwrap_or_else(|| {
+            let base = [(); 2].map(|()| Operand::Virtual(self.program.new_vreg()));
+            self.push(Op { value: Some(SPILL_AREA), ..block_address(self.info, base) });
+            base
         });
+        let multiply_add = Kind::Alu(Instr::new(Opcode::Imadd64));
         let number = if slot < 32 { Operand::constant(slot) } else { self.literal(slot) };
         let vector = self.program.new_vector(length);
         self.push(Op::new(multiply_add, &[number, Operand::constant(4), base[0], base[1]], &vector[..2]));
@@ -129,6 +136,13 @@ impl Spiller<'_> {
         self.push(Whole::immediate(bits, word));
         word
     }
+}
+
+/// Computes where the lane's own block of the spill area starts.
+fn block_address(info: Reg, address: [Operand; 2]) -> Op {
+    let [low, high, size] = [0, 1, 2].map(|at| Operand::Fixed(info.plus(at)));
+    let lane = Operand::Fixed(Reg::new(Bank::Special, special::LOCAL_INSTANCE));
+    Op::new(Kind::Alu(Instr::new(Opcode::Imadd64)), &[size, lane, low, high], &address)
 }
 
 fn access(slot: u32, writes: bool) -> Access {

@@ -21,8 +21,13 @@ pub fn overlap_requests(steps: &mut [Vec<Op>]) {
             results.extend(&first.results);
             is_quiet &= !matches!(first.access, Access::Effect | Access::Coherent);
         } else if first.kind == Kind::Wait {
+            // Nothing says when a request reads its index.
+            let is_indexed =
+                operands.iter().any(|it: &Operand| it.fixed().is_some_and(|reg| reg.index.is_some()));
+            let is_index = |it: &Operand| it.fixed().is_some_and(|reg| reg.bank == Bank::Index);
             let is_independent = |op: &Op| {
-                let clashes = op.args.iter().any(|it| results.contains(it))
+                let clashes = is_indexed && op.results.iter().any(is_index)
+                    || op.args.iter().any(|it| results.contains(it))
                     || op.results.iter().any(|it| results.contains(it) || operands.contains(it));
                 op.access == Access::None && !op.is_request() && !clashes && op.kind != Kind::Wait
             };

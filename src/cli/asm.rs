@@ -19,8 +19,8 @@ const MAX_WARNINGS: usize = 20;
 
 /// Assemble the text that disasm prints
 ///
-/// A group that has an encoding but breaks a rule of the hardware is assembled, with a warning. Each
-/// form that is not attested gets one warning too, at its first use.
+/// A group that has an encoding but breaks a rule of the hardware is assembled, with a warning. So is one
+/// with a form that gave wrong results on a board.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -32,7 +32,7 @@ pub struct Args {
     /// Pad the last two groups as the hardware needs, whatever padding the text gives them
     #[arg(long)]
     align: bool,
-    /// Warn of groups outside this set of forms
+    /// Name each form outside this set: `documented`, `attested`, or a list as for compile
     #[arg(long, default_value = "documented", value_name = "SET")]
     forms: Forms,
 }
@@ -57,14 +57,10 @@ impl Args {
 
     fn warnings(&self, Assembly { groups, spans }: &Assembly) -> impl Iterator<Item = Error> {
         let any_form: Forms = Form::ALL.iter().copied().collect();
-        let mut unnamed = self.forms - Forms::attested();
         let groups_and_forms = groups.iter().zip(isa::forms_by_group(groups)).zip(spans);
         let illegal = groups_and_forms.flat_map(move |((group, used), &span)| {
-            let quiet = self.forms - unnamed;
-            unnamed = unnamed - used;
-            let reasons =
-                group.check(any_form).err().into_iter().chain((used - quiet).iter().map(Form::objection));
-            reasons.map(move |reason| Error::new(reason).at(span))
+            let objections = (used - self.forms).iter().map(Form::objection);
+            group.check(any_form).err().into_iter().chain(objections).map(move |why| Error::new(why).at(span))
         });
         let misaligned = spans.last().filter(|_| !isa::is_end_aligned(groups)).map(|&span| {
             let error = Error::new("the last group's offset and size must be multiples of 8").at(span);

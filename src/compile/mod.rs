@@ -62,6 +62,7 @@ fn check_forms(groups: &[Group], allowed: Forms) -> Result<()> {
 pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)> {
     let start = Instant::now();
     shader.validate()?;
+    shader.check_registers(options.core)?;
     options.spill_info.map_or(Ok(()), |info| sim::check_spill_info(shader, info))?;
     let mut outcome = search::search(shader, options)?;
     check_forms(&outcome.code.groups, options.forms)?;

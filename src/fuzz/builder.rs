@@ -8,7 +8,7 @@ use crate::choice::Choice;
 use crate::egraph::check::Draw;
 use crate::ir::{Effect, Inst, Kind, Shader, Stage, Statement, Value};
 use crate::isa::{Bank, Core, Reg, constants, special};
-use crate::numerics::{Op, Relation, TestType, Width};
+use crate::numerics::{Format, Op, Relation, TestType, Width};
 
 /// Shared registers below this one are plain uniforms.
 pub const UNIFORMS: usize = 12;
@@ -81,7 +81,16 @@ impl Builder {
     }
 
     pub fn op(&mut self, op: Op, args: &[Value]) -> Value {
-        self.define(Kind::Pure(op), args)
+        let value = self.define(Kind::Pure(op), args);
+        if let Op::Pack(conversion) = op { self.defined_part(value, conversion.format, 1) } else { value }
+    }
+
+    /// Masks off the elements that a pack has left undefined, since they would leave the run unjudged.
+    fn defined_part(&mut self, packed: Value, format: Format, elements: usize) -> Value {
+        match format.bits_past(elements as u8) {
+            0 => packed,
+            undefined => self.op_with(Op::AND, packed, !undefined),
+        }
     }
 
     pub fn op_with(&mut self, op: Op, first: Value, second: u32) -> Value {
@@ -92,8 +101,13 @@ impl Builder {
     /// Adds an effect, and offers its results as operands.
     pub fn effect(&mut self, effect: Effect, args: &[Value], results: usize, ty: Type) {
         let results = self.new_words(results);
-        results.iter().for_each(|&value| self.offer(value, ty));
-        self.push(Kind::Effect(effect), args, results);
+        self.push(Kind::Effect(effect), args, results.clone());
+        for mut value in results {
+            if let Effect::Pack(conversion) = effect {
+                value = self.defined_part(value, conversion.format, args.len());
+            }
+            self.offer(value, ty);
+        }
     }
 
     pub fn offer(&mut self, value: Value, ty: Type) {

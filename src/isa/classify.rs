@@ -50,10 +50,39 @@ pub fn forms_by_group(groups: &[Group]) -> Vec<Forms> {
 impl Group {
     /// The forms that the group uses, whatever stands around it.
     pub fn forms(&self) -> Forms {
-        match self.alu {
+        let of_unit = match self.alu {
             Alu::Main => self.main_forms(),
             Alu::Bitwise => self.bitwise_forms(),
             Alu::Control => Forms::NONE,
+        };
+        of_unit | those([(Form::FarRegister, self.names_far_register())])
+    }
+
+    fn names_far_register(&self) -> bool {
+        let is_far =
+            |reg: Option<Reg>, count| reg.is_some_and(|reg| reg.index.is_none() && reg.is_far(count));
+        let merges = self.op(Phase::Pack).is_some_and(|pack| !pack.has(Field::Programmable));
+        let written = if merges { 1 } else { self.repeat.into() };
+        self.dests.iter().any(|&dest| is_far(dest, written))
+            || (0..6).any(|slot| is_far(self.sources[slot], self.registers_from(slot)))
+    }
+
+    /// How many consecutive registers a slot names. An interpolation and a counted burst count as one, since Mesa
+    /// runs those past 255 from a direct start.
+    fn registers_from(&self, slot: usize) -> usize {
+        let Some(request) = self.op(Phase::Backend).filter(|instr| instr.op.is_request()) else {
+            let is_format = self.op(Phase::Pack).is_some_and(|pack| pack.has(Field::Programmable))
+                && slot == usize::from(self.route.free_slot);
+            return if is_format || self.find(Opcode::Unpck).is_some() { 1 } else { self.repeat.into() };
+        };
+        let holds = |field| request.takes(field) && request.get(field) as usize == slot;
+        match request.op {
+            Opcode::Smp => [4, request.sample_inputs(), 4, 2, request.sample_outputs(), 1][slot],
+            Opcode::Atomic if holds(Field::AddressSlot) => 3,
+            _ if holds(Field::AddressSlot) => 2,
+            Opcode::Ld if slot == 3 => request.get(Field::Count) as usize,
+            Opcode::St | Opcode::StTiled if holds(Field::DataSlot) => request.get(Field::Count) as usize,
+            _ => 1,
         }
     }
 

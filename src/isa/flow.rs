@@ -1,7 +1,7 @@
 //! What the ops of a main group read: source slots, and each other's results.
 
 use super::{Bus, Field, Group, Instr, Opcode, Phase, Reg, TestOp};
-use crate::numerics::Format;
+use crate::numerics::{Format, Op};
 
 /// The byte mask of a move that replaces the whole word.
 const ALL_BYTES: u32 = 0b1111;
@@ -24,6 +24,17 @@ impl Instr {
             Opcode::Pck => !self.is(Field::Format, Format::Zero) && !self.is(Field::Format, Format::One),
             op => op == Opcode::Depthf || self.takes(Field::From),
         }
+    }
+
+    /// The arithmetic of an `fadd`, `fmul` or `fmad`, without its modifiers.
+    pub fn float_op(self) -> Option<Op> {
+        let [full, low] = match self.op {
+            Opcode::Fadd => [Op::FAdd, Op::FAddLp],
+            Opcode::Fmul => [Op::FMul, Op::FMulLp],
+            Opcode::Fmad => [Op::FMad, Op::FMadLp],
+            _ => return None,
+        };
+        Some(if self.has(Field::LowPrecision) { low } else { full })
     }
 
     /// Whether a `tst` has a right operand.

@@ -135,6 +135,9 @@ forms! {
     ComplexBesidePhase1 26 "complex-beside-phase1" Wrong false
         "a complex op beside an op in phase 1"
         "A got wrong results on BXM-4-64.";
+    FarRegister 27 "far-register" Wrong false
+        "a shared or coefficient register past 255 without an index, or a vector or repeat that runs past 255"
+        "G got wrong pixels from a repeat over `sh255..258` on GE8320, and right ones through an index.";
 }
 
 impl Form {

@@ -13,7 +13,7 @@ choice! {
 }
 
 impl Bank {
-    /// How many registers the bank has. Those past 2047 are reached through an index register.
+    /// How many registers of the bank can be written down. A shader may be given fewer.
     pub fn size(self) -> u16 {
         match self {
             Self::Temp | Self::VertexIn => 248,
@@ -66,7 +66,7 @@ impl Reg {
     pub const ZERO: Self = Self::new(Bank::Const, 0);
     /// One past the highest number that an operand can hold.
     pub const DIRECT_LIMIT: u16 = 2048;
-    /// One past the highest offset from an index register.
+    /// One past the highest offset from an index register, and the highest number that is safe without one.
     pub const OFFSET_LIMIT: u16 = 256;
 
     pub const fn new(bank: Bank, number: u16) -> Self {
@@ -83,6 +83,20 @@ impl Reg {
 
     pub fn plus(self, registers: usize) -> Self {
         Self { number: self.number.saturating_add(registers as u16), ..self }
+    }
+
+    /// Whether `count` registers from this one go past 255, so that they must be reached through an index.
+    pub fn is_far(self, count: usize) -> bool {
+        matches!(self.bank, Bank::Shared | Bank::Coeff | Bank::CoeffAlt)
+            && usize::from(self.number) + count > Self::OFFSET_LIMIT.into()
+    }
+
+    /// Divides the number into a part for an index, and a register from which `count` are not far.
+    /// Neighbours get the same index where they can.
+    pub fn split(self, count: usize) -> (u16, Self) {
+        let near = Self { number: self.number % Self::OFFSET_LIMIT, ..self };
+        let near = if near.is_far(count) { Self { number: 0, ..self } } else { near };
+        (self.number - near.number, near)
     }
 
     /// Whether source slot `slot` can read the register.
@@ -166,11 +180,11 @@ impl fmt::Display for Reg {
     }
 }
 
-/// Three shared registers from `first` describe the driver's spill area. Each must be within direct reach.
+/// Three shared registers from `first` describe the driver's spill area.
 pub fn check_spill_info(first: u16) -> Result<(), String> {
-    const LAST: u16 = Reg::DIRECT_LIMIT - 3;
-    match first {
-        0..=LAST => Ok(()),
-        _ => Err(format!("a spill area is described by a shared register from sh0 to sh{LAST}")),
+    let last = Bank::Shared.size() - 3;
+    if first > last {
+        return Err(format!("a spill area is described by a shared register from sh0 to sh{last}"));
     }
+    Ok(())
 }

@@ -144,7 +144,7 @@ impl Op {
             Self::Select if a != 0 => b,
             Self::Select => c,
             Self::SelectBytes(bytes) => merge(Self::byte_mask(bytes), a, b),
-            Self::Pack(conversion) => conversion.pack(a, 0, model),
+            Self::Pack(conversion) => conversion.pack_first(a, model),
             Self::Unpack(conversion, element) => conversion.unpack(a, element),
 
             Self::Not => !a,
@@ -240,6 +240,9 @@ mod tests {
     #[test]
     fn approximations_and_nans_are_not_folded() {
         let fold = |op: Op, args: &[u64]| op.fold(args, Rounding::NearestEven);
+        let half = crate::numerics::Conversion::plain(crate::numerics::Format::F16F16);
+        assert_eq!(fold(Op::Pack(half), &[u64::from(ONE)]), None);
+        assert_ne!(eval(Op::Pack(half), &[u64::from(ONE)]) >> 16, 0);
         assert_eq!(fold(Op::FRcp, &[0x4040_0000]), None);
         assert_eq!(fold(Op::FMul, &[0, u64::from(INFINITY)]), None);
         assert_eq!(fold(Op::FMul, &[0, u64::from(ONE)]), Some(0));

@@ -181,7 +181,7 @@ pub enum Op {
     Select,
     /// The bytes named by the four-bit set from the first operand, the others from the second.
     SelectBytes(u8),
-    /// Converts to element 0, with the other elements zero.
+    /// Converts to element 0. The other elements are undefined.
     Pack(Conversion),
     Unpack(Conversion, u8),
     Logic(Logic),
@@ -360,6 +360,10 @@ impl Op {
             Compare(compare) => matches!(compare.relation, Relation::Eq | Relation::Ne),
             _ => false,
         }
+    }
+
+    pub fn is_low_precision(self) -> bool {
+        matches!(self, Self::FAddLp | Self::FMulLp | Self::FMadLp)
     }
 
     /// Whether the result comes out of float arithmetic: never a denormal, and any NaN stands for all.

@@ -66,6 +66,11 @@ impl Format {
     pub fn element_bits(self, element: u8) -> u32 {
         self.element(element).map_or(u32::MAX, |(_, first, width)| ones(width) << first)
     }
+
+    /// The bits that a pack of only this many elements leaves undefined.
+    pub fn bits_past(self, elements: u8) -> u32 {
+        self.element(elements).map_or(0, |(_, first, _)| u32::MAX << first)
+    }
 }
 
 fn ones(width: u32) -> u32 {
@@ -135,6 +140,12 @@ impl Conversion {
             }
         };
         (packed & ones(width)) << first
+    }
+
+    /// A pack of one element. Junk stands for the undefined bits, so that nothing can take them for a constant.
+    pub fn pack_first(self, bits: u32, model: Model) -> u32 {
+        let (field, undefined) = (self.pack(bits, 0, model), self.format.bits_past(1));
+        if undefined == 0 { field } else { field | !self.unknown(field, 0) & undefined }
     }
 
     fn pack_small_float(self, bits: u32, width: u32) -> u32 {

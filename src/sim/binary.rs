@@ -2,10 +2,11 @@
 
 use super::circuit::Circuit;
 use super::interface::{Allocation, check_feedback};
-use super::{Fault, Faulty, Options};
-use crate::ir::{Effect, Kind, Shader, Stage};
-use crate::isa::{self, BranchKind, Condition, DataSize, Field, Forms, Group, Instr, Opcode, Phase, Reg};
-use crate::numerics::Op;
+use super::{Fault, Faulty, Options, precision};
+use crate::ir::{Effect, Kind, Shader, SharedWords, Stage};
+use crate::isa::{
+    self, Bank, BranchKind, Condition, DataSize, Field, Forms, Group, Instr, Opcode, Phase, Reg,
+};
 
 pub struct Slot {
     pub group: Group,
@@ -38,8 +39,9 @@ impl Binary {
                 .and_then(|()| slot.check(shader, options))
                 .map_err(|fault| fault.in_group(at))?;
         }
-        check_precision(shader, groups)?;
         check_feedback(shader, groups)?;
+        precision::check_kinds(shader, groups)?;
+        check_states(shader, groups)?;
         Ok(binary)
     }
 
@@ -134,12 +136,18 @@ impl Slot {
     }
 }
 
-/// What `.lp` drops is not public, so no run could show it.
-fn check_precision(shader: &Shader, groups: &[Group]) -> Faulty<()> {
-    let is_coarse = |group: &Group| group.ops().any(|(_, instr)| instr.has(Field::LowPrecision));
-    let Some(at) = groups.iter().position(is_coarse) else { return Ok(()) };
-    let is_asked = has(shader, |kind| matches!(kind, Kind::Pure(Op::FAddLp | Op::FMulLp | Op::FMadLp)));
-    ensure(is_asked, || "it has low precision, which the IR never asks for".into())
+/// Mesa and the vendor name a sample's state only in shared registers, and nothing says that a copy would serve.
+fn check_states(shader: &Shader, groups: &[Group]) -> Faulty<()> {
+    let is_shared = |reg: Option<Reg>| reg.is_some_and(|reg| reg.bank == Bank::Shared);
+    let has_copy = |group: &Group| {
+        group.find(Opcode::Smp).is_some() && !(is_shared(group.sources[0]) && is_shared(group.sources[2]))
+    };
+    let Some(at) = groups.iter().position(has_copy) else { return Ok(()) };
+    let (shared, mut is_computed) = (SharedWords::of(shader), false);
+    shader
+        .body
+        .for_each_inst(&mut |inst| is_computed |= inst.states().any(|state| shared.run(state).is_none()));
+    ensure(is_computed, || "its image or sampler state is not in shared registers".into())
         .map_err(|fault| fault.in_group(at as u32))
 }
 

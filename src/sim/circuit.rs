@@ -209,11 +209,9 @@ impl Builder<'_> {
         let operands: SmallVec<[Wire; 4]> = (0..instr.op.info().sources)
             .map(|operand| self.float_operand(instr, first_slot, operand))
             .collect();
-        let result = match instr.op {
-            Opcode::Fadd => self.op(Op::FAdd, &operands),
-            Opcode::Fmul => self.op(Op::FMul, &operands),
-            Opcode::Fmad => self.op(Op::FMad, &operands),
-            op if op.is_derivative() => self.gate(Gate::Slope(op), &operands),
+        let result = match instr.float_op() {
+            Some(op) => self.op(op, &operands),
+            None if instr.op.is_derivative() => self.gate(Gate::Slope(instr.op), &operands),
             _ => operands[0],
         };
         self.op_if(instr.has(Field::Saturate), Op::ModSat, result)
@@ -290,7 +288,12 @@ impl Builder<'_> {
             Format::One => self.constant(float::ONE),
             _ => self.gate(Gate::PackElement(conversion, self.repeat), &[input]),
         };
-        let word = self.packed.map_or(element, |earlier| self.op(Op::OR, &[earlier, element]));
+        let mut word = self.packed.map_or(element, |earlier| self.op(Op::OR, &[earlier, element]));
+        let unwritten = format.bits_past(self.group.repeat);
+        if unwritten != 0 && self.repeat + 1 == usize::from(self.group.repeat) {
+            let (junk, unwritten) = (self.op(Op::Pack(conversion), &[input]), self.constant(unwritten));
+            word = self.op(Op::Merge, &[unwritten, junk, word]);
+        }
         *self.packed.insert(word)
     }
 

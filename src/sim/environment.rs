@@ -13,7 +13,7 @@ use super::word::Word;
 use super::world::{Burst, Cause, Client, Fixed, World};
 use super::{Fault, Faulty, blame, units};
 use crate::isa::{AtomicOp, Instr, Reg};
-use crate::numerics::Model;
+use crate::numerics::{Model, Op};
 
 /// The texels that one sample gives.
 pub type Texels = SmallVec<[Word; 4]>;
@@ -30,6 +30,11 @@ pub trait Environment {
     fn count_iteration(&mut self) -> u32;
     /// Sees what a group has computed, by gate and then by lane, before any of it is written.
     fn inspect(&mut self, circuit: &Circuit, wires: &mut [Word], width: usize, lanes: Lanes);
+
+    /// What an op with `.lp` gives, where this is its exact result.
+    fn low_precision(&mut self, _op: Op, exact: Word) -> Word {
+        exact
+    }
 
     /// A word that nothing determines.
     fn garbage(&mut self, cause: Cause) -> Word;
@@ -119,6 +124,10 @@ impl Environment for World<'_> {
         if self.ir_words.is_some() {
             blame::mark_strays(circuit, wires, width, lanes, self);
         }
+    }
+
+    fn low_precision(&mut self, op: Op, exact: Word) -> Word {
+        self.judge_low_precision(op, exact)
     }
 
     fn garbage(&mut self, cause: Cause) -> Word {

@@ -217,13 +217,16 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    fn pure(&mut self, op: Op, inst: &Inst, world: &World) {
+    fn pure(&mut self, op: Op, inst: &Inst, world: &mut World) {
         let inputs: [usize; 4] =
             std::array::from_fn(|at| inst.args.get(at).map_or(0, |&arg| self.start(arg)));
         let output = self.start(inst.results[0]);
         Word::apply_in(self.active, op, &mut self.values, &inputs[..inst.args.len()], output, world.model);
         for lane in each(self.active) {
             self.values[output + lane] = self.values[output + lane].with_freedom_of(op);
+            if op.is_low_precision() {
+                world.allow_low_precision(op, self.values[output + lane]);
+            }
         }
         if let Op::Compare(_) = op {
             let holds = those(self.active, |lane| self.get(inst.results[0], lane).bits != 0);
@@ -307,7 +310,9 @@ impl<'a> Interpreter<'a> {
             Effect::Pack(conversion) => {
                 let parts = (0..args.len())
                     .map(|element| units::pack_element(conversion, element, args[element], model));
-                results.extend(parts.reduce(|word, part| Word::apply(Op::OR, &[word, part], model)));
+                let word = parts.reduce(|word, part| Word::apply(Op::OR, &[word, part], model));
+                let unwritten = conversion.format.bits_past(args.len() as u8);
+                results.extend(word.map(|word| Word { open: word.open | unwritten, ..word }));
             }
             Effect::PackProgrammed(instr) => {
                 results.extend(

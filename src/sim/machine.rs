@@ -273,6 +273,9 @@ impl<'a> Machine<'a> {
                         |operand| node.inputs.get(operand).map_or(0, |&wire| usize::from(wire) * width);
                     let inputs: [usize; 3] = std::array::from_fn(start);
                     Word::apply_in(lanes, op, &mut wires, &inputs[..node.inputs.len()], output.start, model);
+                    for lane in each(if op.is_low_precision() { lanes } else { 0 }) {
+                        wires[output.start + lane] = world.low_precision(op, wires[output.start + lane]);
+                    }
                 }
                 Gate::Const(bits) => wires[output].fill(bits.into()),
                 Gate::Read(reg) => self.read(reg, lanes, &mut wires[output], world)?,

@@ -19,6 +19,7 @@ mod interpret;
 mod lanes;
 mod machine;
 mod ordering;
+mod precision;
 mod program;
 mod registers;
 mod requests;
@@ -77,6 +78,7 @@ impl Default for Options {
 
 /// Simulates a binary against the IR. An error names the mismatch or the broken obligation.
 pub fn verify(shader: &Shader, binary: &[u8], options: &Options) -> Result<Verdict> {
+    shader.check_registers(options.core)?;
     let groups = isa::decode(binary)?;
     let binary = binary::Binary::new(shader, &groups, options).map_err(|fault| fault.report(&groups))?;
     let program = program::Program::new(shader);

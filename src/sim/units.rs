@@ -127,9 +127,6 @@ pub fn pack_programmed(instr: Instr, element: usize, float: Word, format: Word) 
 /// One element of a repeated `pck`, in its place.
 pub fn pack_element(conversion: Conversion, element: usize, float: Word, model: Model) -> Word {
     let first = Word::apply(Op::Pack(conversion), &[float], model);
-    if element == 0 {
-        return first;
-    }
     let open = if first.open == 0 { 0 } else { conversion.format.element_bits(element as u8) };
     Word { bits: conversion.pack(float.low(), element as u8, model).into(), open, ..first }
 }

@@ -1,7 +1,8 @@
 //! A value, together with the bits of it that nothing determines.
 //!
-//! In the IR such bits are the payload of a NaN, the sign of `floor(-0)`, and slopes across a quad that has
-//! diverged. In a binary they come from unwritten registers. A binary may leave open only what the IR does.
+//! In the IR such bits are the payload of a NaN, the sign of `floor(-0)`, the elements that a pack does not
+//! write, and slopes across a quad that has diverged. In a binary they come from unwritten registers. A binary
+//! may leave open only what the IR does.
 
 use std::fmt;
 
@@ -77,6 +78,8 @@ impl Word {
             Self { open: ANY_NAN, ..self }
         } else if op == Op::FFloor && self.low() == SIGN {
             Self { open: self.open | SIGN, ..self }
+        } else if let Op::Pack(conversion) = op {
+            Self { open: self.open | conversion.format.bits_past(1), ..self }
         } else {
             self
         }
@@ -162,7 +165,8 @@ impl Word {
             _ => {}
         }
 
-        let open_in = |arg: &Self| if sees_only_numbers(op) && arg.is_any_nan() { 0 } else { arg.open };
+        let open_in =
+            |arg: &Self| if sees_only_numbers(op) && arg.is_any_nan() { 0 } else { arg.open & bits_read(op) };
         let is_traceable = |(at, arg)| open_in(arg).count_ones() <= 1 || moves_bits_singly(op, at);
         if !args.iter().enumerate().all(is_traceable) || op.result() == Width::Wide {
             return self.opened(origin);
@@ -178,6 +182,15 @@ impl Word {
         }
         let result = Self { open, origin, ..self };
         if result.is_any_nan() { Self { open: ANY_NAN, ..result } } else { result }
+    }
+}
+
+/// The bits of its operands that the op looks at.
+fn bits_read(op: Op) -> u32 {
+    match op {
+        Op::Unpack(conversion, element) => conversion.format.element_bits(element),
+        Op::Compare(compare) => compare.bits_read(),
+        _ => u32::MAX,
     }
 }
 

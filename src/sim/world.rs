@@ -37,6 +37,7 @@ pub enum Cause {
     UnwrittenSpill,
     NotAnInput(Fixed),
     Undriven,
+    LowPrecision,
     /// The IR never has this word.
     Stray(u64),
 }
@@ -52,6 +53,9 @@ impl Cause {
                 format!("{bank}{number}, which group {group} reads and the IR does not")
             }
             Self::Stray(bits) => format!("{bits:#010x}, which group {group} computes"),
+            Self::LowPrecision => {
+                format!("an op of group {group} with low precision that the IR does not ask for")
+            }
             Self::Undriven => format!("a result that no op of group {group} gives"),
         }
     }

@@ -218,8 +218,16 @@ impl Elaborator<'_> {
         whole.reading(count, &self.for_slot(count, args[1])).reading(registers, &[self.register(reg, args)])
     }
 
+    /// The state of an image or a sampler. It is copied only if the IR computes or overwrites it.
+    fn state(&mut self, slot: usize, words: &[Value]) -> Vec<Operand> {
+        match self.shared.run(words) {
+            Some((first, Some(index))) => vec![self.register(first.indexed(0), &[index])],
+            _ => self.vector(slot, words),
+        }
+    }
+
     fn sample(&mut self, instr: Instr, level: Option<Reg>, args: &[Value], texel: &[Operand]) -> Op {
-        let (image, sampler) = (self.vector(0, &args[..4]), self.vector(2, &args[4..8]));
+        let (image, sampler) = (self.state(0, &args[..4]), self.state(2, &args[4..8]));
         let (words, data) = (self.operands(&args[8..]), self.program.new_vector(args.len() - 8));
         let coordinates = if instr.reads_neighbours() {
             instr.get(Field::Dimension) + instr.get(Field::Project)
@@ -249,22 +257,31 @@ impl Elaborator<'_> {
         feedback.op(Access::Effect).when(condition)
     }
 
+    /// The first of some coefficients, through this index register if they go past 255.
+    fn coefficients(&mut self, first: u16, count: usize, index: u8) -> Reg {
+        let first = Reg::new(Bank::Coeff, first);
+        if !first.is_far(count) {
+            return first;
+        }
+        let (far, near) = first.split(count);
+        self.indices.held[usize::from(index)] = None;
+        self.push(Whole::immediate(far.into(), Operand::Fixed(Reg::new(Bank::Index, index.into()))));
+        near.indexed(index)
+    }
+
     fn interpolate(&mut self, instr: Instr, varying: u16, w: u16, results: &[Operand]) -> Op {
-        let coefficient = |number| Reg::new(Bank::Coeff, number);
+        let varying = self.coefficients(varying, 4 * results.len(), 0);
         if instr.op == Opcode::Fitr {
-            let fitr =
-                Whole::of(instr).reading(0, &[Operand::Fixed(coefficient(varying))]).filling(3, results);
-            let w = [Operand::Fixed(coefficient(w))];
-            return if instr.has(Field::Perspective) { fitr.reading(2, &w) } else { fitr }.op(Access::None);
+            let mut fitr = Whole::of(instr).reading(0, &[Operand::Fixed(varying)]).filling(3, results);
+            if instr.has(Field::Perspective) {
+                fitr = fitr.reading(2, &[Operand::Fixed(self.coefficients(w, 4, 1))]);
+            }
+            return fitr.op(Access::None);
         }
-        let near = varying % Reg::OFFSET_LIMIT;
-        let instr = instr.with(Field::Coefficients, near).with(Field::WCoefficients, w);
-        if near == varying {
-            return Op::new(Kind::whole(Group::of(instr)), &[], results);
-        }
-        self.indices.held[0] = None;
-        self.push(Whole::immediate((varying - near).into(), Operand::Fixed(Reg::new(Bank::Index, 0))));
-        let group = Group::of(instr.with(Field::CoefficientIndex, 1_u32));
-        Op::new(Kind::whole(group), &[Operand::Fixed(coefficient(near).indexed(0))], results)
+        let instr = instr.with(Field::Coefficients, varying.number).with(Field::WCoefficients, w);
+        let group = Group::of(instr.with(Field::CoefficientIndex, varying.index.is_some()));
+        // The op has no slots. The argument only orders it after the write of its index.
+        let indexed = varying.index.map(|_| Operand::Fixed(varying));
+        Op::new(Kind::whole(group), indexed.as_slice(), results)
     }
 }

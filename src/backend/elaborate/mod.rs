@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::prepare::Addresses;
 use super::uniform::uniform_statements;
 use crate::egraph::{Extraction, Node, Terms, Tile, Truth, class_of};
-use crate::ir::{Inst, Shader, Value};
+use crate::ir::{Inst, Shader, SharedWords, Value};
 use crate::isa::{Bank, Condition};
 use crate::mir::{Op, Operand, Program};
 
@@ -53,6 +53,7 @@ struct Elaborator<'a> {
     /// What this block has left in p0.
     p0: Option<Predicate>,
     addresses: Addresses,
+    shared: SharedWords,
     line: u32,
 }
 
@@ -82,6 +83,7 @@ pub fn elaborate(shader: &Shader, terms: &Terms, extraction: &Extraction) -> Pro
         indices: Indices::default(),
         p0: None,
         addresses: Addresses::new(shader),
+        shared: SharedWords::of(shader),
         line: 0,
     };
     elaborator.program.flow = elaborator.body(&shader.body);

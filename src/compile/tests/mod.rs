@@ -1,3 +1,4 @@
+mod far_registers;
 mod forms;
 mod miscompiles;
 mod obligations;

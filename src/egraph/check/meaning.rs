@@ -284,7 +284,14 @@ impl Script {
             let whole = extract(&format!("((_ fp.to_sbv 34) {rounding} {clamped})"), 0, width);
             format!("(let ((x {x})) (ite (is-nan {a}) (_ bv0 {width}) {whole}))")
         };
-        extend(&field, 32 - width, false)
+        let word = extend(&field, 32 - width, false);
+        match conversion.format.bits_past(1) {
+            0 => word,
+            undefined => {
+                let junk = self.unknown(Op::Pack(conversion), &["packed"]);
+                format!("(let ((packed {word})) (bvor packed (bvand {junk} #x{undefined:08x})))")
+            }
+        }
     }
 
     fn unpack(&mut self, conversion: Conversion, element: u8, a: &str) -> String {

@@ -39,6 +39,11 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("rotate", "r0 = shift.rol r1, 3"),
     ("rare-shift", "r0 = shift.asr_pwb r1, 3"),
     ("complex-beside-phase1", "r0 = frcp r1 ; ft1 = mbyp r2"),
+    ("far-register", "r0 = fadd sh256, r1"),
+    ("far-register", "rpt4 r0 = mbyp sh253"),
+    ("far-register", "rpt2 cf255 = mbyp r0"),
+    ("far-register", "r0 = ld sh255..256"),
+    ("far-register", "r0 = logical.or r2, cf300"),
 ];
 
 fn forms_of(text: &str) -> Forms {
@@ -60,6 +65,7 @@ fn what_mesa_emits_has_no_row() {
     for text in [
         "r0 = fmad r1, r2, r3 {long}",
         "r0 = #0x12345678",
+        "rpt4 r0 = mbyp sh252",
         "rpt4 po0 = pck.u8888.scale r0",
         "r0 = ld r2..3 {long}\nwdf\nr1 = ld r4..5 {long}\nwdf\nr1 = mbyp r0 {long}",
     ] {

@@ -161,7 +161,7 @@ impl<'a> Call<'_, 'a> {
         Ok(Words::from_slice(&[word]))
     }
 
-    fn read_registers(&mut self, at: usize, count: usize, index: Option<Var>) -> Result<Words> {
+    pub fn read_registers(&mut self, at: usize, count: usize, index: Option<Var>) -> Result<Words> {
         let text = self.operand(at).text;
         Ok(self.registers(at, count)?.into_iter().map(|reg| self.builder.read(reg, index, text)).collect())
     }

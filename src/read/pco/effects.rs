@@ -170,6 +170,42 @@ impl<'a> Call<'_, 'a> {
         self.perform(Effect::Signal(instr), &[])
     }
 
+    /// `count` registers from the operand's, in the element of an array that this operand and a stride select.
+    fn element(&mut self, at: usize, count: usize, element_at: usize) -> Result<Words> {
+        self.only_modifiers(at, &[])?;
+        if self.index(at).is_some() {
+            return Err(self.expected(at, "a register with no index of its own"));
+        }
+        let factors = self.sources(element_at..element_at + 2, &[])?;
+        let index = self.builder.op(Op::IMul, &factors);
+        self.read_registers(at, count, Some(index))
+    }
+
+    /// `dynidx` reads two registers, or with a null second one, as many as it repeats.
+    pub fn copy_element(&mut self) -> Result<()> {
+        let (count, has_second) = (self.repeat(), self.null(3).is_err());
+        let first = self.element(2, count, 4)?;
+        if has_second {
+            let second = self.element(3, count, 4)?;
+            self.define(1, &second)?;
+        } else {
+            self.null(1)?;
+        }
+        self.define(0, &first)
+    }
+
+    /// The state of an image or a sampler. Only the `dynidx` ops have an element, and it may be null.
+    fn state_words(&mut self, at: usize, element_at: usize) -> Result<Words> {
+        if element_at >= self.operand_count() {
+            self.words(at, 4)
+        } else if self.null(element_at).is_ok() {
+            self.null(element_at + 1)?;
+            self.words(at, 4)
+        } else {
+            self.element(at, 4, element_at)
+        }
+    }
+
     /// `smp.wrt` has no destination. Before Mesa 26.2 a write was an `smp` with `.wrt` and a null one.
     pub fn sample(&mut self, writes: bool) -> Result<()> {
         let first = usize::from(!writes);
@@ -180,8 +216,8 @@ impl<'a> Call<'_, 'a> {
         instr = instr.with(Field::SampleCache, self.instruction.modifiers.named(caches).unwrap_or_default());
         self.instruction.modifiers.finish()?;
 
-        let mut args = self.words(first + 1, 4)?;
-        args.extend(self.words(first + 3, 4)?);
+        let mut args = self.state_words(first + 1, first + 6)?;
+        args.extend(self.state_words(first + 3, first + 8)?);
         args.extend(self.words(first + 2, instr.sample_inputs())?);
         let level = match self.place(first + 4)? {
             Place::Null => None,

@@ -54,6 +54,7 @@ rows! {
     "movs1" "d, a" |it| it.copy();
     "movi32" "d, immediate" |it| it.immediate();
     "mov.offset" "d, a, index" |it| it.copy_indexed();
+    "dynidx" "d0, d1, a, b, element, stride" |it| it.copy_element();
     "vec" "d, a…" |it| it.concatenate();
     "comp" "d, vector, position" |it| it.component();
 
@@ -129,6 +130,8 @@ rows! {
 
     "smp" "d, drc, image, data, sampler, level, channels" |it| it.sample(false);
     "smp.wrt" "drc, image, data, sampler, level, channels" |it| it.sample(true);
+    "smp.dynidx" "d, drc, image, data, sampler, level, channels, element, stride, element, stride" |it| it.sample(false);
+    "smp.wrt.dynidx" "drc, image, data, sampler, level, channels, element, stride, element, stride" |it| it.sample(true);
     "fitr" "d, drc, coefficients, count" |it| it.interpolate(Opcode::Fitr);
     "fitrp" "d, drc, coefficients, w, count" |it| it.interpolate(Opcode::Fitr);
     "ditr" "d, drc, coefficients, count" |it| it.interpolate(Opcode::Ditr);

@@ -85,7 +85,7 @@ fn describe(op: Op) -> (Option<&'static str>, &'static str) {
         Compare(_) => "all ones if the relation holds, else 0",
         Select => "b if a is not zero, else c",
         SelectBytes(_) => "the named bytes from a, and the others from b",
-        Pack(_) => "the float a as element 0, with the other elements zero",
+        Pack(_) => "the float a as element 0, with the other elements undefined",
         Unpack(..) => "an element of a as a float",
         Logic(_) => "bit by bit",
         Merge => "b under the ones of a, and c under its zeros",

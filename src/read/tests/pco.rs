@@ -16,6 +16,7 @@ mbyp %9, %1 | mbyp $1, %1 | rpt3 mbyp %9, cf3000..3002 | rpt2 mbyp cf3000..3001,
 movs1 %9, sr51
 movi32 %9, 0x12345678 | movi32 %9, 7u | movi32 %9, -7i | movi32 %9, -0.500000f | movi32 %9, -inff | movi32 %9, nanf
 rpt2 mov.offset.src %9, sh40..41, %7 | rpt2 mov.offset.dest cf40..41, %5, %7
+dynidx %9, %10, sh40, sh41, %7, sc4 | rpt4 dynidx %9, _, sh300..303, _, %7, sc4
 vec %9, %1, %5 | vec %9, sr52, sr53, sc0
 comp %9, %6, 0xf
 fadd %9, %1, %2 | fadd %9, %1.neg, %2 | fadd.sat %9, %1, sc0
@@ -53,6 +54,9 @@ mutex.lock 0x1 | mutex.release.wakeup 0x0
 smp.2d %9, drc0, sh8..11, %6, sh12..15, _, 0x4 | smp.2d.replace %9, drc0, sh8..11, %6, sh12..15, sh16..17, 0x1
 smp.3d.proj.fcnorm.nncoords.gradients.tao.soo.sno.array.integer %9, drc0, sh8..11, %6, sh12..15, _, 0x4
 smp.wrt.2d drc0, sh8..11, %6, sh12..15, _, 0x4 | smp.2d.wrt _, drc0, sh8..11, %6, sh12..15, _, 0x4
+smp.dynidx.2d %9, drc0, sh8..11, %6, sh12..15, _, 0x4, %7, sc20, _, _
+smp.dynidx.2d.wrt _, drc0, sh8..11, %6, sh12..15, _, 0x4, _, _, %7, sc4
+smp.wrt.dynidx.2d drc0, sh8..11, %6, sh12..15, _, 0x4, %7, sc20, %7, sc4
 fitr.pixel %9, drc0, cf4..7, 0x1 | fitrp.pixel %9, drc0, cf4..19, cf0..3, 0x4 | fitrp.pixel %9, drc0, cf440..455, cf4..7, 0x4
 ditr.pixel %9, drc0, cf4..7, 0x1 | ditrp.pixel %9, drc0, cf4..19, cf0..3, 0x4 | ditrp.pixel %9, drc0, cf440..455, cf4..7, 0x4
 uvsw.write %1, 0x0 | rpt4 uvsw.write %6, 0x7c

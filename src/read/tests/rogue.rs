@@ -46,7 +46,7 @@ fn float_ops_and_their_modifiers() {
     let floats = [0.0_f32, 1.0, 0.25, 2.0].map(f32::to_bits);
     assert_gives("(rpt4) pck.u8888.scale r0, sh[0..3]", &floats, [0xff40_ff00, 0]);
     assert_gives("(rpt3) pck.u8888.scale.roundzero r0, sh[0..2]", &floats, [0x003f_ff00, 0]);
-    assert_gives("pck.u8888 r0, sh[3]", &floats, [2, 0]);
+    assert_gives("(rpt4) pck.u8888 r0, sh[0..3]", &floats, [0x0200_0100, 0]);
 }
 
 #[test]

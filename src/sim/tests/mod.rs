@@ -1,5 +1,6 @@
 mod bundled;
 mod corpus;
+mod forms;
 mod freedoms;
 mod hazards;
 mod mismatches;

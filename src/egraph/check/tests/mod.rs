@@ -70,9 +70,18 @@ const RIGHT_RULES: &str = "
     (rule rotate (or (shl ?x ?a) (shr ?x ?b)) (rol ?x ?a) (if (eq.u32 (iadd ?a ?b) 32)) (if (lt.u32 ?a 32)))
     (rule masks (and (and ?a ?b) ?x) (select ?a (select ?b ?x 0) 0) (is mask ?a) (is mask ?b))
     (rule nan-sign (select ?c (.neg (fmul ?a ?b)) ?x) (select ?c (fmul ?b (.neg ?a)) ?x))
+    (rule saturated-pack (pck.u8888.scale (.sat ?x)) (pck.u8888.scale ?x))
     (rule mad-by-one (fmad ?a 1.0 ?b) (fadd ?a ?b))
     (rule mad-minus-zero (fmad ?a ?b -0.0) (fmul ?a ?b))
     (rule double (fmul ?x 2.0) (fadd ?x ?x))";
+
+#[test]
+fn no_rule_may_take_the_rest_of_a_short_pack_for_zero() {
+    for (format, mask) in [("u8888.scale", "0xff"), ("f16f16", "0xffff")] {
+        let unmasked = rule(&format!("(rule unmasked (and (pck.{format} ?x) {mask}) (pck.{format} ?x))"));
+        assert!(test(&unmasked, DEFAULT_SEED).is_err(), "{format}");
+    }
+}
 
 #[test]
 fn right_rules_pass_and_narrow_guards_are_met_often() {
