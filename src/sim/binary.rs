@@ -157,10 +157,10 @@ fn has(shader: &Shader, wanted: impl Fn(Kind) -> bool) -> bool {
     found
 }
 
-/// The first op of a binary that cannot be simulated, since what it does is not public.
+/// The text of the first group that cannot be simulated, since what its op does is not public.
 pub fn unknown_op(groups: &[Group]) -> Option<String> {
-    let in_group = |group: &Group| group.ops().map(|(_, instr)| instr).find(|&instr| !is_understood(instr));
-    groups.iter().find_map(in_group).map(|instr| format!("{instr:?}"))
+    let at = groups.iter().position(|group| group.ops().any(|(_, instr)| !is_understood(instr)))?;
+    Some(isa::listing_lines(groups).swap_remove(at).text)
 }
 
 fn is_understood(instr: Instr) -> bool {

@@ -141,7 +141,7 @@ fn the_error_for_too_few_temps_advises_only_what_can_help() {
 fn what_cannot_be_simulated_does_not_fail_its_check() {
     let shader = testing::shader("rogueopt-ir 1 \n stage compute \n %p = pair sh0, sh1 \n st.b16 %p, sh2");
     let error = compile::compile(&shader, &Options::default()).unwrap_err();
-    assert!(error.message.starts_with("the result cannot be checked, since what `st"), "{error}");
+    assert!(error.message.starts_with("the result cannot be checked, since what `st."), "{error}");
     let unchecked = compile::compile(&shader, &Options { verify: false, ..Options::default() });
     assert_eq!(unchecked.unwrap().verdict, None);
 }
