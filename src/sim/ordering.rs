@@ -73,7 +73,11 @@ impl Role {
                 Self::Ordered
             }
             // Only an image that is addressed by whole texels can be written.
-            Effect::Sample(instr, ..) if !writes(instr) && !instr.has(Field::TexelCoordinates) => Self::Free,
+            Effect::Sample(instr, ..)
+                if !writes(instr) && !instr.has(Field::TexelCoordinates) && !instr.has(Field::Integer) =>
+            {
+                Self::Free
+            }
             _ => Self::Plain,
         }
     }

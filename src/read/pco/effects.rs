@@ -226,7 +226,7 @@ impl<'a> Call<'_, 'a> {
         if instr.sample_outputs() == 0 {
             return self.perform(Effect::Sample(instr, level, Memory::Global), &args);
         }
-        let reads_coherent_image = instr.has(Field::TexelCoordinates)
+        let reads_coherent_image = (instr.has(Field::TexelCoordinates) || instr.has(Field::Integer))
             && self.nir_result().is_some_and(|(nir, value)| nir.may_read_coherent_image(value));
         // The driver's fence between kernels is an `idf`, and then samples that are there only to be waited for.
         let memory =
