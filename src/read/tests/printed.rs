@@ -11,14 +11,14 @@ use crate::testing::{bundled_files, corpus, samples, shader};
 /// An instruction of each effect, and what it does.
 #[rustfmt::skip]
 pub const EXAMPLES: &[(&str, &str)] = &[
-    ("%x, %y = ld.readonly %address", "Loads 1 to 16 words. The memory is `.global`, the lane's own `.scratch`, or `.readonly`."),
+    ("%x, %y = ld.readonly %address", "Loads 1 to 16 words. The memory is `.global`, `.coherent`, the lane's own `.scratch`, or `.readonly`."),
     ("st.writeback.b32 %address, %a, %b", "Stores 1 to 16 words, or without `.b32` or `.b16` their low bytes."),
     ("st.tiled.b32 %address, %a, %mask", "Stores to a tile buffer, under a coverage mask."),
     ("ld.regbl sh8[%index], %address, %count", "Loads a run of registers. A count of 0 means 1024."),
     ("st.regbl.b32 cf8, %address, %count", "Stores a run of registers."),
     ("idf %address", "Waits until earlier stores have reached memory."),
     ("%x = atomic.add %address, %a", "Updates a word of memory, and gives its old value."),
-    ("%x = smp.2d sh0, sh1, sh2, sh3, sh4, sh5, sh6, sh7, %a, %b", "Samples, or with `.wrt` writes: image state, sampler state, then the data that the modifiers call for. `.level=sh4` names a level for all lanes."),
+    ("%x = smp.2d sh0, sh1, sh2, sh3, sh4, sh5, sh6, sh7, %a, %b", "Samples, or with `.wrt` writes: image state, sampler state, then the data that the modifiers call for. The image may be `.coherent`. `.level=sh4` names a level for all lanes."),
     ("%x, %y = fitr.persp cf4, cf0", "Interpolates 1 to 16 varyings, from their coefficients and those of W."),
     ("%x = ditr.centroid cf4, cf0", "The same, by the other interpolation op."),
     ("%x = fdsx %a", "The coarse slope along x."),
@@ -34,8 +34,8 @@ pub const EXAMPLES: &[(&str, &str)] = &[
     ("%x = shared.umax cf8[%index], %a", "Updates a word of workgroup memory, and gives its old value."),
     ("%x = shared.cmpxchg cf8, %a, %b", "Replaces that word by the second value if it equals the first."),
     ("output 4, %a", "Writes a vertex output."),
-    ("alphaf %mask, 0, 0, 0", "Alpha feedback, which discards, in the lanes where the first word is not zero."),
-    ("depthf %mask, %a", "Depth feedback, in those lanes."),
+    ("alphaf %mask, 0, 0, 0", "Alpha feedback, which keeps the fragment, in the lanes where the first word is not zero. The others are discarded."),
+    ("depthf %mask, %a", "The same, and gives the kept fragment a depth."),
     ("%x = alphatst %a, %b, 0", "1 if the alpha test passes, else 0."),
     ("%x = savmsk.icm", "A coverage mask, in one word or two."),
     ("%x = vote.any %a", "All ones if the word is not zero in `.any` running lane, or in `.all`; else 0."),
