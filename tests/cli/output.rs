@@ -8,7 +8,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use crate::support::{Sandbox, assert_has, two_shaders};
 
 const SUM: &str = "fadd %0, vi0, vi1\nuvsw.write %0, 0\n";
-const RULE: &str = "(rule times-one (fmul ?x 1.0) ?x)";
+const RULE: &str = "(rule my-twice-not (not (not ?x)) ?x)";
 
 fn with_sum() -> Sandbox {
     let sandbox = Sandbox::new();
