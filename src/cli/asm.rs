@@ -41,6 +41,7 @@ impl Args {
     pub fn run(self) -> Outcome {
         let input = Input::read(&self.text)?;
         output::check(&self.output)?;
+        crate::read::refuse_utf16(&input.bytes).map_err(|error| input.locate(error))?;
         if !input.is_text() {
             let error = Error::new("this is a binary file, not assembly text");
             return Err(input.locate(error.help("`rogueopt disasm` lists machine code")));
