@@ -27,7 +27,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// The GPU, which a log does not name.
+    /// The GPU, which a log does not name. A request that `rogueopt run` has captured keeps its own.
     pub fn core(mut self, core: Core) -> Self {
         self.compiler.core = core;
         self
@@ -110,12 +110,13 @@ impl Options {
         &self.rule_warnings
     }
 
-    fn check(&self, shader: &Shader) -> Result<()> {
+    fn for_shader(&self, shader: &Shader) -> Result<compiler::Options> {
         let core = self.compiler.core;
-        if shader.core != core {
+        if shader.context.is_none() && shader.core != core {
             return Err(Error::new(format!("the shader was read for {}, not for {core}", shader.core)));
         }
-        self.compiler.spill_info.map_or(Ok(()), |first| isa::check_spill_info(first).map_err(Error::new))
+        self.compiler.spill_info.map_or(Ok(()), |first| isa::check_spill_info(first).map_err(Error::new))?;
+        Ok(self.compiler.within(shader.context.as_ref()))
     }
 }
 
@@ -126,6 +127,7 @@ pub struct Shader {
     core: Core,
     ir: ir::Shader,
     mesa_binary: Option<Vec<u8>>,
+    context: Option<crate::read::Context>,
 }
 
 impl Shader {
@@ -206,8 +208,8 @@ pub fn read(input: impl AsRef<[u8]>, options: &Options) -> Result<Vec<Result<Sha
     use crate::read::{self, Entry};
     let (core, rounded_floats) = (options.compiler.core, options.rounded_floats);
     let entries = read::read(&read::text(input.as_ref())?, read::Options { core, rounded_floats })?;
-    let shader = |Entry { name, shader, mesa, .. }| {
-        Ok(Shader { name, core, ir: shader?, mesa_binary: mesa.map(|mesa| mesa.binary) })
+    let shader = |Entry { name, shader, mesa, context, .. }| {
+        Ok(Shader { name, core, ir: shader?, mesa_binary: mesa.map(|mesa| mesa.binary), context })
     };
     Ok(entries.into_iter().map(shader).collect())
 }
@@ -232,8 +234,7 @@ pub fn read(input: impl AsRef<[u8]>, options: &Options) -> Result<Vec<Result<Sha
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
-    options.check(shader)?;
-    compiler::compile(&shader.ir, &options.compiler).map(Compiled)
+    compiler::compile(&shader.ir, &options.for_shader(shader)?).map(Compiled)
 }
 
 /// Simulates any binary against a shader, on random inputs.
@@ -251,9 +252,9 @@ pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
 /// # Ok::<(), rogueopt::Error>(())
 /// ```
 pub fn verify(shader: &Shader, binary: &[u8], options: &Options) -> Result<Verdict> {
-    options.check(shader)?;
-    let spill = options.compiler.spill_info.map(|info| sim::Spill { info, bytes: options.spill_bytes });
-    sim::verify(&shader.ir, binary, &sim::Options { core: shader.core, spill, ..sim::Options::default() })
+    let compiler::Options { core, spill_info, .. } = options.for_shader(shader)?;
+    let spill = spill_info.map(|info| sim::Spill { info, bytes: options.spill_bytes });
+    sim::verify(&shader.ir, binary, &sim::Options { core, spill, ..sim::Options::default() })
 }
 
 /// Turns assembly text into machine code, and pads its end if the hardware needs that.

@@ -55,6 +55,9 @@ mod api;
 
 mod report;
 
+#[cfg(target_os = "linux")]
+mod driver;
+
 mod cli;
 
 #[cfg(test)]

@@ -91,7 +91,10 @@ impl Args {
         if let Some(absent) = self.tuning.reading.shaders.iter().find(is_absent) {
             return Err(Error::new(format!("no input has a shader `{absent}`")).into());
         }
-        for (job, row) in jobs.iter().zip(batch::each(&jobs, |job| job.measure(&options))) {
+        for (job, row) in jobs
+            .iter()
+            .zip(batch::each(&jobs, |job| job.measure(&options.within(job.entry.context.as_ref()))))
+        {
             match row {
                 Ok(row) => {
                     warn_of_reach(&job.name, row.facts.reach.as_ref().map(|reach| reach.verdict));
@@ -101,7 +104,8 @@ impl Args {
             }
         }
 
-        let mut comparison = Comparison::new(self.tuning.settings(), rows, failures);
+        let mut comparison =
+            Comparison::new(self.tuning.settings(jobs.iter().map(|job| job.entry)), rows, failures);
         comparison.baseline = baseline.map(|baseline| baseline.changes(&comparison, self.threshold));
         self.report(&comparison)?;
         if comparison.baseline.as_ref().is_some_and(|changes| changes.totals.is_empty()) {

@@ -99,10 +99,11 @@ impl Args {
         let input = Input::read(&self.input)?;
         let entries = self.tuning.reading.entries(&input)?;
         self.prepare(entries.len())?;
-        let products =
-            batch::each(&entries, |entry| self.make(entry, &options).map_err(|it| input.locate(it)));
+        let products = batch::each(&entries, |entry| {
+            self.make(entry, &options.within(entry.context.as_ref())).map_err(|it| input.locate(it))
+        });
 
-        let settings = self.tuning.settings();
+        let settings = self.tuning.settings(&entries);
         let mut json = Json { version: JSON_VERSION, settings, shaders: Vec::new(), failures: Vec::new() };
         for (entry, product) in entries.iter().zip(products) {
             match product.and_then(|product| self.deliver(&entry.name, product, entries.len())) {

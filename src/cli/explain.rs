@@ -45,6 +45,7 @@ impl Args {
         }
         let mut status = ExitCode::SUCCESS;
         for entry in &entries {
+            let options = options.within(entry.context.as_ref());
             let explained = entry.shader.clone().and_then(|shader| compile::explain(&shader, &options));
             let text = explained.and_then(|(compiled, insight)| match self.dot {
                 Some(line) => report::dot(&insight, line),

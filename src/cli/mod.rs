@@ -8,6 +8,8 @@ mod compile;
 mod completions;
 mod diagnostic;
 mod disasm;
+#[cfg(target_os = "linux")]
+mod driver;
 mod explain;
 mod files;
 mod fuzz;
@@ -15,6 +17,8 @@ mod input;
 mod output;
 mod paint;
 mod reading;
+#[cfg(target_os = "linux")]
+mod run;
 mod submit;
 mod tuning;
 mod verify;
@@ -30,6 +34,8 @@ use diagnostic::Diagnostic;
 
 const EXAMPLES: &str = "\
 Examples:
+  rogueopt driver setup                       Build the Vulkan driver, once
+  rogueopt run -- ./app                       Run an application on optimized shaders
   rogueopt compile shader.log                 Compare the optimized size with the naive one and Mesa's
   rogueopt compile shader.log -o shader.bin   Write the machine code
   rogueopt disasm shader.bin                  List it
@@ -47,6 +53,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[cfg(target_os = "linux")]
+    Run(run::Args),
+    #[cfg(target_os = "linux")]
+    Driver(driver::Args),
     Compile(compile::Args),
     Compare(compare::Args),
     Explain(explain::Args),
@@ -66,6 +76,10 @@ type Outcome = Result<ExitCode, Diagnostic>;
 /// Runs the `rogueopt` command with the arguments of this process.
 pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
+        #[cfg(target_os = "linux")]
+        Command::Run(args) => args.run(),
+        #[cfg(target_os = "linux")]
+        Command::Driver(args) => args.run(),
         Command::Compile(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Explain(args) => args.run(),

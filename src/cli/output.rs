@@ -85,8 +85,12 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    write_json(Path::new("-"), value)
+}
+
+pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value).map_err(|error| Error::new(error.to_string()))?;
-    to_standard_output(io::stdout().lock(), format!("{json}\n").as_bytes())
+    write(path, format!("{json}\n").as_bytes())
 }
 
 /// Prints a line on standard error, where a failure has nowhere to be reported.

@@ -12,9 +12,9 @@ use crate::read::{self, Entry, Reference};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Reading {
-    /// The GPU, which a log does not name. Its BVNC or its chip, such as am62, will do too
-    #[arg(long, default_value_t, ignore_case = true, value_parser = core_parser())]
-    pub core: Core,
+    /// The GPU, which a log does not name. Its BVNC or its chip, such as am62, will do too [default: bxs-4-64]
+    #[arg(long, ignore_case = true, value_parser = core_parser())]
+    core: Option<Core>,
     /// Take only these of the input's shaders
     #[arg(long = "shader", value_name = "NAME", value_delimiter = ',')]
     pub shaders: Vec<String>,
@@ -24,14 +24,28 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// The core of a shader whose input does not name one.
+    pub fn core(&self) -> Core {
+        self.core.unwrap_or_default()
+    }
+
+    pub fn core_of(&self, entry: &Entry) -> Core {
+        entry.context.as_ref().map_or(self.core(), |context| context.core)
+    }
+
     pub fn picks(&self, entry: &Entry) -> bool {
         self.shaders.is_empty() || self.shaders.contains(&entry.name)
     }
 
     pub fn all_entries(&self, input: &Input) -> Result<Vec<Entry>, Diagnostic> {
-        let options = read::Options { core: self.core, rounded_floats: self.rounded_floats };
+        let options = read::Options { core: self.core(), rounded_floats: self.rounded_floats };
         let entries = read::text(&input.bytes).and_then(|text| read::read(&text, options));
         let mut entries = entries.map_err(|error| input.locate(error))?;
+        let mut cores = entries.iter().map(|entry| self.core_of(entry));
+        if let Some((given, own)) = self.core.zip(cores.find(|&core| core != self.core())) {
+            let error = Error::new(format!("this request is for {own}, not for {given}"));
+            return Err(input.locate(error.help("a request names its core, so leave out --core")));
+        }
         if let [Entry { mesa, listed_groups: Some(groups), .. }] = entries.as_mut_slice() {
             *mesa = binary_beside(input, *groups);
         }

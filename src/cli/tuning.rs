@@ -1,20 +1,36 @@
 //! The options of every command that compiles.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::reading::{Reading, spill_register};
 use super::{Diagnostic, choice_parser};
+use crate::choice::Choice;
 use crate::compile::{self, Level, Objective};
 use crate::egraph::RuleSet;
 use crate::error::Result;
 use crate::isa::Forms;
+use crate::read::Entry;
 use crate::report::Settings;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Optimization")]
 pub struct Tuning {
+    #[command(flatten)]
+    optimization: Optimization,
+    /// Allow spills, to the area that this shared register and the next two describe
+    #[arg(long, help_heading = "Optimization", value_name = "shN", value_parser = spill_register)]
+    spill_info: Option<u16>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+// `run` takes these alone, since its driver says the rest.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Optimization")]
+pub struct Optimization {
     /// 0 lowers naively, 1 is greedy, 2 tries alternatives, 3 adds an exact search
     #[arg(short = 'O', default_value_t = 2, hide_possible_values = true)]
     #[arg(value_parser = PossibleValuesParser::new(["0", "1", "2", "3"]).try_map(|digit| digit.parse::<u8>()))]
@@ -32,12 +48,9 @@ pub struct Tuning {
     /// Use at most this many temporary registers [default: all that the core has]
     #[arg(long, value_name = "N")]
     max_temps: Option<u32>,
-    /// Allow spills, to the area that this shared register and the next two describe
-    #[arg(long, value_name = "shN", value_parser = spill_register)]
-    spill_info: Option<u16>,
     /// Add the rules in this folder, after testing them, and proving them if cvc5 or z3 is installed
     #[arg(long, value_name = "DIR")]
-    rules: Option<PathBuf>,
+    pub rules: Option<PathBuf>,
     /// Use only the rules without which some op has no lowering
     #[arg(long, conflicts_with = "rules")]
     required_rules_only: bool,
@@ -47,11 +60,32 @@ pub struct Tuning {
     /// Do not simulate the result against the input
     #[arg(long)]
     no_verify: bool,
-    #[command(flatten)]
-    pub reading: Reading,
 }
 
 impl Tuning {
+    pub fn options(&self) -> Result<compile::Options> {
+        Ok(compile::Options {
+            core: self.reading.core(),
+            spill_info: self.spill_info,
+            ..self.optimization.options()?
+        })
+    }
+
+    /// The settings under which these shaders are compiled. Requests may bring several cores.
+    pub fn settings<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Settings {
+        let mut cores: BTreeSet<_> =
+            entries.into_iter().map(|entry| self.reading.core_of(entry).name()).collect();
+        if cores.is_empty() {
+            cores.insert(self.reading.core().name());
+        }
+        let mut settings = self.optimization.settings();
+        settings.insert("core".to_owned(), Vec::from_iter(cores).join(","));
+        settings.extend(self.spill_info.map(|number| ("spill-info".to_owned(), format!("sh{number}"))));
+        settings
+    }
+}
+
+impl Optimization {
     pub fn options(&self) -> Result<compile::Options> {
         self.rules.iter().for_each(|path| super::files::record_inputs(path, "rules"));
         let (rules, warnings) = match &self.rules {
@@ -61,11 +95,9 @@ impl Tuning {
         warnings.into_iter().for_each(|warning| Diagnostic::from(warning).print_warning());
         Ok(compile::Options {
             level: Level::ALL[usize::from(self.level)],
-            core: self.reading.core,
             objective: self.objective,
             forms: self.forms,
             max_temps: self.max_temps,
-            spill_info: self.spill_info,
             verify: !self.no_verify,
             effort: self.effort,
             rules,
@@ -78,17 +110,30 @@ impl Tuning {
     pub fn settings(&self) -> Settings {
         let flag = |given: bool| given.then(|| "true".to_owned());
         let settings = [
-            ("core", Some(self.reading.core.to_string())),
             ("level", Some(self.level.to_string())),
             ("objective", Some(self.objective.to_string())),
             ("effort", Some(self.effort.to_string())),
             ("forms", Some(self.forms.to_string())),
             ("max-temps", self.max_temps.map(|temps| temps.to_string())),
-            ("spill-info", self.spill_info.map(|number| format!("sh{number}"))),
             ("rules", self.rules.as_ref().map(|path| path.display().to_string())),
             ("required-rules-only", flag(self.required_rules_only)),
             ("no-co-issue", flag(self.no_co_issue)),
         ];
         settings.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+
+    /// The command line that gives another process the same options.
+    pub fn arguments(&self) -> Vec<OsString> {
+        let argument = |(name, value): (String, String)| match (&*name, &*value, &self.rules) {
+            ("level", ..) => format!("-O{value}").into(),
+            ("rules", _, Some(path)) => ["--rules=".as_ref(), path.as_os_str()].into_iter().collect(),
+            (_, "true", _) => format!("--{name}").into(),
+            _ => format!("--{name}={value}").into(),
+        };
+        self.settings()
+            .into_iter()
+            .map(argument)
+            .chain(self.no_verify.then(|| "--no-verify".into()))
+            .collect()
     }
 }

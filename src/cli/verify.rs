@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, value_name = "shN", value_parser = spill_register, requires = "spill_bytes")]
     spill_info: Option<u16>,
     /// How much spill memory a lane has, as compile reported
-    #[arg(long, value_name = "N", requires = "spill_info")]
+    #[arg(long, value_name = "N")]
     spill_bytes: Option<u32>,
     #[command(flatten)]
     reading: Reading,
@@ -85,9 +85,15 @@ impl Args {
         let shader = entry.shader.as_ref().map_err(|error| input.locate(error.clone()))?;
         let binary = self.binary(input, entry)?;
         binary.groups()?;
-        let spill = self.spill_info.zip(self.spill_bytes).map(|(info, bytes)| Spill { info, bytes });
+        let spill_info = entry.context.as_ref().map_or(self.spill_info, |context| context.spill_info);
+        if self.spill_bytes.is_some() && spill_info.is_none() {
+            super::refuse_usage(
+                "--spill-bytes needs --spill-info, unless the input is a request that has one",
+            );
+        }
+        let spill = spill_info.zip(self.spill_bytes).map(|(info, bytes)| Spill { info, bytes });
         let options = sim::Options {
-            core: self.reading.core,
+            core: self.reading.core_of(entry),
             spill,
             temps: None,
             seed: self.seed,

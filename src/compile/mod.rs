@@ -1,5 +1,6 @@
 //! The compiler: which ways of compiling a shader are tried, and which result is kept.
 
+mod context;
 mod insight;
 mod options;
 mod pipeline;

@@ -43,8 +43,12 @@ fn heading(line: Line<'_>) -> Option<Heading> {
     known.iter().find(|(words, _)| text.contains(words)).map(|&(_, heading)| heading)
 }
 
+pub fn is_heading(line: Line<'_>) -> bool {
+    heading(line).is_some()
+}
+
 /// Mesa's name and stage for the shader that a section shows.
-fn identity(section: Section<'_>) -> (&str, Option<Stage>) {
+pub fn identity(section: Section<'_>) -> (&str, Option<Stage>) {
     let (mut name, mut stage) = ("", None);
     for line in section.lines().skip(1).take(4) {
         match line.code().split_once(':') {
@@ -140,8 +144,14 @@ impl Trace<'_> {
     }
 }
 
+/// A figure from the line of statistics after a binary.
+pub fn statistic(section: Section<'_>, name: &str) -> Option<u32> {
+    let (_, list) = section.lines().find_map(|line| line.text.split_once(" shader: "))?;
+    list.split(',').find_map(|item| digits(item.trim().strip_suffix(name)?.trim()))
+}
+
 /// The hex dump and the statistics after it, unless the dump is damaged or cut short.
-fn reference(section: Section<'_>) -> Option<Reference> {
+pub fn reference(section: Section<'_>) -> Option<Reference> {
     const ROW: usize = 16;
     let is_detail =
         |line: &Line<'_>| ["name:", "stage:", "internal:"].iter().any(|key| line.code().starts_with(key));
@@ -166,9 +176,7 @@ fn reference(section: Section<'_>) -> Option<Reference> {
             binary.push(u8::from_str_radix(word, 16).ok().filter(|_| word.len() == 2)?);
         }
     }
-    let statistics = section.lines().find_map(|line| line.text.split_once(" shader: ")).map(|(_, list)| list);
-    let figure =
-        |name: &str| statistics?.split(',').find_map(|item| digits(item.trim().strip_suffix(name)?.trim()));
+    let figure = |name| statistic(section, name);
     let has_end = || isa::decode(&binary).is_ok_and(|groups| groups.last().is_some_and(|last| last.end));
     let whole =
         !repeats && figure("code size").map_or_else(has_end, |size: u32| size as usize == binary.len());

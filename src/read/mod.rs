@@ -9,6 +9,7 @@ mod nir;
 mod pco;
 mod printed;
 mod prune;
+mod request;
 mod rogue;
 mod source;
 mod ssa;
@@ -20,6 +21,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 pub use self::foreign::refuse_utf16;
+pub use self::request::{Context, Request};
 use self::source::Section;
 use crate::error::{Error, Result};
 use crate::ir::{Shader, Stage};
@@ -51,6 +53,8 @@ pub struct Entry {
     pub mesa: Option<Reference>,
     /// How many groups the older compiler's result has, where a log lists it.
     pub listed_groups: Option<u32>,
+    /// What the driver says of the shader, if it comes from a request.
+    pub context: Option<Context>,
 }
 
 /// Mesa's own result for a shader, as its log shows it.
@@ -64,20 +68,25 @@ pub struct Reference {
 impl Entry {
     /// Validates the shader, and names it after what the input calls it, or else after its stage.
     fn new(name: &str, stage: Option<Stage>, shader: Result<Shader>, section: Section<'_>) -> Self {
-        const LONGEST: usize = 80;
         let shader = shader
             .and_then(|shader| shader.validate().map(|()| shader))
             .map_err(|error| section.locate(error));
-        let words =
-            name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
-        name.truncate(LONGEST);
+        let mut name = file_name(name);
         if name.is_empty() {
             let stage = shader.as_ref().map(|shader| shader.stage).ok().or(stage);
             name = stage.map_or("shader".to_owned(), |stage| stage.to_string());
         }
-        Self { name, shader, mesa: None, listed_groups: None }
+        Self { name, shader, mesa: None, listed_groups: None, context: None }
     }
+}
+
+/// The words of a text, joined by hyphens.
+fn file_name(text: &str) -> String {
+    const LONGEST: usize = 80;
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let mut name = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    name.truncate(LONGEST);
+    name
 }
 
 /// Reads every shader of a text. One that is bad does not stop the others.
@@ -105,7 +114,8 @@ pub fn read(text: &str, options: Options) -> Result<Vec<Entry>> {
 fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
     foreign::refuse_bare_returns(whole)?;
     damage::refuse_prefix(whole)?;
-    if let Some(entries) = log::read(whole, options).or_else(|| rogue::read_log(whole)) {
+    let from_pco = request::read(whole, options).or_else(|| log::read(whole, options));
+    if let Some(entries) = from_pco.or_else(|| rogue::read_log(whole)) {
         return entries;
     }
     let code = whole.without_comments();

@@ -1,0 +1,137 @@
+//! Compiles one request, and decides whether the application is to get the result.
+
+use serde::{Deserialize, Serialize};
+
+use crate::compile::{self, Compiled, Options};
+use crate::error::{Error, Result};
+use crate::isa;
+use crate::read::{self, Request};
+use crate::report::Figures;
+
+/// The driver hands out temps in blocks of this many.
+const TEMP_BLOCK: u32 = 4;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    /// Our result, if there is one. It may be there and still not be used.
+    pub code: Option<Code>,
+    pub fallback: Option<Fallback>,
+}
+
+/// A binary, and all that the driver needs to run it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Code {
+    pub binary: Vec<u8>,
+    pub figures: Figures,
+    pub vertex_inputs: u32,
+    pub spill_bytes: u32,
+    /// The share of the groups that the check ran, unless it was skipped.
+    pub reach_percent: Option<usize>,
+}
+
+/// Why a shader keeps PCO's code.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fallback {
+    pub cause: Cause,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    NotSelected,
+    Missing,
+    Refused,
+    Crashed,
+    Timeout,
+    FailedCheck,
+    BarelyChecked,
+    Worse,
+    NotTaken,
+}
+
+impl Answer {
+    pub fn without_code(cause: Cause, reason: impl Into<String>) -> Self {
+        Self { code: None, fallback: Some(Fallback { cause, reason: reason.into() }) }
+    }
+
+    /// The code for the application.
+    pub fn accepted(&self) -> Option<&Code> {
+        self.code.as_ref().filter(|_| self.fallback.is_none())
+    }
+
+    /// Whether the same request would get it again, so that it is worth keeping.
+    pub fn is_repeatable(&self) -> bool {
+        let cause = self.fallback.as_ref().map(|fallback| fallback.cause);
+        !matches!(cause, Some(Cause::Missing | Cause::Crashed | Cause::Timeout))
+    }
+}
+
+/// How requests are answered.
+pub struct Policy {
+    pub options: Options,
+    /// Whether to accept code that is worse than PCO's.
+    pub keeps_worse: bool,
+}
+
+impl Policy {
+    pub fn answer(&self, text: &str) -> Answer {
+        self.try_answer(text).unwrap_or_else(|error| {
+            let has_failed_check = error.message.starts_with("the result fails its check");
+            let cause = if has_failed_check { Cause::FailedCheck } else { Cause::Refused };
+            Answer::without_code(cause, error.to_string())
+        })
+    }
+
+    fn try_answer(&self, text: &str) -> Result<Answer> {
+        let request = Request::read(text)?;
+        let entry = read::read(text, read::Options::default())?.into_iter().next();
+        let shader = entry.ok_or_else(|| Error::new("the request is empty"))?.shader?;
+        let options = self.options.within(Some(&request.context));
+        let mut compiled = compile::compile(&shader, &options)?;
+
+        let mesa = mesa_figures(&request).ok_or_else(|| Error::new("Mesa's code does not decode"))?;
+        // Temps are free up to the optimal count, and past it as far as PCO has paid for them too.
+        let temps = request.context.optimal_temps.max(mesa.temps.unwrap_or(0).next_multiple_of(TEMP_BLOCK));
+        if compiled.temps > temps && !self.keeps_worse {
+            let tighter = Options { max_temps: Some(temps), spill_info: None, ..options };
+            compiled = compile::compile(&shader, &tighter).unwrap_or(compiled);
+        }
+        let code = Code::of(&compiled);
+        let barely_checked = compiled.verdict.filter(|verdict| verdict.barely_reached()).map(|verdict| {
+            let reason = format!("the check {}", verdict.warning().unwrap_or_default());
+            Fallback { cause: Cause::BarelyChecked, reason }
+        });
+        let (ours, theirs) = (code.figures.census, mesa.census);
+        let costs = [
+            ("bytes", ours.bytes, theirs.bytes, theirs.bytes),
+            ("groups", ours.groups, theirs.groups, theirs.groups),
+            ("cycles", ours.cycles, theirs.cycles, theirs.cycles),
+            ("temps", compiled.temps, mesa.temps.unwrap_or(0), temps),
+            ("spilled bytes", code.spill_bytes, request.mesa_spill_bytes, request.mesa_spill_bytes),
+        ];
+        let excess = costs.into_iter().find(|&(_, ours, _, allowed)| ours > allowed && !self.keeps_worse);
+        let worse = excess.map(|(what, ours, theirs, _)| Fallback {
+            cause: Cause::Worse,
+            reason: format!("the result is worse than Mesa's, with {ours} {what} against {theirs}"),
+        });
+        Ok(Answer { code: Some(code), fallback: barely_checked.or(worse) })
+    }
+}
+
+impl Code {
+    fn of(compiled: &Compiled) -> Self {
+        Self {
+            binary: compiled.binary.clone(),
+            figures: Figures::new(&compiled.groups, Some(compiled.temps)),
+            vertex_inputs: compiled.vertex_inputs.into(),
+            spill_bytes: compiled.spill_bytes,
+            reach_percent: compiled.verdict.map(|verdict| verdict.reach_percent()),
+        }
+    }
+}
+
+pub fn mesa_figures(request: &Request) -> Option<Figures> {
+    let mesa = request.mesa.as_ref()?;
+    Some(Figures::new(&isa::decode(&mesa.binary).ok()?, mesa.temps))
+}

@@ -1,0 +1,15 @@
+//! `rogueopt driver` and `rogueopt run`. Most of these tests need the driver of `rogueopt driver setup`, a C
+//! compiler, Vulkan's headers and glslang.
+
+#![cfg(target_os = "linux")]
+
+mod cache;
+mod capture;
+mod fallbacks;
+mod habits;
+mod process;
+mod sanitizer;
+mod selection;
+mod setup;
+mod support;
+mod vkmark;

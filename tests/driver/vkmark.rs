@@ -1,0 +1,28 @@
+//! An unmodified application from Debian.
+
+use std::collections::BTreeSet;
+
+use crate::support::{Desk, REPOSITORY, succeed, text};
+
+#[test]
+#[ignore = "needs the driver, and apt to fetch vkmark"]
+fn every_shader_of_vkmark_is_replaced_on_cores_of_either_rounding() {
+    let (desk, vkmark) = (Desk::new(), format!("{REPOSITORY}/bench/vkmark"));
+    succeed(&mut desk.command(vkmark.as_ref(), "--help"));
+    for core in ["bxs-4-64", "axe-1-16m"] {
+        let mut command = desk.run_command(&format!("--core {core}"));
+        let output = succeed(command.args([&vkmark, "--size", "64x64", "--benchmark", ":duration=0.01"]));
+        assert_eq!(text(&output.stdout).matches("FPS:").count(), 13, "{}", text(&output.stdout));
+
+        let shaders = desk.reported();
+        for shader in &shaders {
+            assert_eq!(shader["compiler"], "rogueopt", "{shader:#}");
+            assert!(shader["optimized"]["bytes"].as_u64() <= shader["mesa"]["bytes"].as_u64());
+        }
+        let distinct =
+            |field: &str| shaders.iter().map(|it| it[field].to_string()).collect::<BTreeSet<_>>().len();
+        // Some sources have variants, and their names tell them apart.
+        assert!(distinct("source") < shaders.len() && distinct("name") == shaders.len());
+        assert_eq!(shaders.iter().map(|shader| shader["uses"].as_u64().unwrap()).sum::<u64>(), 26);
+    }
+}
