@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::compile::{self as compiler, Level, Objective};
 use crate::egraph::RuleSet;
@@ -9,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::ir::{self, Stage};
 use crate::isa::{self, Census, Core, FormSet};
 use crate::sim::{self, Verdict};
+use crate::stack::with_room;
 
 /// The settings for reading, compiling and verifying. The defaults are those of the command.
 ///
@@ -125,7 +127,7 @@ impl Options {
 pub struct Shader {
     name: String,
     core: Core,
-    ir: ir::Shader,
+    ir: Arc<Deep>,
     mesa_binary: Option<Vec<u8>>,
     context: Option<crate::read::Context>,
 }
@@ -138,7 +140,7 @@ impl Shader {
 
     /// The stage of the pipeline that it runs in.
     pub fn stage(&self) -> Stage {
-        self.ir.stage
+        self.ir.0.stage
     }
 
     /// Mesa's own machine code, if the log has it.
@@ -149,7 +151,26 @@ impl Shader {
 
 impl fmt::Display for Shader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.ir.fmt(f)
+        f.write_str(&with_room(|| self.ir.0.to_string()))
+    }
+}
+
+/// IR that is shown and dropped without recursion on the caller's stack, which may be small.
+struct Deep(ir::Shader);
+
+impl fmt::Debug for Deep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&with_room(|| format!("{:?}", self.0)))
+    }
+}
+
+impl Drop for Deep {
+    fn drop(&mut self) {
+        let mut regions = vec![std::mem::take(&mut self.0.body)];
+        while let Some(mut region) = regions.pop() {
+            let inner = region.statements.iter_mut().flat_map(ir::Statement::regions_mut);
+            regions.extend(inner.map(std::mem::take));
+        }
     }
 }
 
@@ -207,9 +228,16 @@ impl Compiled {
 pub fn read(input: impl AsRef<[u8]>, options: &Options) -> Result<Vec<Result<Shader>>> {
     use crate::read::{self, Entry};
     let (core, rounded_floats) = (options.compiler.core, options.rounded_floats);
-    let entries = read::read(&read::text(input.as_ref())?, read::Options { core, rounded_floats })?;
+    let text = read::text(input.as_ref())?;
+    let entries = with_room(|| read::read(&text, read::Options { core, rounded_floats }))?;
     let shader = |Entry { name, shader, mesa, context, .. }| {
-        Ok(Shader { name, core, ir: shader?, mesa_binary: mesa.map(|mesa| mesa.binary), context })
+        Ok(Shader {
+            name,
+            core,
+            ir: Arc::new(Deep(shader?)),
+            mesa_binary: mesa.map(|mesa| mesa.binary),
+            context,
+        })
     };
     Ok(entries.into_iter().map(shader).collect())
 }
@@ -234,7 +262,7 @@ pub fn read(input: impl AsRef<[u8]>, options: &Options) -> Result<Vec<Result<Sha
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
-    compiler::compile(&shader.ir, &options.for_shader(shader)?).map(Compiled)
+    with_room(|| compiler::compile(&shader.ir.0, &options.for_shader(shader)?).map(Compiled))
 }
 
 /// Simulates any binary against a shader, on random inputs.
@@ -254,7 +282,7 @@ pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
 pub fn verify(shader: &Shader, binary: &[u8], options: &Options) -> Result<Verdict> {
     let compiler::Options { core, spill_info, .. } = options.for_shader(shader)?;
     let spill = spill_info.map(|info| sim::Spill { info, bytes: options.spill_bytes });
-    sim::verify(&shader.ir, binary, &sim::Options { core, spill, ..sim::Options::default() })
+    with_room(|| sim::verify(&shader.ir.0, binary, &sim::Options { core, spill, ..sim::Options::default() }))
 }
 
 /// Turns assembly text into machine code, and pads its end if the hardware needs that.

@@ -26,6 +26,8 @@ mod choice;
 
 mod error;
 
+mod stack;
+
 mod numerics;
 
 mod isa;

@@ -158,7 +158,9 @@ impl Job<'_> {
 
 fn read_baseline(path: &Path) -> Result<Baseline, Diagnostic> {
     let input = Input::read(path)?;
-    Baseline::parse(&input.text()).map_err(|error| input.locate(error))
+    crate::read::refuse_utf16(&input.bytes)
+        .and_then(|()| Baseline::parse(&input.text()))
+        .map_err(|error| input.locate(error))
 }
 
 /// Each file once. A name is the path below the folder that was given, so that a baseline holds wherever

@@ -6,7 +6,8 @@ use crate::isa::{Bank, Field, Instr, Opcode, Reg};
 use crate::numerics::Width;
 
 /// How deep ifs and loops may nest. Passes recurse over regions, so this bounds their stack.
-pub const MAX_DEPTH: usize = 128;
+/// Mesa nests an if for each case of a switch.
+pub const MAX_DEPTH: usize = 1200;
 
 /// What an instruction takes and gives.
 struct Shape {

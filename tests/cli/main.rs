@@ -4,6 +4,7 @@ mod assembly;
 mod bad_input;
 mod compare;
 mod compile;
+mod depth;
 mod explain;
 mod fuzz;
 mod library;

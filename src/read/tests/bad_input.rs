@@ -81,12 +81,13 @@ fn nesting_is_limited() {
         let start = ["stage: compute", "rogueopt-ir 1\nstage compute", "tst.z.u32 ftt, p0, sh0, _"][language];
         let (opening, closing): (String, String) =
             (0..depth).map(|at| (open(at), close(depth - 1 - at))).unzip();
-        first(&format!("{start}\n{opening}wop\n{closing}{}", if language < 2 { "" } else { "end" }))
+        let text = format!("{start}\n{opening}wop\n{closing}{}", if language < 2 { "" } else { "end" });
+        crate::stack::with_room(|| first(&text).map(drop))
     };
     for language in 0..3 {
         assert!(nested(language, MAX_DEPTH).is_ok());
         for depth in [MAX_DEPTH + 1, 2000] {
-            assert!(nested(language, depth).unwrap_err().message.contains("nest more than 128 deep"));
+            assert!(nested(language, depth).unwrap_err().message.contains("nest more than 1200 deep"));
         }
     }
 }

@@ -1,0 +1,36 @@
+//! Shaders that nest as deep as the limit allows.
+
+use rogueopt::{Level, Options};
+
+use crate::support::{Sandbox, assert_has};
+
+const LIMIT: usize = 1200;
+
+/// A switch as Mesa lowers it: each case lies in the `else` of the one before.
+fn switch(cases: usize) -> String {
+    let case = |at| format!("bcmp.u32.e %{at}, vi0, {at}\nif (%{at}) {{\nuvsw.write vi1, 0\n}} else {{\n");
+    (0..cases).map(case).collect::<String>() + "uvsw.write vi2, 0\n" + &"}\n".repeat(cases)
+}
+
+#[test]
+fn the_library_needs_little_of_its_callers_stack() {
+    let work = || {
+        let options = Options::default().level(Level::O1).verify(false);
+        let shader = rogueopt::read(switch(LIMIT), &options).unwrap().remove(0).unwrap().clone();
+        assert_eq!(shader.to_string().matches("else").count(), LIMIT);
+        assert_has(&format!("{shader:?}"), &["Vertex"]);
+        let compiled = rogueopt::compile(&shader, &options).unwrap();
+        assert!(rogueopt::verify(&shader, compiled.binary(), &options).unwrap().conclusive);
+    };
+    std::thread::Builder::new().stack_size(64 << 10).spawn(work).unwrap().join().unwrap();
+}
+
+#[test]
+fn worker_threads_reach_the_limit_and_one_more_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("at.pco", switch(LIMIT)).write("past.pco", switch(LIMIT + 1));
+    let (table, errors) = sandbox.run(1, &["compare", "at.pco", "past.pco", "-O0", "--no-verify"]);
+    assert_has(&table, &["at.pco"]);
+    assert_has(&errors, &["past.pco", "nest more than 1200 deep"]);
+    assert!(!errors.contains("at.pco"), "{errors}");
+}
