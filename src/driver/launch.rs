@@ -1,143 +1,165 @@
 //! Runs an application as a child, so that whoever has started us can hardly tell.
 //!
-//! Every signal is blocked here, and read in one loop. One that a process has sent is passed on. One from the
-//! terminal is not, since the application is in our process group and has had it too. In the end this process
-//! exits as the application did, or dies of the same signal.
+//! Every signal is caught here. One that a process has sent is passed on. One from the terminal is not, since the
+//! application is in our process group and has had it too. In the end this process exits as the application did,
+//! or dies of the same signal.
 
 use std::io;
 use std::mem::zeroed;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::ptr::null_mut;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicI32, AtomicU64};
 
-use libc::{c_int, pid_t, sigset_t};
+use libc::{c_int, c_void, sigaction, siginfo_t};
 
-/// While this lives, signals are blocked in its thread and in the threads that start after it.
+/// The application's id, or 0 while there is none.
+static CHILD: AtomicI32 = AtomicI32::new(0);
+/// The signals that have come, and those of them that are still to be passed on, as sets of [`bit`]s.
+static SEEN: AtomicU64 = AtomicU64::new(0);
+static OWED: AtomicU64 = AtomicU64::new(0);
+
+const SIGNALS: std::ops::RangeInclusive<c_int> = 1..=64;
+const STOPS: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
+const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+
+fn bit(signal: c_int) -> u64 {
+    1 << (signal - 1)
+}
+
+/// While this lives, no signal ends this process. There is one at a time.
 pub struct Signals {
-    inherited_mask: sigset_t,
-    inherited_child_handler: libc::sighandler_t,
+    previous: Vec<(c_int, sigaction)>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Ending {
-    pub status: ExitStatus,
-    /// Whether we got Ctrl-C's signal.
-    pub interrupted: bool,
-    /// Whether we got a signal to quit, to hang up or to terminate.
-    pub terminated: bool,
+    status: ExitStatus,
+    seen: u64,
 }
 
-fn set_of(signals: &[c_int]) -> sigset_t {
-    // SAFETY: all zeros is a valid set, and the calls write only to it.
+/// Sets a signal's action, and returns the one before. It fails for the few signals that cannot be caught.
+fn replace_action(signal: c_int, action: &sigaction) -> Option<sigaction> {
+    // SAFETY: all zeros is a valid action, and the only handlers that get here are `relay` and previous ones.
     unsafe {
-        let mut set = zeroed();
-        libc::sigemptyset(&mut set);
-        for &signal in signals {
-            libc::sigaddset(&mut set, signal);
-        }
-        set
+        let mut previous = zeroed();
+        (libc::sigaction(signal, action, &mut previous) == 0).then_some(previous)
     }
 }
 
-fn all_signals() -> sigset_t {
-    let mut set = set_of(&[]);
-    // SAFETY: the call writes only to the set.
-    unsafe { libc::sigfillset(&mut set) };
-    set
-}
-
-/// Returns the mask that this thread had.
-fn set_mask(how: c_int, set: &sigset_t) -> sigset_t {
-    let mut before = set_of(&[]);
-    // SAFETY: both sets are valid.
-    unsafe { libc::pthread_sigmask(how, set, &mut before) };
-    before
+fn action(handler: libc::sighandler_t) -> sigaction {
+    // SAFETY: all zeros is a valid action, which blocks no other signal.
+    let blank: sigaction = unsafe { zeroed() };
+    sigaction {
+        sa_sigaction: handler,
+        sa_flags: libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_NODEFER,
+        ..blank
+    }
 }
 
 /// Lets a signal do to this process what it does by default: stop it, or end it.
 fn suffer(signal: c_int) {
+    let previous = replace_action(signal, &action(libc::SIG_DFL));
     // SAFETY: the default action runs none of our code.
-    unsafe {
-        let handler = libc::signal(signal, libc::SIG_DFL);
-        let mask = set_mask(libc::SIG_UNBLOCK, &set_of(&[signal]));
-        libc::raise(signal);
-        set_mask(libc::SIG_SETMASK, &mask);
-        libc::signal(signal, handler);
+    unsafe { libc::raise(signal) };
+    previous.map(|previous| replace_action(signal, &previous));
+}
+
+fn pass_on_what_is_owed() {
+    let child @ 1.. = CHILD.load(SeqCst) else { return };
+    let owed = OWED.swap(0, SeqCst);
+    for signal in SIGNALS.filter(|&signal| owed & bit(signal) != 0) {
+        // SAFETY: the call touches no memory. The child has not been reaped, so its id is still its own.
+        unsafe { libc::kill(child, signal) };
     }
 }
 
-/// Keeps a helper process from inheriting our mask.
-pub fn unblock_signals_in(command: &mut Command) {
-    // SAFETY: these calls are safe between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            set_mask(libc::SIG_SETMASK, &set_of(&[]));
-            Ok(())
-        })
+/// The handler. It may run on any thread at any time, so it uses only atomics and system calls.
+extern "C" fn relay(signal: c_int, record: *mut siginfo_t, _: *mut c_void) {
+    // SAFETY: the kernel's record is valid, and has a sender where its code is not positive.
+    let (errno, sender, us, is_session_leader) = unsafe {
+        let sender = ((*record).si_code <= 0).then(|| (*record).si_pid());
+        (*libc::__errno_location(), sender, libc::getpid(), libc::getsid(0) == libc::getpid())
     };
+    SEEN.fetch_or(bit(signal), SeqCst);
+    let is_owed = match sender {
+        // A sender in another namespace has the id 0.
+        Some(sender) => sender == 0 || sender != us && sender != CHILD.load(SeqCst),
+        // A terminal that hangs up tells only the leader of its session.
+        None => signal == libc::SIGHUP && is_session_leader,
+    };
+    if is_owed {
+        OWED.fetch_or(bit(signal), SeqCst);
+        pass_on_what_is_owed();
+    }
+    if STOPS.contains(&signal) || sender.is_none() && FAULTS.contains(&signal) {
+        suffer(signal);
+    }
+    // SAFETY: this is the thread's own variable.
+    unsafe { *libc::__errno_location() = errno };
 }
 
 impl Signals {
-    /// Call this before any thread starts.
-    pub fn block() -> Self {
-        // SAFETY: the default action runs none of our code. If SIGCHLD were ignored, no child would leave a status.
-        let inherited_child_handler = unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
-        Self { inherited_mask: set_mask(libc::SIG_BLOCK, &all_signals()), inherited_child_handler }
+    pub fn catch() -> Self {
+        SEEN.store(0, SeqCst);
+        OWED.store(0, SeqCst);
+        let relay = action(relay as *const () as libc::sighandler_t);
+        Self {
+            previous: SIGNALS.filter_map(|signal| Some((signal, replace_action(signal, &relay)?))).collect(),
+        }
     }
 
     /// Starts the application with the signal settings that we were given, and waits for its end.
     pub fn supervise(&self, command: &mut Command) -> io::Result<Ending> {
-        let Self { inherited_mask, inherited_child_handler } = *self;
-        // SAFETY: these calls are safe between fork and exec, and the handler is "default" or "ignore".
-        unsafe {
-            command.pre_exec(move || {
-                libc::signal(libc::SIGCHLD, inherited_child_handler);
-                set_mask(libc::SIG_SETMASK, &inherited_mask);
-                Ok(())
-            })
+        // It is Rust's runtime that has ignored SIGPIPE, and not our caller.
+        let was_ignored = |&(signal, previous): &(c_int, sigaction)| {
+            (previous.sa_sigaction == libc::SIG_IGN && signal != libc::SIGPIPE).then_some(bit(signal))
         };
-        let mut child = command.spawn()?;
-        let (mut interrupted, mut terminated) = (false, false);
-        loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok(Ending { status, interrupted, terminated });
+        let ignored: u64 = self.previous.iter().filter_map(was_ignored).sum();
+        let restore = move || {
+            for signal in SIGNALS {
+                let handler = if ignored & bit(signal) != 0 { libc::SIG_IGN } else { libc::SIG_DFL };
+                replace_action(signal, &action(handler));
             }
-            let signal = relay_next_signal(child.id() as pid_t);
-            interrupted |= signal == libc::SIGINT;
-            terminated |= [libc::SIGQUIT, libc::SIGHUP, libc::SIGTERM].contains(&signal);
+            Ok(())
+        };
+        // SAFETY: `restore` only makes system calls, which is safe between fork and exec.
+        let mut child = unsafe { command.pre_exec(restore) }.spawn()?;
+        CHILD.store(child.id().cast_signed(), SeqCst);
+        pass_on_what_is_owed();
+        // SAFETY: all zeros is an empty set and a valid record. The wait leaves the child to be reaped.
+        unsafe {
+            // What our caller has blocked, the application may unblock, so it is to be passed on too.
+            let mut mask = zeroed();
+            libc::pthread_sigmask(libc::SIG_SETMASK, &zeroed(), &mut mask);
+            libc::waitid(libc::P_PID, child.id(), &mut zeroed(), libc::WEXITED | libc::WNOWAIT);
+            libc::pthread_sigmask(libc::SIG_SETMASK, &mask, null_mut());
         }
-    }
-}
-
-fn relay_next_signal(child: pid_t) -> c_int {
-    // SAFETY: all zeros is a valid record, and has a sender's id where a process has sent the signal. The child
-    // has not been reaped, so its id is still its own.
-    unsafe {
-        let mut record: libc::siginfo_t = zeroed();
-        let signal = libc::sigwaitinfo(&all_signals(), &mut record);
-        let is_sent = record.si_code <= 0 && ![child, libc::getpid()].contains(&record.si_pid());
-        // A terminal that hangs up tells only the leader of its session.
-        let is_hangup = signal == libc::SIGHUP && record.si_code > 0 && libc::getsid(0) == libc::getpid();
-        if signal > 0 && (is_sent || is_hangup) {
-            libc::kill(child, signal);
-        }
-        if [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU].contains(&signal) {
-            suffer(signal);
-        }
-        signal
+        CHILD.store(0, SeqCst);
+        Ok(Ending { status: child.wait()?, seen: SEEN.load(SeqCst) })
     }
 }
 
 impl Drop for Signals {
-    /// What is pending was meant for an application that has ended, and must not end us in another way.
     fn drop(&mut self) {
-        // SAFETY: the set and the time are valid, and the record may be null.
-        while unsafe { libc::sigtimedwait(&all_signals(), null_mut(), &zeroed()) } > 0 {}
-        set_mask(libc::SIG_SETMASK, &self.inherited_mask);
+        for (signal, previous) in &self.previous {
+            replace_action(*signal, previous);
+        }
     }
 }
 
 impl Ending {
+    /// Whether we got Ctrl-C's signal.
+    pub fn was_interrupted(self) -> bool {
+        self.seen & bit(libc::SIGINT) != 0
+    }
+
+    /// Whether we got a signal to quit, to hang up or to terminate.
+    pub fn was_terminated(self) -> bool {
+        self.seen & (bit(libc::SIGQUIT) | bit(libc::SIGHUP) | bit(libc::SIGTERM)) != 0
+    }
+
     /// The status as a shell gives it.
     pub fn code(self) -> u8 {
         self.status.code().or(self.status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8

@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use super::answer::{Answer, Cause, Policy};
+use super::digest_of;
 use super::wire::{self, Sockets};
-use super::{digest_of, launch};
 use crate::read::MAX_BYTES;
 
 /// The body of a worker.
@@ -75,7 +75,6 @@ impl Compiler {
         command.args(&self.arguments).stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
         // In a group of its own, it does not get the terminal's signals, which the application may survive.
         command.stderr(Stdio::null()).process_group(0);
-        launch::unblock_signals_in(&mut command);
         Ok(Worker { child: command.spawn()?, stream })
     }
 }

@@ -17,7 +17,7 @@ fn an_entry_is_for_one_request_one_set_of_options_and_one_build() {
     for options in ["", "-O1", "--no-verify", "--forms documented", "--core am62", "--rules my.rules"] {
         assert_eq!([is_cached(&desk, options), is_cached(&desk, options)], [false, true], "{options}");
     }
-    desk.write("my.rules", "(rule or-self (or ?x ?x) ?x)");
+    desk.write("my.rules", "(rule four-nots (not (not (not (not ?x)))) ?x)");
     assert!(!is_cached(&desk, "--rules my.rules"));
     assert!(!is_cached(&desk, "--cache-size 0"));
 

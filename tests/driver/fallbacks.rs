@@ -67,7 +67,7 @@ fn the_result_fails_its_check() {
     // The rule is wrong on one word, which no test of the rule finds, and which the shader also names.
     let (hash, desk) = (0x1234_5678_u32, Desk::new());
     let word = hash ^ hash >> 13 ^ hash >> 26;
-    desk.write("rare.rules", &format!("(rule rare (eq.u32 (xor ?x (shr ?x 13)) {hash:#x}) 0)"));
+    desk.write("rare.rules", &format!("(rule rare (eq.s32 (xor ?x (shr ?x 13)) {hash:#x}) 0)"));
     let body =
         format!("uint x = u[i]; u[i] = (x ^ x >> 13) == {hash}u ? 7 : 9; u[i + 1] = x == {word}u ? 3 : 5;");
     desk.shader("a", 32, &body);
@@ -94,6 +94,10 @@ fn the_check_barely_reaches_the_code() {
 #[ignore = "needs the driver"]
 fn the_result_is_worse() {
     let desk = Desk::new();
+    // The naive lowering spends a group on each modifier.
+    let steps = "x = abs(x) * -y + abs(y); y = -abs(y) * x;".repeat(8);
+    let load = "float x = uintBitsToFloat(u[0]), y = uintBitsToFloat(u[1]);";
+    desk.shader("a", 32, &format!("{load} {steps} u[0] = floatBitsToUint(x);"));
     desk.run("-O0 -- ./app plain a.spv").assert_fallback("worse", "worse than Mesa's");
     desk.run("-O0 --keep-worse -- ./app plain a.spv").assert_replaced();
 }

@@ -17,10 +17,10 @@ pub fn run(launcher: &Launcher<'_>, selection: &Selection, script: Option<&OsStr
             // The answers are on our input, and the application is not to eat them.
             command.stdin(Stdio::null());
         }
-        let (ending, report) = launcher.launch(&Signals::block(), selection, &mut command)?;
+        let (ending, report) = launcher.launch(&Signals::catch(), selection, &mut command)?;
         let ending = ending.map_err(|error| launcher.args.cannot_start(&error))?;
         // Someone who watches may well close the application with Ctrl-C.
-        if ending.terminated || ending.interrupted && script.is_some() {
+        if ending.was_terminated() || ending.was_interrupted() && script.is_some() {
             return Err(Error::new("the search was interrupted"));
         }
         output::note(&report.to_string());

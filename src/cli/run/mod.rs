@@ -104,7 +104,7 @@ impl Args {
         }
         self.prepare_outputs()?;
 
-        let signals = Signals::block();
+        let signals = Signals::catch();
         let (ending, report) = launcher.launch(&signals, &selection, &mut launcher.command())?;
         let ending = match ending {
             Ok(ending) => ending,
