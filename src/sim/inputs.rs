@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHashMap;
 
-use super::lanes::{Lanes, TASK_SIZE};
+use super::lanes::{Lanes, QUAD, each};
 use super::usage::Usage;
 use crate::ir::Value;
 use crate::numerics::float::{INFINITY, NAN, ONE, SIGN};
@@ -92,15 +92,39 @@ pub enum Style {
     Edges,
 }
 
-/// Gives an input a chosen value in some lanes of each task.
-#[derive(Clone, Copy, Debug)]
+/// Gives an input chosen values in some lanes of each quad.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pin {
-    pub bits: u32,
+    bits: [u32; QUAD],
     pub lanes: Lanes,
 }
 
+impl Pin {
+    pub fn everywhere(bits: u32) -> Self {
+        Self { bits: [bits; QUAD], lanes: (1 << QUAD) - 1 }
+    }
+
+    pub fn only_in(self, lane: usize) -> Self {
+        Self { lanes: 1 << (lane % QUAD), ..self }
+    }
+
+    fn in_lane(self, lane: usize) -> Option<u32> {
+        (self.lanes >> (lane % QUAD) & 1 == 1).then_some(self.bits[lane % QUAD])
+    }
+
+    pub fn clashes_with(self, other: Self) -> bool {
+        each(self.lanes & other.lanes).any(|lane| self.bits[lane] != other.bits[lane])
+    }
+
+    /// The newer pin decides in the lanes that both have.
+    pub fn add(&mut self, newer: Self) {
+        each(newer.lanes).for_each(|lane| self.bits[lane] = newer.bits[lane]);
+        self.lanes |= newer.lanes;
+    }
+}
+
 /// All that decides the inputs of a run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     pub seed: u64,
     pub style: Style,
@@ -128,6 +152,10 @@ impl Case {
             aliased: number % 3 == 1,
             pins: FxHashMap::default(),
         }
+    }
+
+    pub fn pin(&mut self, asker: Value, pin: Pin) {
+        self.pins.entry(asker).or_insert(pin).add(pin);
     }
 
     /// The index in its workgroup that the first lane is told it has.
@@ -166,6 +194,7 @@ impl Case {
             }
             Usage::Count if is_wild && random.one_in(4) => random.word() % 40,
             Usage::Integer | Usage::Count => small,
+            Usage::Increment => small.max(1),
             Usage::Bits if self.style == Style::Tame || random.one_in(8) => small,
             Usage::Bits | Usage::Unused => random.word(),
             Usage::Opaque if is_wild => own.word(),
@@ -216,6 +245,11 @@ impl<'a> Inputs<'a> {
         self.answers.insert(question.finish(), (bits, None));
     }
 
+    /// How many inputs have been asked for.
+    pub fn count(&self) -> usize {
+        self.answers.len()
+    }
+
     pub fn known(&self, question: Mixer) -> Option<u32> {
         self.answers.get(&question.finish()).map(|&(bits, _)| bits)
     }
@@ -232,9 +266,11 @@ impl<'a> Inputs<'a> {
             return self.known(question).unwrap_or_else(arbitrary);
         }
         let (bits, first) = *self.answers.entry(question.finish()).or_insert_with(|| {
-            let pin = self.case.pins.get(&asker.value);
-            let pinned = pin.filter(|pin| pin.lanes >> (asker.lane % TASK_SIZE) & 1 == 1).map(|pin| pin.bits);
-            let draw = || self.case.draw(self.usages[asker.value.index()], asker);
+            let pinned = self.case.pins.get(&asker.value).and_then(|pin| pin.in_lane(asker.lane));
+            let usage = self.usages[asker.value.index()];
+            // What is taken for a workgroup's ID may be the number of workgroups, by which a loop strides.
+            let usual = usual.filter(|&bits| bits != 0 || usage != Usage::Increment);
+            let draw = || self.case.draw(usage, asker);
             (pinned.or(usual).unwrap_or_else(draw), Some(asker.value))
         });
         self.first_askers[asker.value.index()] = first;

@@ -1,5 +1,6 @@
 //! Runs the IR, one task of lanes in step.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Faulty;
@@ -14,6 +15,9 @@ use super::world::{Burst, Client, Fixed, World};
 use crate::ir::{Effect, Exit, Inst, Kind, Memory, SharedOp, Stage, Value};
 use crate::isa::{Instr, Opcode, Reg};
 use crate::numerics::{Op, Relation, TestType};
+
+/// A loop that leaves more events, reads and inputs than this counts as endless, so that one takes little memory.
+const MOST_RECORDS: usize = 1 << 19;
 
 /// How a condition or comparison came out. The set of those seen is a byte.
 pub mod outcome {
@@ -30,6 +34,8 @@ struct Frame {
     waiting: Lanes,
     /// For the end.
     done: Lanes,
+    /// How many times the loop has gone round.
+    passes: u32,
 }
 
 pub struct Interpreter<'a> {
@@ -45,6 +51,7 @@ pub struct Interpreter<'a> {
     loops: Vec<Frame>,
     /// By step: the outcomes seen of an `if` or comparison, and the lanes that were there last.
     pub visits: Vec<(u8, Lanes)>,
+    most_passes: FxHashMap<usize, u32>,
 }
 
 impl Task<World<'_>> for Interpreter<'_> {
@@ -73,10 +80,14 @@ impl Task<World<'_>> for Interpreter<'_> {
                     }
                 }
                 Step::EndLoop { top } if self.loops.last().is_some_and(|frame| frame.waiting != 0) => {
-                    if !meter.allows_iteration(world) {
+                    let records = world.trace.events.len() + world.trace.reads.len() + world.inputs.count();
+                    if !meter.allows_iteration(world) || records > MOST_RECORDS {
                         return Ok(Pause::Exhausted);
                     }
-                    self.active = self.loops.last_mut().map_or(0, |frame| std::mem::take(&mut frame.waiting));
+                    if let Some(frame) = self.loops.last_mut() {
+                        self.active = std::mem::take(&mut frame.waiting);
+                        frame.passes += 1;
+                    }
                     self.next = top;
                 }
                 _ => self.control(step, world),
@@ -105,7 +116,19 @@ impl<'a> Interpreter<'a> {
             ifs: Vec::new(),
             loops: Vec::new(),
             visits: vec![(0, 0); program.steps.len()],
+            most_passes: FxHashMap::default(),
         }
+    }
+
+    /// The step at which the loop ends, if the task has stopped there.
+    pub fn unfinished_loop(&self) -> Option<usize> {
+        let last = self.next.checked_sub(1)?;
+        (!self.loops.is_empty() && matches!(self.program.steps[last], Step::EndLoop { .. })).then_some(last)
+    }
+
+    /// How often at most the loop that ends at this step has gone round before it was left.
+    pub fn most_passes(&self, step: usize) -> u32 {
+        self.most_passes.get(&step).copied().unwrap_or(0)
     }
 
     /// Where in `values` a value's first lane is.
@@ -149,13 +172,19 @@ impl<'a> Interpreter<'a> {
             Step::If { condition, end } => {
                 let holds = those(self.active, |lane| truth(self.get(condition, lane), world));
                 self.note(holds, 0);
-                self.ifs.push(Frame { waiting: self.active & !holds, done: 0 });
+                self.ifs.push(Frame { waiting: self.active & !holds, ..Frame::default() });
                 self.enter(holds, end);
             }
             Step::Else { end } => self.enter(self.ifs.last().map_or(0, |frame| frame.waiting), end),
             Step::EndIf => self.active = self.ifs.pop().unwrap_or_default().done,
             Step::Loop => self.loops.push(Frame::default()),
-            Step::EndLoop { .. } => self.active = self.loops.pop().unwrap_or_default().done,
+            Step::EndLoop { .. } => {
+                let Frame { done, passes, .. } = self.loops.pop().unwrap_or_default();
+                self.active = done;
+                self.note(0, 0);
+                let most = self.most_passes.entry(self.next - 1).or_default();
+                *most = passes.max(*most);
+            }
             Step::Leave { exit, passes, to } => {
                 self.pass(passes, to);
                 let Some(exit) = exit else { return };

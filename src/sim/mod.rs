@@ -19,6 +19,7 @@ mod interpret;
 mod lanes;
 mod machine;
 mod ordering;
+mod paths;
 mod precision;
 mod program;
 mod registers;

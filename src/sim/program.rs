@@ -34,7 +34,7 @@ pub enum Step<'a> {
 #[derive(Clone, Copy)]
 pub struct Feed {
     pub value: Value,
-    /// The condition of the innermost `if` around the exit, and whether it holds there.
+    /// The last condition that a lane passes on its way to the exit, and whether it holds there.
     pub guard: Option<(Value, bool)>,
 }
 
@@ -104,11 +104,18 @@ impl<'a> Program<'a> {
         }
     }
 
-    fn statements(&mut self, region: &'a Region, targets: Targets<'a>) {
+    /// Gives the targets with the guard that holds after the statements.
+    fn statements(&mut self, region: &'a Region, mut targets: Targets<'a>) -> Targets<'a> {
         for statement in &region.statements {
             match statement {
                 Statement::Inst(inst) => self.inst(inst),
-                Statement::If(branch) => self.branch(branch, targets),
+                Statement::If(branch) => {
+                    self.branch(branch, targets);
+                    let goes_on = [0, 1].map(|arm| branch.arms[arm].exit == Exit::Yield);
+                    if goes_on[0] != goes_on[1] {
+                        targets.guard = Some((branch.condition, goes_on[0]));
+                    }
+                }
                 Statement::Loop(repeat) => {
                     self.has_loops = true;
                     let inner = Targets {
@@ -124,10 +131,11 @@ impl<'a> Program<'a> {
                 }
             }
         }
+        targets
     }
 
     fn region(&mut self, region: &'a Region, targets: Targets<'a>) {
-        self.statements(region, targets);
+        let targets = self.statements(region, targets);
         self.leave(Some(region.exit), &region.passes, targets);
     }
 

@@ -8,10 +8,12 @@ use smallvec::SmallVec;
 
 use super::inputs::{Case, Mixer, Pin};
 use super::interpret::Interpreter;
-use super::lanes::Lanes;
+use super::lanes::QUAD;
+use super::paths::Paths;
 use super::program::Program;
 use super::usage::Usage;
 use crate::ir::{Effect, Inst, Kind, Value};
+use crate::isa::Bank;
 use crate::numerics::{Model, Op, TestType, Width, float};
 
 /// As a target, any word but zero.
@@ -21,6 +23,7 @@ const WALK_LIMIT: usize = 96;
 
 pub struct Steering<'a> {
     pub program: &'a Program<'a>,
+    pub paths: &'a Paths,
     pub usages: &'a [Usage],
     pub model: Model,
     /// The run to start from: one of its tasks, one lane of that, and who first asked for each input.
@@ -39,10 +42,28 @@ impl Steering<'_> {
 
     /// Pins inputs of the case.
     pub fn steer(&mut self, value: Value, target: u32, case: &mut Case) {
-        let lanes = if case.coherent || self.random.one_in(2) { Lanes::MAX } else { 1 << self.lane };
-        let mut wishes = vec![(value, target)];
+        let in_all_lanes = case.coherent || self.random.one_in(2);
+        for (asker, pin) in self.walk(vec![(value, target)], in_all_lanes) {
+            case.pin(asker, pin);
+        }
+    }
+
+    /// The pins for some values and their targets, which leave the other lanes alone as far as they can.
+    pub fn pins(&mut self, wishes: Wishes) -> Vec<(Value, Pin)> {
+        self.walk(wishes, false)
+    }
+
+    /// Whether other lanes have the same input. Only the lane that asks first could then be pinned alone.
+    fn is_shared(&self, inst: &Inst, value: Value, asker: Value) -> bool {
+        let is_same = |lane| lane != self.lane && self.task.get(asker, lane).low() == self.current(value);
+        matches!(inst.kind, Kind::Input(reg) if matches!(reg.bank, Bank::Shared | Bank::Coeff))
+            || (0..QUAD).any(is_same)
+    }
+
+    fn walk(&mut self, mut wishes: Wishes, in_all_lanes: bool) -> Vec<(Value, Pin)> {
+        let mut pins = Vec::new();
         for _ in 0..WALK_LIMIT {
-            let Some((value, target)) = wishes.pop() else { return };
+            let Some((value, target)) = wishes.pop() else { break };
             let Some(inst) = self.program.definitions[value.index()] else {
                 self.through_exit(value, target, &mut wishes);
                 continue;
@@ -55,7 +76,8 @@ impl Steering<'_> {
                         usage if usage >= Usage::Stride => continue,
                         _ => target,
                     };
-                    case.pins.insert(asker, Pin { bits, lanes });
+                    let (pin, is_shared) = (Pin::everywhere(bits), self.is_shared(inst, value, asker));
+                    pins.push((asker, if in_all_lanes || is_shared { pin } else { pin.only_in(self.lane) }));
                 }
                 (Kind::Effect(Effect::Vote { .. } | Effect::FirstLane), _) => {
                     wishes.push((inst.args[0], target))
@@ -69,6 +91,7 @@ impl Steering<'_> {
                 _ => {}
             }
         }
+        pins
     }
 
     /// Picks an exit that may give the value, and asks both for that exit and for what it passes.
@@ -100,7 +123,7 @@ impl Steering<'_> {
             return;
         }
         let free: SmallVec<[Value; 4]> =
-            inst.args.iter().copied().filter(|&arg| self.program.constant(arg).is_none()).collect();
+            inst.args.iter().copied().filter(|&arg| self.paths.varies(arg)).collect();
         let mut best = (now, SmallVec::<[(Value, u32); 8]>::new());
         for &arg in &free {
             let mut closest = (now, None);
@@ -152,7 +175,11 @@ impl Steering<'_> {
                 (limit.abs() * self.random.pick(&[0.05, 0.5])).max(self.random.pick(&[0.0, 0.01, 0.5]));
             return match compare.ty {
                 TestType::F32 => [limit + margin, limit - margin, limit].map(f32::to_bits).into(),
-                _ => vec![other.wrapping_add(1), other.wrapping_sub(1), other],
+                // The operand may be unable to take the very next number, as when it is a multiple of four.
+                _ => {
+                    let step = self.random.pick(&[1, 1, 1, 2, 4, 8, 32]);
+                    vec![other.wrapping_add(step), other.wrapping_sub(step), other.wrapping_sub(1), other]
+                }
             };
         }
         if op == Op::Select && arg == inst.args[0] {
@@ -172,7 +199,8 @@ impl Steering<'_> {
             for other in others.iter().map(|&other| f32::from_bits(other)) {
                 floats.extend([x + (wanted - now) / other, wanted / other, wanted - other]);
             }
-            return floats.into_iter().filter(|guess| guess.is_finite()).map(f32::to_bits).collect();
+            let is_sane = |guess: &f32| guess.is_finite() || guess.to_bits() == target;
+            return floats.into_iter().filter(is_sane).map(f32::to_bits).collect();
         }
         let (flips, gap) = (target ^ result, target.wrapping_sub(result));
         let mut words =
@@ -196,6 +224,7 @@ fn distance(bits: u32, target: u32, is_float: bool) -> f64 {
     match target {
         _ if bits == target => 0.0,
         TRUE => f64::from(bits == 0),
+        _ if is_float && float::is_nan(target) => f64::from(!float::is_nan(bits)),
         _ if is_float => (float::value(bits) - float::value(target)).abs().min(1e40),
         _ => f64::from((bits.wrapping_sub(target) as i32).unsigned_abs()),
     }

@@ -16,6 +16,8 @@ pub enum Usage {
     Integer,
     /// An integer that may decide how long a loop runs.
     Count,
+    /// What a loop adds to its counter. With zero it would never end.
+    Increment,
     /// Bytes from the start of a buffer.
     Offset,
     /// The size of each lane's scratch memory.
@@ -30,6 +32,15 @@ pub enum Usage {
 impl Usage {
     pub fn is_pointer(self) -> bool {
         self >= Self::SharedPointer
+    }
+
+    /// The word that stands for a number in this use.
+    pub fn bits_of(self, number: f64) -> u32 {
+        match self {
+            Self::Float | Self::Opaque => (number as f32).to_bits(),
+            Self::Offset => (4 * number as i64) as u32,
+            _ => number as i64 as u32,
+        }
     }
 }
 
@@ -55,6 +66,9 @@ pub fn infer(program: &Program) -> Vec<Usage> {
                     for (at, &arg) in inst.args.iter().enumerate() {
                         raise(&mut usages, arg, of_argument(program, inst, at, result));
                     }
+                    if let Some(increment) = increment(program, inst, &usages) {
+                        raise(&mut usages, increment, Usage::Increment);
+                    }
                     if let Kind::Input(reg) = inst.kind {
                         raise(&mut usages, program.inputs[&reg], result);
                     }
@@ -66,13 +80,27 @@ pub fn infer(program: &Program) -> Vec<Usage> {
     usages
 }
 
+/// The other operand, if this is the sum that takes a loop's counter to its next value.
+fn increment(program: &Program, inst: &Inst, usages: &[Usage]) -> Option<Value> {
+    let is_counter = |value: Value| {
+        usages[value.index()] == Usage::Count
+            && program
+                .feeds
+                .get(&value)
+                .is_some_and(|feeds| feeds.iter().any(|feed| feed.value == inst.results[0]))
+    };
+    let is_sum = program.has_loops && matches!(inst.kind, Kind::Pure(Op::IAdd));
+    (0..2).find(|&at| is_sum && is_counter(inst.args[at])).map(|at| inst.args[1 - at])
+}
+
 fn of_argument(program: &Program, inst: &Inst, at: usize, result: Usage) -> Usage {
     let is_lane_number = |value: &Value| {
         let lane_number = Kind::Input(Reg::new(Bank::Special, special::LOCAL_INSTANCE));
         program.definitions[value.index()].is_some_and(|inst| inst.kind == lane_number)
     };
     let count = if program.has_loops { Usage::Count } else { Usage::Integer };
-    let integer = if result == Usage::Count { result } else { Usage::Integer };
+    let is_count = matches!(result, Usage::Count | Usage::Increment);
+    let integer = if is_count { result } else { Usage::Integer };
     let op = match inst.kind {
         Kind::Pure(op) => op,
         Kind::Effect(effect) => return of_effect_argument(effect, at),
@@ -94,7 +122,7 @@ fn of_argument(program: &Program, inst: &Inst, at: usize, result: Usage) -> Usag
         }
         Op::ReduceA(_) | Op::ReduceB(_) | Op::SincScales => Usage::Float,
         _ if op.is_float_arithmetic() => Usage::Float,
-        Op::Shr | Op::Sar if at == 0 && result == Usage::Count => result,
+        Op::Shr | Op::Sar if at == 0 && is_count => result,
         Op::Shr | Op::Sar | Op::Rol | Op::UBitField | Op::SBitField if at == 0 => Usage::Bits,
         Op::Logic(_) | Op::Not | Op::Merge | Op::SelectBytes(_) | Op::Unpack(..) => Usage::Bits,
         Op::PopCount | Op::TopBit | Op::Reverse | Op::Interleave => Usage::Bits,

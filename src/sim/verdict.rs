@@ -33,6 +33,10 @@ impl Verdict {
         100 * self.reached / self.groups.max(1)
     }
 
+    pub(super) fn has_enough_groups(&self) -> bool {
+        self.reach_percent() >= ENOUGH_PERCENT
+    }
+
     /// Whether the check says too little to rely on: it is inconclusive, or fewer than half of the groups ran,
     /// or fewer than half of the effects.
     pub fn barely_reached(&self) -> bool {
@@ -55,7 +59,7 @@ impl Verdict {
         if !self.conclusive {
             return Some("is inconclusive: no simulated run came to an end".into());
         }
-        let groups = (self.reach_percent() < ENOUGH_PERCENT).then(|| {
+        let groups = (!self.has_enough_groups()).then(|| {
             format!("reached only {} of {} groups ({}%)", self.reached, self.groups, self.reach_percent())
         });
         let effects = self.first_unreached_effect.map(|line| match self.effects - self.effects_reached {

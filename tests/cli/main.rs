@@ -14,5 +14,6 @@ mod reach;
 mod rules;
 mod support;
 mod text;
+mod twins;
 mod usage;
 mod verify;

@@ -45,7 +45,8 @@ fn json_has_the_reach_beside_the_verdict() {
 #[test]
 fn a_full_reach_gets_no_warning() {
     let sandbox = Sandbox::new();
-    let (output, errors) = sandbox.write("a.pco", "uvsw.write vi0, 0").run(0, &["compile", "a.pco"]);
+    let (output, errors) =
+        sandbox.write("a.pco", "fadd %0, vi0, vi1\nuvsw.write %0, 0").run(0, &["compile", "a.pco"]);
     assert_has(&output, &["(100%) and 1 of 1 effects"]);
     assert_eq!(errors, "");
 }
