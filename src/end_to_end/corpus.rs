@@ -89,13 +89,10 @@ fn every_shader_verifies_naive_and_optimized() {
 #[test]
 #[ignore = "needs the corpus"]
 fn each_check_reaches_nine_tenths_of_the_groups() {
-    // These have arms that no input can take. docs/verification.md says why.
-    const WITH_DEAD_CODE: [(&str, usize); 3] =
-        [("ggml-416", 40), ("triangle-gradient", 85), ("quad-gradient", 85)];
     assert_each_at_most("percent of its groups unreached", &everything(), |case| {
-        let exception = WITH_DEAD_CODE.iter().find(|(name, _)| case.sample.name.contains(name));
-        let least = exception.map_or(90, |&(_, percent)| percent);
-        (100 - case.compiled.verdict.unwrap().reach_percent() as u32, 100 - least as u32)
+        // No input can take half of this one. docs/verification.md says why.
+        let least = if case.sample.name.contains("ggml-416") { 40 } else { 90 };
+        (100 - case.compiled.verdict.unwrap().reach_percent() as u32, 100 - least)
     });
 }
 
