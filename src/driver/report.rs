@@ -21,7 +21,7 @@ enum Author {
     Mesa,
 }
 
-/// docs/json.md describes the fields.
+/// docs/applications.md describes the fields.
 #[derive(Clone, Debug, Serialize)]
 pub struct Record {
     pub name: String,

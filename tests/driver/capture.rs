@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Desk, assert_has, succeed, text};
+use crate::support::{Desk, REPOSITORY, assert_has, succeed, text};
 
 /// Keeps this many words live across a barrier, or across a store that may overwrite them.
 fn crowded(words: u32, middle: &str) -> String {
@@ -86,5 +86,20 @@ fn every_core_agrees_with_the_driver_on_its_limits() {
             &fs::read_to_string(desk.path(&captured(shader))).unwrap(),
             &format!("temp-limit: {limit}\n"),
         );
+    }
+}
+
+#[test]
+#[ignore = "needs the driver"]
+fn the_manual_has_every_field_of_a_report_and_of_a_request() {
+    let desk = Desk::new();
+    let run = desk.run("--capture out -- ./app plain a.spv");
+    let page = |name: &str| fs::read_to_string(format!("{REPOSITORY}/docs/{name}.md")).unwrap();
+    for field in run.shaders[0].as_object().unwrap().keys() {
+        assert_has(&page("applications"), &format!("\n| `{field}` |"));
+    }
+    let request = fs::read_to_string(desk.path(&captured(&run.shaders[0]))).unwrap();
+    for (key, _) in request.lines().skip(1).map_while(|line| line.split_once(": ")) {
+        assert_has(&page("capturing"), &format!("\n| `{key}` |"));
     }
 }

@@ -1,7 +1,7 @@
 //! The application's streams, status and signals pass through `run`.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
@@ -50,9 +50,10 @@ fn the_application_inherits_ignored_and_blocked_signals() {
     let desk = Desk::new();
     let settings = |wrapper: &[&str]| {
         let mut command = desk.command("env".as_ref(), "--ignore-signal=HUP,CHLD --block-signal=USR2");
-        text(
-            &succeed(command.args(wrapper).args(["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"])).stdout,
-        )
+        let sets = succeed(command.args(wrapper).args(["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]));
+        // The C library keeps the signals from 32 on for itself.
+        let set = |line: &str| u64::from_str_radix(&line[8..], 16).unwrap() & 0x7fff_ffff;
+        text(&sets.stdout).lines().map(set).collect::<Vec<_>>()
     };
     assert_eq!(settings(&[ROGUEOPT, "run", "--virtual"]), settings(&[]));
 }
@@ -96,4 +97,19 @@ fn what_cannot_work_is_refused_before_the_application_starts() {
         assert_has(&text(&output.stderr), message);
     }
     assert!(!desk.path("started").exists());
+}
+
+#[test]
+#[ignore = "needs the driver, and script from util-linux"]
+fn ctrl_c_at_a_terminal_reaches_the_application_once() {
+    let desk = Desk::new();
+    desk.script("count", "trap 'echo caught' INT; (echo ready; exec sleep 1000); sleep 0.3; exit 7");
+    let mut command = desk.command("env".as_ref(), "--default-signal script -q -e /dev/null -c");
+    command.arg(format!("exec '{ROGUEOPT}' run --virtual ./count")).env("SHELL", "/bin/sh");
+    let mut terminal = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut screen, mut shown) = (BufReader::new(terminal.stdout.take().unwrap()), String::new());
+    screen.read_line(&mut shown).unwrap();
+    terminal.stdin.as_ref().unwrap().write_all(b"\x03").unwrap();
+    screen.read_to_string(&mut shown).unwrap();
+    assert_eq!((terminal.wait().unwrap().code(), shown.matches("caught").count()), (Some(7), 1), "{shown}");
 }

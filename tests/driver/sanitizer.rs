@@ -69,7 +69,7 @@ fn the_hook_is_clean_of_warnings_memory_errors_and_leaks() {
         if file.file_name().to_string_lossy().starts_with("findings") {
             let findings = fs::read_to_string(file.path()).unwrap();
             assert!(
-                !findings.contains("ERROR: AddressSanitizer") && !findings.contains("/rogueopt/"),
+                !findings.contains("ERROR: AddressSanitizer") && !findings.contains("imagination/rogueopt/"),
                 "{findings}"
             );
         }

@@ -9,6 +9,7 @@ rogueopt_c_args = [
   # Mesa's headers are not clean of these.
   '-Wno-missing-field-initializers',
   '-Wno-sign-compare',
+  '-Wno-type-limits',
   '-Wno-unused-parameter',
 ]
 

@@ -6,6 +6,7 @@ mod logs;
 mod pages;
 mod pco;
 mod printed;
+mod requests;
 mod rogue;
 mod rogue_flow;
 mod rogue_table;
