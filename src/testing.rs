@@ -42,7 +42,7 @@ pub fn samples(path: &Path) -> Vec<Sample> {
         let shader = entry.shader.unwrap_or_else(|error| panic!("{name}: {error}"));
         // The older compiler prints no binary, so the corpus keeps it beside the log.
         let beside = || std::fs::read(path.with_extension("bin")).ok().filter(|_| folder == "rogue-ir");
-        let mesa = entry.mesa.or_else(|| Some(Reference { binary: beside()?, temps: None, groups: None }));
+        let mesa = entry.mesa.or_else(|| Some(Reference { binary: beside()?, ..Reference::default() }));
         Sample { name, core, shader, mesa }
     };
     entries.into_iter().map(sample).collect()

@@ -70,7 +70,11 @@ impl Reading {
 fn binary_beside(log: &Input, listed_groups: u32) -> Option<Reference> {
     let binary = Input::read_unprotected(&log.path.as_ref()?.with_extension("bin")).ok()?;
     let groups = binary.groups().ok()?.len() as u32;
-    (groups == listed_groups).then_some(Reference { binary: binary.bytes, temps: None, groups: Some(groups) })
+    (groups == listed_groups).then_some(Reference {
+        binary: binary.bytes,
+        groups: Some(groups),
+        ..Reference::default()
+    })
 }
 
 /// Parses a core's name, its BVNC or a chip's name. Help lists only the first kind.

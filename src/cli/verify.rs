@@ -6,7 +6,9 @@ use super::input::Input;
 use super::reading::{Reading, spill_register};
 use super::{Diagnostic, Outcome, batch, output};
 use crate::error::Error;
-use crate::read::Entry;
+use crate::ir::Shader;
+use crate::isa::Core;
+use crate::read::{Entry, Reference};
 use crate::report::inert;
 use crate::sim::{self, Spill, Verdict};
 
@@ -103,6 +105,14 @@ impl Args {
         let locate = |error: Error| if error.span.is_some() { input } else { &binary }.locate(error);
         sim::verify(shader, &binary.bytes, &options).map_err(locate)
     }
+}
+
+/// Calls Mesa's binary as a witness of the IR, for damage that leaves each line of a log well formed.
+///
+/// A few runs are enough for that. A binary that spills cannot be run, since a log does not name the spill area.
+pub fn disagreement(shader: &Shader, mesa: &Reference, core: Core) -> Option<Error> {
+    let options = sim::Options { core, effort: 0, ..sim::Options::default() };
+    (mesa.spill_bytes == Some(0)).then(|| sim::verify(shader, &mesa.binary, &options))?.err()
 }
 
 /// Warns if the check of a shader has shown less than "passed" suggests.

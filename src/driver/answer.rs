@@ -103,12 +103,13 @@ impl Policy {
             Fallback { cause: Cause::BarelyChecked, reason }
         });
         let (ours, theirs) = (code.figures.census, mesa.census);
+        let mesa_spills = request.mesa.as_ref().and_then(|mesa| mesa.spill_bytes).unwrap_or(0);
         let costs = [
             ("bytes", ours.bytes, theirs.bytes, theirs.bytes),
             ("groups", ours.groups, theirs.groups, theirs.groups),
             ("cycles", ours.cycles, theirs.cycles, theirs.cycles),
             ("temps", compiled.temps, mesa.temps.unwrap_or(0), temps),
-            ("spilled bytes", code.spill_bytes, request.mesa_spill_bytes, request.mesa_spill_bytes),
+            ("spilled bytes", code.spill_bytes, mesa_spills, mesa_spills),
         ];
         let excess = costs.into_iter().find(|&(_, ours, _, allowed)| ours > allowed && !self.keeps_worse);
         let worse = excess.map(|(what, ours, theirs, _)| Fallback {

@@ -145,7 +145,7 @@ impl Trace<'_> {
 }
 
 /// A figure from the line of statistics after a binary.
-pub fn statistic(section: Section<'_>, name: &str) -> Option<u32> {
+fn statistic(section: Section<'_>, name: &str) -> Option<u32> {
     let (_, list) = section.lines().find_map(|line| line.text.split_once(" shader: "))?;
     list.split(',').find_map(|item| digits(item.trim().strip_suffix(name)?.trim()))
 }
@@ -181,5 +181,6 @@ pub fn reference(section: Section<'_>) -> Option<Reference> {
     let whole =
         !repeats && figure("code size").map_or_else(has_end, |size: u32| size as usize == binary.len());
     let (temps, groups) = (figure("temp count"), figure("inst group count"));
-    (whole && !binary.is_empty()).then_some(Reference { binary, temps, groups })
+    let spill_bytes = figure("spill count").map(|words| words.saturating_mul(4));
+    (whole && !binary.is_empty()).then_some(Reference { binary, spill_bytes, temps, groups })
 }

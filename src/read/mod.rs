@@ -58,9 +58,11 @@ pub struct Entry {
 }
 
 /// Mesa's own result for a shader, as its log shows it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reference {
     pub binary: Vec<u8>,
+    /// For each lane.
+    pub spill_bytes: Option<u32>,
     pub temps: Option<u32>,
     pub groups: Option<u32>,
 }

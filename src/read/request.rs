@@ -38,8 +38,6 @@ pub struct Request {
     pub stage: Stage,
     pub context: Context,
     pub mesa: Option<Reference>,
-    /// How much Mesa's code spills for each lane.
-    pub mesa_spill_bytes: u32,
 }
 
 fn is_signature(line: Line<'_>) -> bool {
@@ -93,9 +91,8 @@ impl Request {
             Some(source) => format!("{stage}-{}-{}", &source[..8], &variant[..6]),
             None => super::file_name(&format!("driver {own_name:.40} {}", &variant[..8])),
         };
-        let spilled_words = result.and_then(|result| log::statistic(result, "spill count")).unwrap_or(0);
         let mesa = result.and_then(log::reference);
-        Ok(Self { name, stage, context, mesa, mesa_spill_bytes: spilled_words.saturating_mul(4) })
+        Ok(Self { name, stage, context, mesa })
     }
 }
 

@@ -67,7 +67,7 @@ pub struct Options {
     pub temps: Option<u32>,
     /// Picks the inputs.
     pub seed: u64,
-    /// Multiplies the number of runs.
+    /// Multiplies the number of runs. With 0, there are only a few random ones.
     pub effort: u32,
 }
 

@@ -73,9 +73,11 @@ pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Op
     let paths = Paths::new(program);
     let mut search = Search::new(program, &paths, usages, binary, options);
     let one_run = 16 * program.steps.len() as u64;
-    let budget = RANDOM_WORK.max(FEWEST_RUNS * one_run) * search.effort();
+    let is_spot_check = options.effort == 0;
+    let budget =
+        if is_spot_check { one_run } else { RANDOM_WORK.max(FEWEST_RUNS * one_run) * search.effort() };
     search.run_random(budget)?;
-    if search.runs > 0 {
+    if search.runs > 0 && !is_spot_check {
         let unit = search.work.clamp(budget, 4 * budget);
         if program.cooperates() {
             search.run_whole_tasks(Case { coherent: false, ..Case::new(options.seed, 0) }, true)?;

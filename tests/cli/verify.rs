@@ -38,6 +38,18 @@ fn with_no_binary_mesas_own_are_checked() {
 }
 
 #[test]
+fn mesas_binary_is_a_witness_of_a_log_with_another_digit() {
+    let (sandbox, log) =
+        (Sandbox::new(), std::fs::read_to_string(bundled("bench/shaders/sprite.vert.log")).unwrap());
+    sandbox
+        .write("clean.log", &log)
+        .write("edited.log", log.replace("0018: fmul %12, %11, %82", "0018: fmul %12, %11, %11"));
+    assert_eq!(sandbox.run(0, &["compile", "clean.log", "-O1"]).1, "");
+    let (_, warnings) = sandbox.run(0, &["compile", "edited.log", "-O1"]);
+    assert_has(&warnings, &["warning: Mesa's own binary", "damaged or edited"]);
+}
+
+#[test]
 fn one_binary_needs_one_shader() {
     let sandbox = sum_and_binary("fadd");
     sandbox.write("app.log", two_shaders());
