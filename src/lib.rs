@@ -38,6 +38,9 @@ mod read;
 
 mod sim;
 
+#[cfg(target_os = "linux")]
+mod gpu;
+
 mod mir;
 
 mod egraph;

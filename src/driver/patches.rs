@@ -22,11 +22,15 @@ pub const SOURCES: &[File] = &[
     carried!("rogueopt.h"),
     carried!("rogueopt_internal.h"),
     carried!("rogueopt_request.c"),
+    carried!("rogueopt_shim.c"),
+    carried!("rogueopt_shim.h"),
     carried!("rogueopt_socket.c"),
+    carried!("rogueopt_virtual.c"),
+    carried!("rogueopt_virtual.h"),
 ];
 
 /// Applied in order, with no fuzz. They only change files that Mesa has.
-pub const PATCHES: &[File] = &[carried!("hook.patch")];
+pub const PATCHES: &[File] = &[carried!("hook.patch"), carried!("virtual.patch")];
 
 /// Applied only where SPIRV-Tools is older than Mesa asks for.
 pub const OLD_SPIRV_TOOLS: &File = &carried!("old-spirv-tools.patch");

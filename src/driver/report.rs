@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::answer::{Answer, Cause, mesa_figures};
 use crate::choice::Choice;
+use crate::gpu::Tally;
 use crate::isa::Census;
 use crate::read::Request;
 use crate::report::{Figures, JSON_VERSION, Settings, inert};
@@ -88,11 +89,12 @@ pub struct Report {
     version: u32,
     settings: Settings,
     pub shaders: Vec<Record>,
+    pub virtual_gpu: Option<Tally>,
 }
 
 impl Report {
-    pub fn new(settings: Settings, shaders: Vec<Record>) -> Self {
-        Self { version: JSON_VERSION, settings, shaders }
+    pub fn new(settings: Settings, shaders: Vec<Record>, virtual_gpu: Option<Tally>) -> Self {
+        Self { version: JSON_VERSION, settings, shaders, virtual_gpu }
     }
 }
 

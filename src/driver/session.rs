@@ -17,6 +17,7 @@ use super::wire::{self, Sockets};
 use super::workers::Workers;
 use super::{Cache, Compiler, Selection, digest_of};
 use crate::error::{Error, Result};
+use crate::gpu::{Gpu, Label};
 use crate::read::Request;
 
 /// How much longer than the compiler's limit the hook waits. It gives up by itself only if this process is stuck.
@@ -28,6 +29,8 @@ pub struct Session<'a> {
     pub selection: &'a Selection,
     /// Gets the name and the text of each distinct request.
     pub capture: &'a (dyn Fn(&str, &str) + Sync),
+    /// Gets the shim's jobs.
+    pub gpu: Option<&'a Gpu>,
 }
 
 struct Server<'a> {
@@ -107,7 +110,12 @@ impl Server<'_> {
         if key != self.key.as_bytes() {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
-        let mut text = wire::read_request(stream)?;
+        let size = wire::read_size(stream)?;
+        if let (wire::SHIM_MARK, Some(gpu)) = (size, self.session.gpu) {
+            stream.set_read_timeout(None)?;
+            return gpu.serve(stream);
+        }
+        let mut text = wire::read_text(size, stream)?;
         // PCO prints in colour if the application's output is a terminal.
         if text.contains('\x1b') {
             text = anstream::adapter::strip_str(&text).to_string();
@@ -142,6 +150,13 @@ impl Server<'_> {
             }
             answer
         });
+        if let (Some(gpu), Ok(request)) = (session.gpu, &request) {
+            let (ours, theirs) =
+                (answer.accepted().map(|code| &code.binary), request.mesa.as_ref().map(|mesa| &mesa.binary));
+            for code in ours.into_iter().chain(theirs) {
+                gpu.label(code, Label { name: name.clone(), spill_info: request.context.spill_info });
+            }
+        }
         let record = Record::new(name, request.ok().as_ref(), &answer, is_cached, start.elapsed());
         (answer, record)
     }

@@ -10,10 +10,21 @@ use crate::read::MAX_BYTES;
 
 const REPLY_VERSION: u32 = 1;
 
-pub fn read_request(mut from: impl Read) -> io::Result<String> {
+/// Where the hook sends a request's size, the shim sends this, and then talks to the virtual GPU.
+pub const SHIM_MARK: u32 = u32::MAX;
+
+pub fn read_size(mut from: impl Read) -> io::Result<u32> {
     let mut size = [0; 4];
     from.read_exact(&mut size)?;
-    let size = u32::from_ne_bytes(size) as usize;
+    Ok(u32::from_ne_bytes(size))
+}
+
+pub fn read_request(mut from: impl Read) -> io::Result<String> {
+    read_text(read_size(&mut from)?, from)
+}
+
+pub fn read_text(size: u32, mut from: impl Read) -> io::Result<String> {
+    let size = size as usize;
     if size > MAX_BYTES {
         return Err(io::ErrorKind::FileTooLarge.into());
     }

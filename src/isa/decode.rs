@@ -7,10 +7,19 @@ use crate::choice::Choice;
 use crate::error::{Error, Result};
 
 /// About 400,000 groups.
-pub(super) const MAX_BINARY_MEBIBYTES: usize = 4;
+pub const MAX_BINARY_MEBIBYTES: usize = 4;
 
 /// Decodes a whole binary. Encoding the result gives the same bytes.
 pub fn decode(binary: &[u8]) -> Result<Vec<Group>> {
+    decode_until(binary, |_| false).map(|(groups, _)| groups)
+}
+
+/// Decodes up to the first end flag, as far as a GPU would go, and says how many bytes that takes.
+pub fn decode_to_end(memory: &[u8]) -> Result<(Vec<Group>, usize)> {
+    decode_until(memory, |group| group.end)
+}
+
+fn decode_until(binary: &[u8], is_last: impl Fn(&Group) -> bool) -> Result<(Vec<Group>, usize)> {
     if binary.is_empty() {
         return Err(Error::new("the binary is empty"));
     }
@@ -19,7 +28,7 @@ pub fn decode(binary: &[u8]) -> Result<Vec<Group>> {
     }
     let mut groups = Vec::new();
     let mut offset = 0;
-    while let Some(&first) = binary.get(offset) {
+    while let Some(&first) = binary.get(offset).filter(|_| !groups.last().is_some_and(&is_last)) {
         let size = if first & 15 == 0 { MAX_SIZE } else { 2 * usize::from(first & 15) };
         let place = format!("group {} at byte {offset}", groups.len());
         let Some(bytes) = binary.get(offset..offset + size) else {
@@ -31,7 +40,7 @@ pub fn decode(binary: &[u8]) -> Result<Vec<Group>> {
         );
         offset += size;
     }
-    Ok(groups)
+    Ok((groups, offset))
 }
 
 /// A block's registers, the slot for `is0`, and the form if it is not the shortest.

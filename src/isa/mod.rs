@@ -24,7 +24,7 @@ pub use census::{Census, offsets};
 pub use classify::forms_by_group;
 pub use constants::{constant_register, constant_value, constants};
 pub use core::Core;
-pub use decode::decode;
+pub use decode::{MAX_BINARY_MEBIBYTES, decode, decode_to_end};
 pub use encode::{align_end, encode, is_end_aligned};
 pub use field::*;
 pub use forms::{Form, FormSet, Forms};

@@ -27,7 +27,10 @@ impl Bank {
 
 /// Numbers of special registers.
 pub mod special {
+    /// The same for a whole workgroup, which finds its memory by it when that lies outside the coefficient bank.
+    pub const CLUSTER: u16 = 45;
     pub const OUTPUT_PART: u16 = 46;
+    pub const SLOT: u16 = 48;
     pub const INSTANCE: u16 = 51;
     /// The number that selects a lane's own block of scratch or spill memory.
     pub const LOCAL_INSTANCE: u16 = 112;

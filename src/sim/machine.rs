@@ -31,6 +31,8 @@ pub struct Machine<'a> {
     wires: Vec<Word>,
     /// By group, whether it ran in some lane.
     pub reached: Vec<bool>,
+    /// For each group that was issued, the lanes that took part.
+    pub lane_groups: u64,
 }
 
 impl<E: Environment> Task<E> for Machine<'_> {
@@ -43,6 +45,7 @@ impl<E: Environment> Task<E> for Machine<'_> {
             let lanes = world.begin_group(at as u32).and_then(|()| self.group(slot, world));
             let lanes = lanes.map_err(|fault| fault.in_group(at as u32))?;
             self.reached[at] |= lanes != 0;
+            self.lane_groups += u64::from(lanes.count_ones());
             match slot.action {
                 Some(instr) if instr.op == Opcode::Mutex && lanes != 0 => return Ok(Pause::Mutex(instr)),
                 _ if self.next <= at && !meter.allows_iteration(world) => return Ok(Pause::Exhausted),
@@ -70,6 +73,7 @@ impl<'a> Machine<'a> {
             next: 0,
             wires: Vec::new(),
             reached: vec![false; binary.slots.len()],
+            lane_groups: 0,
         }
     }
 

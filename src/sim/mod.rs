@@ -34,6 +34,7 @@ mod units;
 mod usage;
 mod verdict;
 mod word;
+mod workgroup;
 mod world;
 
 #[cfg(test)]
@@ -42,7 +43,16 @@ pub use verdict::Verdict;
 
 pub use binary::unknown_op;
 
-use self::fault::{Fault, Faulty};
+// What another environment needs, to run a binary with no IR.
+pub use self::binary::Binary;
+pub use self::circuit::Circuit;
+pub use self::environment::{Environment, Graphics, Texels};
+pub use self::fault::{Fault, Faulty};
+pub use self::lanes::{Lanes, TASK_SIZE};
+pub use self::word::Word;
+pub use self::workgroup::run_workgroup;
+pub use self::world::{Burst, Cause, Fixed};
+
 use crate::error::{Error, Result};
 use crate::ir::{Effect, Kind, Shader};
 use crate::isa::{self, Bank, Core, Reg};
@@ -81,7 +91,7 @@ impl Default for Options {
 pub fn verify(shader: &Shader, binary: &[u8], options: &Options) -> Result<Verdict> {
     shader.check_registers(options.core)?;
     let groups = isa::decode(binary)?;
-    let binary = binary::Binary::new(shader, &groups, options).map_err(|fault| fault.report(&groups))?;
+    let binary = Binary::new(shader, &groups, options).map_err(|fault| fault.report(&groups))?;
     let program = program::Program::new(shader);
     options.spill.map_or(Ok(()), |spill| check_spill_info(shader, spill.info))?;
     search::search(&program, &usage::infer(&program), &binary, options).map_err(|fault| fault.report(&groups))

@@ -15,8 +15,6 @@ use crate::ir::{Memory, Stage, Value};
 use crate::isa::{AtomicOp, Bank, Field, Instr, Opcode, Reg, special};
 use crate::numerics::Model;
 
-/// The same for a whole workgroup, which finds its memory by it when that lies outside the coefficient bank.
-const CLUSTER_NUMBER: u32 = 45;
 const SAMPLE_NUMBER: u32 = 53;
 /// Close below a multiple of 2^32, so that an address which loses its carry goes astray.
 const SPILL_BASE: u64 = 0x77_ffff_ffc0;
@@ -30,7 +28,7 @@ pub type Fixed = (Bank, u32);
 type Writer = (usize, u32);
 
 /// Why a binary's word is suspect. All but a stray have undetermined bits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Cause {
     Unwritten(Reg),
     UnwrittenP0,
@@ -160,8 +158,11 @@ impl<'a> World<'a> {
     }
 
     pub fn register_question(reg: Fixed, lane: usize) -> Mixer {
-        let owner =
-            if reg == (Bank::Special, CLUSTER_NUMBER) { 0 } else { Self::register_owner(reg.0, lane) };
+        let owner = if reg == (Bank::Special, special::CLUSTER.into()) {
+            0
+        } else {
+            Self::register_owner(reg.0, lane)
+        };
         Mixer::of((u64::from(reg.1) << 32) + ((reg.0 as u64) << 24) + owner as u64)
     }
 

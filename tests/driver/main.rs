@@ -6,6 +6,7 @@
 mod cache;
 mod capture;
 mod fallbacks;
+mod gpu;
 mod habits;
 mod process;
 mod sanitizer;

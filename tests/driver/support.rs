@@ -67,11 +67,16 @@ impl Desk {
         Self(TempDir::new().unwrap())
     }
 
-    /// With the application as `./app`, and a shader for it in `a.spv`.
-    pub fn new() -> Self {
+    pub fn with_driver() -> Self {
         let desk = Self::bare();
         fs::create_dir(desk.path("home")).unwrap();
         symlink(&*DRIVER, desk.path("home/driver")).unwrap();
+        desk
+    }
+
+    /// With the application as `./app`, and a shader for it in `a.spv`.
+    pub fn new() -> Self {
+        let desk = Self::with_driver();
         symlink(&*APP, desk.path("app")).unwrap();
         desk.scaling_shader("a", 0.1);
         desk

@@ -14,6 +14,7 @@ use super::tuning::Optimization;
 use super::{Diagnostic, Outcome, files, output};
 use crate::driver::{Cache, Compiler, Device, Ending, Home, Report, Selection, Session, Signals};
 use crate::error::{Error, Result};
+use crate::gpu::{Gpu, Tally};
 use crate::isa::Core;
 
 const EXAMPLES: &str = "\
@@ -34,7 +35,7 @@ pub struct Args {
     /// The application and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
-    /// Use Mesa's stand-in for a GPU, which draws nothing
+    /// Use a virtual GPU, which runs compute shaders and draws nothing
     #[arg(long = "virtual")]
     is_virtual: bool,
     /// The GPU that --virtual plays. Its BVNC or its chip, such as am62, will do too [default: bxs-4-64]
@@ -123,6 +124,7 @@ impl Args {
             Diagnostic::from(error).print_error();
         }
         output::note(&report.to_string());
+        report.virtual_gpu.iter().flat_map(Tally::summary).for_each(|line| output::note(&line));
         Ok(ending.imitate())
     }
 
@@ -196,13 +198,17 @@ impl Launcher<'_> {
                 first_failure.set(error).ok();
             }
         };
-        let session =
-            Session { compiler: &self.compiler, cache: self.cache.as_ref(), selection, capture: &capture };
+        let gpu = self.args.is_virtual.then(|| Gpu::new(self.args.core.unwrap_or_default())).transpose()?;
+        let (compiler, cache) = (&self.compiler, self.cache.as_ref());
+        let session = Session { compiler, cache, selection, capture: &capture, gpu: gpu.as_ref() };
         let (ending, shaders) =
             session.serve(|hook| signals.supervise(command.envs(hook.iter().cloned())))?;
         if let Some(error) = first_failure.into_inner() {
             Diagnostic::from(error).print_error();
         }
-        Ok((ending, Report::new(self.args.optimization.settings(), shaders)))
+        Ok((
+            ending,
+            Report::new(self.args.optimization.settings(), shaders, gpu.map(|gpu| gpu.tally().clone())),
+        ))
     }
 }
