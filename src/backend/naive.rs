@@ -3,7 +3,7 @@
 use egg::Id;
 
 use super::waits::wait_for;
-use crate::egraph::{Class, Node, Rule, Term, Terms};
+use crate::egraph::{Class, Facts, Node, Rule, Term, Terms};
 use crate::ir::{Kind, Shader};
 use crate::mir::{self, Program};
 use crate::numerics::{Op, Role};
@@ -11,7 +11,7 @@ use crate::numerics::{Op, Role};
 /// One term for each value, in the form that extraction reads.
 pub fn lower_naively(shader: &Shader, rules: &[Rule]) -> Terms {
     let rules = rules.iter().filter(|rule| rule.required && rule.guards.is_empty()).collect();
-    let mut lowering = Lowering { terms: Terms { line_by_line: true, ..Terms::default() }, rules, line: 0 };
+    let mut lowering = Lowering { terms: Terms::default(), rules, line: 0 };
     shader.body.for_each_definition(&mut |value, inst| {
         lowering.line = inst.map_or(0, |inst| inst.line);
         let class = match inst.map(|inst| (inst.kind, &inst.args)) {
@@ -67,7 +67,8 @@ fn lowers(rule: &Rule, op: Op) -> bool {
 
 impl Lowering<'_> {
     fn add(&mut self, node: Node) -> Id {
-        self.terms.classes.push(Class { nodes: vec![node], available: 0, line: self.line });
+        let facts = if let Node::Const(bits) = node { Facts::constant(bits) } else { Facts::default() };
+        self.terms.classes.push(Class { nodes: vec![node], facts, available: 0, line: self.line });
         Id::from(self.terms.classes.len() - 1)
     }
 

@@ -2,15 +2,12 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use indicatif::ProgressBar;
-use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
 use super::{Diagnostic, Outcome, choice_parser, output};
-use crate::egraph::check::{self, Proof, Solver};
-use crate::egraph::{Rule, RuleSet};
-use crate::error::Result;
+use crate::egraph::RuleSet;
+use crate::egraph::check::{self, Checker, Proof, Solver};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,9 +15,10 @@ Examples:
   rogueopt check-rules my-rules/          Test the .rules files in a folder
   rogueopt check-rules my-rules/ --prove  Prove them for all inputs too";
 
-/// Test rewrite rules on random inputs, or prove them
+/// Test rules on random inputs, or prove them
 ///
 /// A rule must give the same bits on both sides wherever its guards hold, in both rounding modes.
+/// Machine code means what the simulator does with its bytes, and is checked in each of its forms.
 /// The exit status is 1 if a rule is wrong or its guards are never met. One that the solver cannot
 /// decide is listed as unknown, and is no failure.
 #[derive(clap::Args)]
@@ -43,16 +41,17 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let set = match &self.rules {
-            Some(path) => Arc::new(RuleSet::load(path)?),
-            None => RuleSet::shipped(),
+            Some(path) => RuleSet::load(path)?,
+            None => RuleSet::shipped_and_laws(),
         };
-        let progress = ProgressBar::new(set.rules.len() as u64);
-        let verdicts = set.rules.par_iter().map(|rule| self.judge(rule)).inspect(|_| progress.inc(1));
-        let verdicts = verdicts.collect::<Result<Vec<_>>>();
+        let total = set.names().len();
+        let progress = ProgressBar::new(total as u64);
+        let solver = self.prove.then_some(self.solver);
+        let verdicts = Checker { seed: self.seed, solver, progress: &|| progress.inc(1) }.judge_all(&set);
         progress.finish_and_clear();
 
         let (mut proved, mut refuted, mut unknown) = (0, 0, 0);
-        for (rule, verdict) in set.rules.iter().zip(verdicts?) {
+        for (name, verdict) in verdicts? {
             let (word, count) = match verdict {
                 Proof::Proved => ("proved", &mut proved),
                 Proof::Unknown => ("unknown", &mut unknown),
@@ -63,25 +62,15 @@ impl Args {
             };
             *count += 1;
             if self.prove {
-                output::print(&format!("{word:8} {}\n", rule.name))?;
+                output::print(&format!("{word:8} {}\n", name.text))?;
             }
         }
-        let total = set.rules.len();
         let rules = if total == 1 { "rule" } else { "rules" };
         output::print(&if self.prove {
             format!("{total} {rules}: {proved} proved, {refuted} refuted, {unknown} unknown\n")
         } else {
-            format!("{total} {rules}: {unknown} passed, {refuted} failed\n")
+            format!("{total} {rules}: {} passed, {refuted} failed\n", total - refuted)
         })?;
         Ok(if refuted == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-    }
-
-    /// Tests alone can only refute a rule or leave it unknown.
-    fn judge(&self, rule: &Rule) -> Result<Proof> {
-        match check::test(rule, self.seed) {
-            Err(error) => Ok(Proof::Refuted(error)),
-            Ok(_) if self.prove => self.solver.prove(rule),
-            Ok(_) => Ok(Proof::Unknown),
-        }
     }
 }

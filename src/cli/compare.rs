@@ -183,7 +183,7 @@ fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
     Ok(found.into_iter().map(source).collect())
 }
 
-fn files(path: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }

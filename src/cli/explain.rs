@@ -8,16 +8,18 @@ use clap::builder::styling::Style;
 use super::input::Input;
 use super::tuning::Tuning;
 use super::verify::warn_of_reach;
-use super::{Outcome, output, paint};
+use super::{Diagnostic, Outcome, batch, compare, output, paint};
 use crate::compile::{self, Compiled, Insight, Options};
 use crate::error::Error;
+use crate::report::rules::{self, Counts};
 use crate::report::{self, explain};
 
 const EXAMPLES: &str = "\
 Examples:
   rogueopt explain shader.log
   rogueopt explain shader.log -O3                              Also say which regions are optimal
-  rogueopt explain shader.log --dot 412 | dot -Tsvg > value.svg";
+  rogueopt explain shader.log --dot 412 | dot -Tsvg > value.svg
+  rogueopt explain shaders/ --counts --rules my-rules/         Count what each rule does in a folder";
 
 const HEADING: Style = Style::new().bold();
 
@@ -30,12 +32,18 @@ pub struct Args {
     /// Draw the e-graph around the value on this input line, for Graphviz
     #[arg(long, value_name = "LINE")]
     dot: Option<u32>,
+    /// Only count how often each rule matched and was chosen. The input may then be a folder
+    #[arg(long, conflicts_with = "dot")]
+    counts: bool,
     #[command(flatten)]
     tuning: Tuning,
 }
 
 impl Args {
     pub fn run(self) -> Outcome {
+        if self.counts {
+            return self.count();
+        }
         let (options, input) = (self.tuning.options()?, Input::read(&self.input)?);
         let entries = self.tuning.reading.entries(&input)?;
         if self.dot.is_some() && entries.len() > 1 {
@@ -48,7 +56,7 @@ impl Args {
             let options = options.within(entry.context.as_ref());
             let explained = entry.shader.clone().and_then(|shader| compile::explain(&shader, &options));
             let text = explained.and_then(|(compiled, insight)| match self.dot {
-                Some(line) => report::dot(&insight, line),
+                Some(line) => report::dot(&insight, &options.rules, line),
                 None => {
                     warn_of_reach(&entry.name, compiled.verdict);
                     Ok(sections(&report::inert(&entry.name), &compiled, &insight, &options, &input.text()))
@@ -64,6 +72,29 @@ impl Args {
         }
         Ok(status)
     }
+
+    fn count(&self) -> Outcome {
+        let (options, files) = (self.tuning.options()?, compare::files(&self.input)?);
+        let of_file = |path: &PathBuf| {
+            let (input, mut counts) = (Input::read(path)?, Counts::default());
+            let entries = self.tuning.reading.entries(&input)?;
+            for entry in &entries {
+                let options = options.within(entry.context.as_ref());
+                let explained = entry.shader.clone().and_then(|shader| compile::explain(&shader, &options));
+                let (_, insight) =
+                    explained.map_err(|error| input.locate(error).about(entry, entries.len()))?;
+                counts = counts.plus(Counts::of(&insight, &options.rules));
+            }
+            Ok(counts)
+        };
+        let (mut total, mut is_whole) = (Counts::default(), true);
+        for counts in batch::each(&files, of_file) {
+            is_whole &= counts.is_ok();
+            total = total.plus(counts.inspect_err(Diagnostic::print_error).unwrap_or_default());
+        }
+        output::print(&total.table(&options.rules, true))?;
+        Ok(super::status(is_whole))
+    }
 }
 
 fn sections(name: &str, compiled: &Compiled, insight: &Insight, options: &Options, source: &str) -> String {
@@ -72,7 +103,14 @@ fn sections(name: &str, compiled: &Compiled, insight: &Insight, options: &Option
             &*format!("Code of {name}"),
             paint::listing(&compiled.groups, |at| Some(explain::group_note(compiled, at))),
         ),
-        ("Rules, by input line; @N is a value of line N", explain::derivations(insight, options, source)),
+        (
+            "Rules, by input line; @N is a value of line N",
+            rules::derivations(insight, &options.rules, source),
+        ),
+        (
+            "Values that each rule matched, and for which it was chosen",
+            Counts::of(insight, &options.rules).table(&options.rules, false),
+        ),
         ("Limits", explain::limits(compiled, insight)),
         ("Registers", explain::registers(compiled, insight)),
         ("Exact search", explain::regions(compiled)),

@@ -1,5 +1,6 @@
 //! `rogueopt fuzz`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressFinish};
@@ -9,6 +10,7 @@ use super::reading::core_parser;
 use super::{Diagnostic, Outcome, output};
 use crate::choice::Choice;
 use crate::compile::{Level, Options};
+use crate::egraph::RuleSet;
 use crate::error::{Error, Result};
 use crate::fuzz::{self, Failure, Tally};
 use crate::isa::Core;
@@ -42,6 +44,12 @@ pub struct Args {
     /// Only these cores [default: all]
     #[arg(long = "core", value_name = "CORE", value_delimiter = ',', ignore_case = true, value_parser = core_parser())]
     cores: Vec<Core>,
+    /// Add the rules in this folder, and put their left sides into the programs often
+    #[arg(long, value_name = "DIR")]
+    rules: Option<PathBuf>,
+    /// Turn off these rules, or these files of rules
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    without: Vec<String>,
     /// Compile each program once, taking the levels and cores in turn
     #[arg(long)]
     once: bool,
@@ -55,12 +63,14 @@ impl Args {
         let cores = if self.cores.is_empty() { Core::ALL } else { &self.cores };
         let is_picked = |level: &Level| self.levels.is_empty() || self.levels.contains(&(*level as u8));
         let levels: Vec<_> = Level::ALL.iter().copied().filter(is_picked).collect();
+        let (rules, warnings) = RuleSet::configured(self.rules.as_deref(), &self.without)?;
+        warnings.into_iter().for_each(|warning| Diagnostic::from(warning).print_warning());
         let trial = |seed: u64| {
             let (core, level) = (seed as usize % cores.len(), seed as usize / cores.len() % levels.len());
             if self.once {
-                fuzz::trial(seed, &[cores[core]], &[levels[level]])
+                fuzz::trial(seed, &[cores[core]], &[levels[level]], &rules)
             } else {
-                fuzz::trial(seed, cores, &levels)
+                fuzz::trial(seed, cores, &levels, &rules)
             }
         };
         // A panic is reported as a failure, once, and not at each step of shrinking.
@@ -78,7 +88,7 @@ impl Args {
                     Ok(more) => tally += more,
                     Err(failure) => {
                         failed += 1;
-                        progress.suspend(|| report(&failure))?;
+                        progress.suspend(|| report(&failure, &self.rule_flags()))?;
                         if !self.keep_going {
                             return Ok(ExitCode::FAILURE);
                         }
@@ -100,12 +110,19 @@ impl Args {
         }
         Ok(super::status(failed == 0))
     }
+
+    /// The flags that give another command the same rules, as a shell reads them.
+    fn rule_flags(&self) -> String {
+        let flag = |name: &str, value: &str| format!(" --{name} '{}'", value.replace('\'', r"'\''"));
+        let added = self.rules.iter().map(|path| flag("rules", &path.display().to_string()));
+        added.chain(self.without.iter().map(|name| flag("without", name))).collect()
+    }
 }
 
-fn report(Failure { seed, shader, options, error }: &Failure) -> Result<()> {
+fn report(Failure { seed, shader, options, error }: &Failure, rule_flags: &str) -> Result<()> {
     output::print(&shader.to_string())?;
     let Options { level, core, objective, forms, max_temps, spill_info, .. } = options;
-    let target = format!("-O{} --core {core}", *level as u8);
+    let target = format!("-O{} --core {core}{rule_flags}", *level as u8);
     let temps = max_temps.map(|temps| format!(" --max-temps {temps}")).unwrap_or_default();
     let spill = spill_info.map(|number| format!(" --spill-info sh{number}")).unwrap_or_default();
     let help = format!(

@@ -51,7 +51,10 @@ pub struct Optimization {
     /// Add the rules in this folder, after testing them, and proving them if cvc5 or z3 is installed
     #[arg(long, value_name = "DIR")]
     pub rules: Option<PathBuf>,
-    /// Use only the rules without which some op has no lowering
+    /// Turn off these rules, or these files of rules, such as `fold-abs,bytes.rules`
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    without: Vec<String>,
+    /// Of the rewrites, use only those without which some op has no lowering
     #[arg(long, conflicts_with = "rules")]
     required_rules_only: bool,
     /// Do not put independent ops in one group
@@ -88,10 +91,7 @@ impl Tuning {
 impl Optimization {
     pub fn options(&self) -> Result<compile::Options> {
         self.rules.iter().for_each(|path| super::files::record_inputs(path, "rules"));
-        let (rules, warnings) = match &self.rules {
-            Some(path) => RuleSet::shipped_with(path)?,
-            None => (RuleSet::shipped(), Vec::new()),
-        };
+        let (rules, warnings) = RuleSet::configured(self.rules.as_deref(), &self.without)?;
         warnings.into_iter().for_each(|warning| Diagnostic::from(warning).print_warning());
         Ok(compile::Options {
             level: Level::ALL[usize::from(self.level)],
@@ -116,6 +116,7 @@ impl Optimization {
             ("forms", Some(self.forms.to_string())),
             ("max-temps", self.max_temps.map(|temps| temps.to_string())),
             ("rules", self.rules.as_ref().map(|path| path.display().to_string())),
+            ("without", (!self.without.is_empty()).then(|| self.without.join(","))),
             ("required-rules-only", flag(self.required_rules_only)),
             ("no-co-issue", flag(self.no_co_issue)),
         ];

@@ -40,6 +40,20 @@ impl Insight {
         Some(&selection.exploration.candidates.tiles[class][selection.choices[class]?])
     }
 
+    /// All that extraction chose: each tile with its class, and whether it is to set p0.
+    pub fn tiles(&self) -> impl Iterator<Item = (Id, bool, &Tile)> {
+        let (selection, candidates) = (&self.0.selection, &self.0.selection.exploration.candidates);
+        selection.choices.iter().enumerate().filter_map(|(node, choice)| {
+            let tested = candidates.tested_class(node);
+            Some((tested.unwrap_or(Id::from(node)), tested.is_some(), &candidates.tiles[node][(*choice)?]))
+        })
+    }
+
+    /// By selection rule, for how many values and conditions it had a part in some tile.
+    pub fn selection_matches(&self) -> &[u32] {
+        &self.0.selection.exploration.candidates.matched
+    }
+
     pub fn peak(&self) -> Option<Peak> {
         let program = &self.0.programs[1];
         let ranges = Ranges::new(program);

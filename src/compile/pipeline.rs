@@ -8,7 +8,7 @@ use super::{Level, Options};
 use crate::backend::{
     self, Assignment, Bound, Code, Exact, Layout, Packing, Ranges, Region, Repeats, Tactic, prepare,
 };
-use crate::egraph::{self, Budget, Candidates, Extraction, Price, RuleSet, Target, Terms};
+use crate::egraph::{self, Budget, Candidates, Extraction, Grammar, Price, Reach, Selector, Target, Terms};
 use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::isa::Form;
@@ -92,11 +92,12 @@ pub fn explore(mut shader: Shader, options: &Options) -> Result<Exploration> {
     }
     let (rules, rounding) = (&options.rules.rules, options.core.rounding());
     let budget = if options.optional_rules { SATURATION } else { Budget { rounds: 0, growth: 0 } };
-    let terms = match options.level {
-        Level::O0 => backend::lower_naively(&shader, &RuleSet::shipped().rules),
-        _ => egraph::saturate(&shader, rules, rounding, budget)?,
+    let (terms, reach) = match options.level {
+        Level::O0 => (backend::lower_naively(&shader, rules), Reach::PlainForms),
+        _ => (egraph::saturate(&shader, rules, rounding, budget)?, Reach::Folds),
     };
-    let candidates = Candidates::new(&shader, &terms, &Target::new(options.forms, rounding));
+    let (grammar, target) = (&Grammar::new(&options.rules.selection)?, &Target::new(options.forms, rounding));
+    let candidates = Candidates::new(&shader, Selector { terms: &terms, grammar, target, reach });
     Ok(Exploration { shader, terms, candidates })
 }
 

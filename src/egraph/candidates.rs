@@ -4,9 +4,8 @@ use egg::Id;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::cost::Target;
 use super::terms::Terms;
-use super::tiles::{Tile, Truth, truth_tiles, value_tiles};
+use super::tiles::{Found, Selector, Tests, Tile, Truth};
 use crate::ir::{Region, Shader, Statement};
 
 /// An arm of at most this many statements is likely to run under a predicate, if it leaves p0 alone.
@@ -17,6 +16,8 @@ pub struct Candidates {
     pub tiles: Vec<Vec<Tile>>,
     /// The nodes that the skeleton reads.
     pub roots: Vec<usize>,
+    /// By selection rule, for how many nodes it had a part in some tile.
+    pub matched: Vec<u32>,
     pub(super) truths: IndexSet<Truth, FxBuildHasher>,
     /// The nodes that have a tile that needs each.
     pub(super) users: Vec<Vec<usize>>,
@@ -25,7 +26,8 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    pub fn new(shader: &Shader, terms: &Terms, target: &Target) -> Self {
+    pub fn new(shader: &Shader, selector: Selector) -> Self {
+        let (terms, mut matched) = (selector.terms, vec![0; selector.grammar.rules.len()]);
         let (classes, mut truths, mut roots) = (terms.classes.len(), IndexSet::default(), Vec::new());
         shader.body.for_each_skeleton_use(&mut |value| {
             let class = terms.of(value);
@@ -36,16 +38,17 @@ impl Candidates {
 
         let spares_p0 = in_short_arms(shader, terms);
         let (mut tiles, mut users, mut seen) = (Vec::new(), Vec::<Vec<usize>>::new(), Vec::new());
-        let mut pending = roots.clone();
+        let (mut pending, mut tests) = (roots.clone(), Tests::default());
         while let Some(node) = pending.pop() {
             seen.resize(classes + truths.len(), false);
             if std::mem::replace(&mut seen[node], true) {
                 continue;
             }
-            let mut found = match node.checked_sub(classes) {
-                Some(truth) => truth_tiles(terms, target, truths[truth]),
-                None => value_tiles(terms, target, Id::from(node), !terms.line_by_line && !spares_p0[node]),
+            let Found { tiles: mut found, matched: rules } = match node.checked_sub(classes) {
+                Some(truth) => selector.truth_tiles(truths[truth], &mut tests),
+                None => selector.value_tiles(Id::from(node), !spares_p0[node]),
             };
+            rules.into_iter().for_each(|rule| matched[usize::from(rule)] += 1);
             for tile in &mut found {
                 tile.needs.extend(tile.base.map(|base| Id::from(classes + truths.insert_full(base).0)));
             }
@@ -62,7 +65,12 @@ impl Candidates {
         tiles.resize(classes + truths.len(), Vec::new());
         users.resize(tiles.len(), Vec::new());
         let ranks = ranks(&users);
-        Self { tiles, roots, truths, users, ranks }
+        Self { tiles, roots, matched, truths, users, ranks }
+    }
+
+    /// The class whose truth a node puts in p0, unless the node is a class itself.
+    pub fn tested_class(&self, node: usize) -> Option<Id> {
+        Some(self.truths[node.checked_sub(self.tiles.len() - self.truths.len())?].class)
     }
 
     pub(super) fn node_of(&self, truth: Truth) -> Option<usize> {

@@ -3,7 +3,7 @@
 use egg::{Id, Language};
 use indexmap::IndexSet;
 
-use super::{Node, Rule, Term, Terms, Tile};
+use super::{Node, RuleSet, Term, Terms, Tile};
 use crate::numerics::{Op, Role};
 
 /// No tile covers a deeper term.
@@ -14,8 +14,11 @@ pub struct Cover<'a>(pub Vec<(Id, &'a Node)>);
 
 impl Terms {
     /// The shallowest term of machine ops and modifiers that leads from the class to the tile's inputs.
-    pub fn cover(&self, class: Id, tile: &Tile) -> Option<Cover<'_>> {
-        (1..=DEPTH).find_map(|depth| self.cover_within(class, tile, tile.root, depth)).map(Cover)
+    pub fn cover(&self, class: Id, tile: &Tile, rules: &RuleSet) -> Option<Cover<'_>> {
+        let root = tile.rules.iter().find_map(|&rule| rules.selection.rules[usize::from(rule)].root());
+        // Of the tiles that cover an op, only a select under a predicate comes from no rule.
+        let root = root.or(tile.base.map(|_| Op::Select))?;
+        (1..=DEPTH).find_map(|depth| self.cover_within(class, tile, Some(root), depth)).map(Cover)
     }
 
     fn cover_within(
@@ -31,7 +34,7 @@ impl Terms {
                 || tile.inputs().contains(&class)
                 || matches!(self[class].nodes[..], [Node::Const(_) | Node::Input(_)])
         };
-        let is_usable = |op: Op| op.role() != Role::Pseudo && root.is_none_or(|root| root == op);
+        let is_usable = |op: Op| root.map_or(op.role() != Role::Pseudo, |root| root == op);
         self[class]
             .nodes
             .iter()
@@ -44,21 +47,27 @@ impl Terms {
             })
     }
 
-    /// The rules that made the nodes of a cover out of the input's, and that found their operands.
-    pub fn derivation<'a>(&self, cover: &Cover, rules: &'a [Rule]) -> Vec<&'a str> {
+    /// The numbers of the rewrites that made the nodes of a cover out of the input's, and that found their operands.
+    pub fn derivation(&self, cover: &Cover, rules: &RuleSet) -> Vec<usize> {
         let mut numbers: IndexSet<usize> = IndexSet::new();
         for &(class, node) in cover.0.iter().rev() {
-            let before = |&(class, rule): &(Id, usize)| match rules[rule].left {
+            let before = |&(class, rule): &(Id, usize)| match rules.rules[rule].left {
                 Term::Apply(op, _) => self.origins.get(&(class, op)).copied(),
                 _ => None,
             };
             let last = node.discriminant().and_then(|op| self.origins.get(&(class, op)).copied());
             let steps: Vec<_> = std::iter::successors(last, before).take(2 * DEPTH).collect();
+            // An operand's class may have many shortcuts. Those of the input's own values stand under their lines.
+            let shortcuts = self.shortcuts.iter().filter(|cut| {
+                last.is_some()
+                    && !cut.is_written
+                    && cut.line == self[class].line
+                    && node.children().contains(&cut.class)
+            });
             numbers
-                .extend(node.children().iter().chain([&class]).filter_map(|class| self.shortcuts.get(class)));
-            numbers.extend(steps.into_iter().rev().map(|(_, rule)| rule));
+                .extend(steps.into_iter().rev().map(|(_, rule)| rule).chain(shortcuts.map(|cut| cut.rule)));
         }
-        numbers.into_iter().map(|number| rules[number].name.as_str()).collect()
+        numbers.into_iter().collect()
     }
 
     /// A constant, a register, or the input line that computes the class.

@@ -56,6 +56,8 @@ pub struct Data {
     pub available: u32,
     /// The first input line that computes the value, or from which a rule made it.
     pub line: u32,
+    /// The input computes the value, and not only a rule.
+    pub is_written: bool,
 }
 
 /// The analysis. It also folds constants.
@@ -63,6 +65,8 @@ pub struct Knowledge {
     pub rounding: Rounding,
     /// The line of the nodes that are being added.
     pub line: u32,
+    /// They are the input's own.
+    pub is_lifting: bool,
     /// Two different constants were found equal, which only an unsound rule can cause.
     pub contradiction: bool,
 }
@@ -84,11 +88,12 @@ impl Analysis<Node> for Knowledge {
                 (facts, args.iter().map(|arg| data(arg).available).max().unwrap_or(0))
             }
         };
-        Data { facts, available, line: graph.analysis.line }
+        Data { facts, available, line: graph.analysis.line, is_written: graph.analysis.is_lifting }
     }
 
     fn remake(graph: &mut Graph, node: &Node, id: Id) -> Data {
-        Data { line: graph[id].data.line, ..Self::make(graph, node, id) }
+        let Data { line, is_written, .. } = graph[id].data;
+        Data { line, is_written, ..Self::make(graph, node, id) }
     }
 
     fn merge(&mut self, a: &mut Data, b: Data) -> DidMerge {
@@ -98,6 +103,7 @@ impl Analysis<Node> for Knowledge {
             facts: facts.unwrap_or(a.facts),
             available: a.available.min(b.available),
             line: a.line.min(b.line),
+            is_written: a.is_written || b.is_written,
         };
         // A new line alone tells the parents nothing.
         let changed = |old: &Data| (old.facts, old.available) != (merged.facts, merged.available);

@@ -1,4 +1,4 @@
-//! The e-graph: rules, their checks, saturation and extraction.
+//! The e-graph: rules, their checks, saturation, selection and extraction.
 
 mod candidates;
 pub mod check;
@@ -8,9 +8,11 @@ mod extract;
 mod facts;
 mod language;
 mod load;
+mod machine;
 mod rule;
 mod saturate;
 mod search;
+mod selection;
 mod syntax;
 mod terms;
 mod tiles;
@@ -23,5 +25,6 @@ pub use language::Node;
 pub use load::RuleSet;
 pub use rule::{Fact, Guard, Rule, Term};
 pub use saturate::{Budget, saturate};
+pub use selection::Grammar;
 pub use terms::{Class, Terms};
-pub use tiles::{Tile, Truth, class_of};
+pub use tiles::{Reach, Selector, Tile, Truth, class_of};

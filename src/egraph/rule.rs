@@ -1,7 +1,9 @@
 //! A rewrite rule, as the loader gives it to the checker and to saturation.
 
 use std::fmt;
+use std::sync::Arc;
 
+use super::selection::Name;
 use crate::choice::choice;
 use crate::error::{Error, Span};
 use crate::isa::constant_register;
@@ -43,6 +45,17 @@ impl Term {
     pub fn subterms(&self) -> Vec<&Self> {
         let operands = if let Self::Apply(_, operands) = self { &operands[..] } else { &[] };
         std::iter::once(self).chain(operands.iter().flat_map(Self::subterms)).collect()
+    }
+
+    /// The term with one of these in each variable's place.
+    pub fn substituted(&self, terms: &[Self]) -> Self {
+        match self {
+            Self::Variable(index) => terms[*index].clone(),
+            Self::Const(_) => self.clone(),
+            Self::Apply(op, operands) => {
+                Self::Apply(*op, operands.iter().map(|operand| operand.substituted(terms)).collect())
+            }
+        }
     }
 
     /// The term as a rule file has it, with the names of [`Rule::variables`].
@@ -117,6 +130,21 @@ impl Guard {
         term
     }
 
+    /// The same guard on another term.
+    pub fn map(&self, change: impl FnOnce(&Term) -> Term) -> Self {
+        match self {
+            Self::If(term) => Self::If(change(term)),
+            Self::Is(fact, term) => Self::Is(*fact, change(term)),
+        }
+    }
+
+    pub fn text(&self, variables: &[(String, Width)]) -> String {
+        match self {
+            Self::If(term) => format!("(if {})", term.text(variables)),
+            Self::Is(fact, term) => format!("(is {fact} {})", term.text(variables)),
+        }
+    }
+
     pub fn holds(&self, variables: &[u64], model: Model) -> bool {
         let word = self.term().eval(variables, model) as u32;
         match self {
@@ -129,7 +157,7 @@ impl Guard {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
     pub name: String,
-    pub file: String,
+    pub file: Arc<str>,
     /// Where its name stands.
     pub span: Span,
     /// Written as `lower`, not `rule`. No budget ever stops it.
@@ -141,6 +169,10 @@ pub struct Rule {
 }
 
 impl Rule {
+    pub fn name(&self) -> Name {
+        Name { text: self.name.clone(), file: Arc::clone(&self.file), span: self.span }
+    }
+
     /// An error that points at the rule's name.
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error::new(message).at(self.span).in_file(&self.file)
@@ -152,12 +184,7 @@ impl fmt::Display for Rule {
         let text = |term: &Term| term.text(&self.variables);
         let keyword = if self.required { "lower" } else { "rule" };
         write!(f, "({keyword} {} {} {}", self.name, text(&self.left), text(&self.right))?;
-        for guard in &self.guards {
-            match guard {
-                Guard::If(term) => write!(f, " (if {})", text(term))?,
-                Guard::Is(fact, term) => write!(f, " (is {fact} {})", text(term))?,
-            }
-        }
+        self.guards.iter().try_for_each(|guard| write!(f, " {}", guard.text(&self.variables)))?;
         f.write_str(")")
     }
 }

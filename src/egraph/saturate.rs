@@ -1,11 +1,11 @@
 //! Lifts a shader's pure values into one e-graph, and applies the rules until nothing is new.
 
 use egg::Id;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::language::{Graph, Knowledge, Node};
+use super::language::{Data, Graph, Knowledge, Node};
 use super::search::{Bindings, matches};
-use super::terms::Terms;
+use super::terms::{Shortcut, Terms};
 use super::{Rule, Term};
 use crate::error::{Error, Result};
 use crate::ir::{Kind, Shader, Value};
@@ -38,11 +38,13 @@ struct Saturation<'a> {
     node_limit: usize,
     /// As those of [`Terms`], oldest first.
     origins: Vec<((Id, Op), (Id, usize))>,
-    shortcuts: Vec<(Id, usize)>,
+    shortcuts: Vec<Shortcut>,
+    /// The matches that have been applied. Each round finds most of them again.
+    applied: FxHashSet<(Id, usize, Bindings)>,
 }
 
 pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Budget) -> Result<Terms> {
-    let mut graph = Graph::new(Knowledge { rounding, line: 0, contradiction: false });
+    let mut graph = Graph::new(Knowledge { rounding, line: 0, is_lifting: true, contradiction: false });
     let (values, conditions) = lift(shader, &mut graph);
     rebuild(&mut graph);
     let mut by_op: FxHashMap<Op, Vec<usize>> = FxHashMap::default();
@@ -52,14 +54,21 @@ pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Bud
         }
     }
     let node_limit = (graph.total_size() + 64) * (1 + budget.growth);
-    let mut saturation =
-        Saturation { graph, rules, by_op, node_limit, origins: Vec::new(), shortcuts: Vec::new() };
+    let mut saturation = Saturation {
+        graph,
+        rules,
+        by_op,
+        node_limit,
+        origins: Vec::new(),
+        shortcuts: Vec::new(),
+        applied: FxHashSet::default(),
+    };
     let mut progress = true;
     for round in 0..budget.rounds + LOWERING_ROUNDS {
         let optional = round < budget.rounds && saturation.graph.total_size() < node_limit;
         progress = progress && saturation.round(optional);
     }
-    let Saturation { graph, origins, shortcuts, .. } = saturation;
+    let Saturation { graph, origins, shortcuts, applied, .. } = saturation;
     if graph.analysis.contradiction {
         return Err(Error::new("the rules make two different values equal")
             .help("run `rogueopt check-rules --prove`"));
@@ -70,7 +79,9 @@ pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Bud
     terms.conditions = conditions.into_iter().map(|(value, id)| (value, renumber(id))).collect();
     let origin = |((made, op), (matched, rule))| ((renumber(made), op), (renumber(matched), rule));
     terms.origins = origins.into_iter().rev().map(origin).collect();
-    terms.shortcuts = shortcuts.into_iter().map(|(class, rule)| (renumber(class), rule)).collect();
+    terms.shortcuts =
+        shortcuts.into_iter().map(|cut| Shortcut { class: renumber(cut.class), ..cut }).collect();
+    terms.matches = applied.into_iter().map(|(class, rule, _)| (renumber(class), rule)).collect();
     Ok(terms)
 }
 
@@ -93,6 +104,7 @@ fn lift(shader: &Shader, graph: &mut Graph) -> (FxHashMap<Value, Id>, Vec<(Value
         };
         values.insert(value, graph.add(node));
     });
+    graph.analysis.is_lifting = false;
     // Only a condition's truth matters, and rules can say so of a comparison with zero.
     let zero = graph.add(Node::Const(0));
     let truth = |value: Value| {
@@ -106,7 +118,7 @@ fn lift(shader: &Shader, graph: &mut Graph) -> (FxHashMap<Value, Id>, Vec<(Value
 
 impl Saturation<'_> {
     /// The matches of the required rules, and of the optional ones as far as their steps go.
-    fn find(&self, optional: bool) -> Vec<(Id, usize, Bindings)> {
+    fn find(&self, optional: bool) -> Vec<(Id, Data, usize, Bindings)> {
         let mut found = Vec::new();
         let mut shared_steps = if optional { STEPS_FOR_ALL_RULES * self.node_limit } else { 0 };
         let mut own_steps = vec![STEPS_FOR_ONE_RULE * self.node_limit; self.rules.len()];
@@ -115,12 +127,13 @@ impl Saturation<'_> {
                 let Node::Apply(op, args) = node else { continue };
                 for &number in self.by_op.get(op).into_iter().flatten() {
                     let rule = &self.rules[number];
-                    let mut keep = |bindings: &Bindings| found.push((class.id, number, bindings.clone()));
+                    let mut keep =
+                        |bindings: &Bindings| found.push((class.id, class.data, number, bindings.clone()));
                     let allowed = shared_steps.min(own_steps[number]);
                     if rule.required {
-                        matches(&self.graph, rule, args, usize::MAX, &mut keep);
+                        matches(&self.graph, rule.pattern(), args, usize::MAX, &mut keep);
                     } else if allowed > 0 && class.len() < CLASS_LIMIT {
-                        let steps = matches(&self.graph, rule, args, allowed, &mut keep);
+                        let steps = matches(&self.graph, rule.pattern(), args, allowed, &mut keep);
                         shared_steps -= steps;
                         own_steps[number] -= steps;
                     }
@@ -140,17 +153,23 @@ impl Saturation<'_> {
             nodes.filter_map(|(id, node)| Some((id, self.graph.lookup(node.mirrored()?)?))).collect();
         let mut progress =
             twins.into_iter().fold(false, |progress, (a, b)| self.graph.union(a, b) | progress);
-        for (class, number, bindings) in found {
+        for (class, Data { line, is_written, .. }, number, bindings) in found {
             let is_full =
                 self.graph.total_size() >= self.node_limit || self.graph[class].len() >= CLASS_CEILING;
             if is_full && !self.rules[number].required {
                 continue;
             }
+            if !self.applied.insert((class, number, bindings.clone())) {
+                continue;
+            }
             self.graph.analysis.line = self.graph[class].data.line;
             let right = &self.rules[number].right;
+            let nodes = self.origins.len();
             let made = self.build(right, &bindings, (class, number));
             let is_new = self.graph.union(class, made);
-            self.shortcuts.extend((is_new && matches!(right, Term::Variable(_))).then_some((class, number)));
+            if is_new && (self.origins.len() == nodes || self.graph[made].data.facts.value().is_some()) {
+                self.shortcuts.push(Shortcut { class, rule: number, line, is_written });
+            }
             progress |= is_new;
         }
         rebuild(&mut self.graph);

@@ -8,10 +8,49 @@ use smallvec::{SmallVec, smallvec};
 use super::facts::Facts;
 use super::language::{Graph, Node};
 use super::{Guard, Rule, Term};
-use crate::numerics::Width;
+use crate::numerics::{Rounding, Width};
 
 /// The class of each of a rule's variables.
 pub type Bindings = SmallVec<[Id; 6]>;
+
+/// The e-graph, while it grows or once it is frozen.
+pub trait Classes {
+    fn nodes(&self, class: Id) -> &[Node];
+    fn facts(&self, class: Id) -> Facts;
+    fn rounding(&self) -> Rounding;
+}
+
+impl Classes for Graph {
+    fn nodes(&self, class: Id) -> &[Node] {
+        &self[class].nodes
+    }
+
+    fn facts(&self, class: Id) -> Facts {
+        self[class].data.facts
+    }
+
+    fn rounding(&self) -> Rounding {
+        self.analysis.rounding
+    }
+}
+
+/// The left side of a rewrite or of a selection rule.
+#[derive(Clone, Copy)]
+pub struct Pattern<'a> {
+    pub left: &'a Term,
+    pub guards: &'a [Guard],
+    pub variables: usize,
+    /// Two variables under an op that commutes are matched only as they come.
+    pub in_one_order: bool,
+}
+
+impl Rule {
+    /// A lowering takes its operands as they come, so the other order would only make the mirror image.
+    pub(super) fn pattern(&self) -> Pattern<'_> {
+        let (left, guards, variables) = (&self.left, &self.guards[..], self.variables.len());
+        Pattern { left, guards, variables, in_one_order: self.required }
+    }
+}
 
 /// The terms that are still to match, each with its class.
 struct Goals<'a> {
@@ -20,9 +59,9 @@ struct Goals<'a> {
     then: Option<&'a Goals<'a>>,
 }
 
-struct Search<'a, F> {
-    graph: &'a Graph,
-    rule: &'a Rule,
+struct Search<'a, G, F> {
+    graph: &'a G,
+    pattern: Pattern<'a>,
     bindings: Bindings,
     /// A bit for each variable that has its class.
     bound: u64,
@@ -33,27 +72,30 @@ struct Search<'a, F> {
 /// A match counts as this many steps, since it must be kept and applied.
 const STEPS_PER_MATCH: usize = 16;
 
-/// Reports each way in which the rule applies to a node that has the op of its left side and these arguments.
-/// The ways can double with each op of the rule, so it gives up after `most_steps`. Returns the steps that it took.
+/// Reports each way in which the pattern matches a node that has its op and these arguments. One that has no op
+/// takes the class itself as its argument. The ways can double with each op of the pattern, so this gives up after
+/// `most_steps`. Returns the steps that it took.
 pub fn matches(
-    graph: &Graph,
-    rule: &Rule,
+    graph: &impl Classes,
+    pattern: Pattern,
     args: &[Id],
     most_steps: usize,
     found: &mut impl FnMut(&Bindings),
 ) -> usize {
-    let Term::Apply(op, terms) = &rule.left else { return 0 };
-    let bindings = smallvec![Id::default(); rule.variables.len()];
-    let mut search = Search { graph, rule, bindings, bound: 0, steps_left: most_steps, found };
-    search.arguments(op.commutes(), terms, args, None);
+    let bindings = smallvec![Id::default(); pattern.variables];
+    let mut search = Search { graph, pattern, bindings, bound: 0, steps_left: most_steps, found };
+    match pattern.left {
+        Term::Apply(op, terms) => search.arguments(op.commutes(), terms, args, None),
+        leaf => search.arguments(false, std::slice::from_ref(leaf), args, None),
+    }
     most_steps - search.steps_left
 }
 
-impl<F: FnMut(&Bindings)> Search<'_, F> {
+impl<G: Classes, F: FnMut(&Bindings)> Search<'_, G, F> {
     fn arguments(&mut self, commutes: bool, terms: &[Term], classes: &[Id], then: Option<&Goals>) {
         self.solve(Some(&Goals { terms, classes, then }));
-        // A rule that takes its operands as they come would only make the mirror image.
-        let indifferent = self.rule.required && matches!(terms, [Term::Variable(_), Term::Variable(_), ..]);
+        let indifferent =
+            self.pattern.in_one_order && matches!(terms, [Term::Variable(_), Term::Variable(_), ..]);
         if commutes && classes[0] != classes[1] && !indifferent {
             let mut exchanged: SmallVec<[Id; 4]> = classes.into();
             exchanged.swap(0, 1);
@@ -65,7 +107,7 @@ impl<F: FnMut(&Bindings)> Search<'_, F> {
         let Some(steps_left) = self.steps_left.checked_sub(1) else { return };
         self.steps_left = steps_left;
         let Some(goals) = goals else {
-            if self.rule.guards.iter().all(|guard| self.shows(guard)) {
+            if self.pattern.guards.iter().all(|guard| self.shows(guard)) {
                 self.steps_left = steps_left.saturating_sub(STEPS_PER_MATCH);
                 (self.found)(&self.bindings);
             }
@@ -83,12 +125,10 @@ impl<F: FnMut(&Bindings)> Search<'_, F> {
                 self.bound ^= 1 << number;
             }
             Term::Variable(number) if self.bindings[number] == *class => self.solve(Some(&rest)),
-            Term::Const(bits) if self.graph[*class].data.facts.value() == Some(bits) => {
-                self.solve(Some(&rest))
-            }
+            Term::Const(bits) if self.graph.facts(*class).value() == Some(bits) => self.solve(Some(&rest)),
             // A constant's class gathers every term that folded to it, and none of them says anything new.
-            Term::Apply(op, ref terms) if self.graph[*class].data.facts.value().is_none() => {
-                for node in &self.graph[*class].nodes {
+            Term::Apply(op, ref terms) if self.graph.facts(*class).value().is_none() => {
+                for node in self.graph.nodes(*class) {
                     match node {
                         Node::Apply(it, args) if *it == op => {
                             self.arguments(op.commutes(), terms, args, Some(&rest))
@@ -102,23 +142,25 @@ impl<F: FnMut(&Bindings)> Search<'_, F> {
     }
 
     fn shows(&self, guard: &Guard) -> bool {
+        let facts = facts_of(self.graph, guard.term(), &self.bindings);
         match guard {
-            Guard::If(term) => self.facts(term).is_not_zero(),
-            Guard::Is(fact, term) => self.facts(term).shows(*fact),
+            Guard::If(_) => facts.is_not_zero(),
+            Guard::Is(fact, _) => facts.shows(*fact),
         }
     }
+}
 
-    fn facts(&self, term: &Term) -> Facts {
-        match term {
-            Term::Variable(number) => self.graph[self.bindings[*number]].data.facts,
-            Term::Const(bits) => Facts::constant(*bits),
-            Term::Apply(op, _) if op.result() == Width::Wide || op.operands().contains(&Width::Wide) => {
-                Facts::default()
-            }
-            Term::Apply(op, args) => {
-                let args: SmallVec<[Facts; 4]> = args.iter().map(|arg| self.facts(arg)).collect();
-                Facts::of(*op, &args, self.graph.analysis.rounding)
-            }
+/// What is known of a term of a rule that has matched.
+pub fn facts_of(graph: &impl Classes, term: &Term, bindings: &Bindings) -> Facts {
+    match term {
+        Term::Variable(number) => graph.facts(bindings[*number]),
+        Term::Const(bits) => Facts::constant(*bits),
+        Term::Apply(op, _) if op.result() == Width::Wide || op.operands().contains(&Width::Wide) => {
+            Facts::default()
+        }
+        Term::Apply(op, args) => {
+            let args: SmallVec<[Facts; 4]> = args.iter().map(|arg| facts_of(graph, arg, bindings)).collect();
+            Facts::of(*op, &args, graph.rounding())
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The forms of a rule file: s-expressions that know their place, with `for` families expanded.
 
+use std::rc::Rc;
+
 use symbolic_expressions::Sexp;
 use symbolic_expressions::parser::parse_str;
 
@@ -19,7 +21,7 @@ pub struct Node {
 
 #[derive(Clone, Debug)]
 pub enum Shape {
-    Atom(String),
+    Atom(Rc<str>),
     List(Vec<Node>),
 }
 
@@ -43,7 +45,7 @@ impl Node {
     }
 
     pub fn is(&self, word: &str) -> bool {
-        matches!(&self.shape, Shape::Atom(atom) if atom == word)
+        matches!(&self.shape, Shape::Atom(atom) if **atom == *word)
     }
 }
 
@@ -76,6 +78,8 @@ fn cut(text: &str) -> Result<Vec<Cut>> {
             "(" => open.push(span),
             ")" if open.pop().is_none() => return refuse("this `)` closes nothing".into()),
             _ if token.len() > MAX_ATOM_BYTES => return Err(too_long(span)),
+            ")" => {}
+            _ if token.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'"') => {}
             _ if token.contains(char::is_control) => {
                 let error = Error::new("expected the text of a rule, found a control character");
                 return Err(error.at(span).help("a rule file is UTF-8; save it as that if it is UTF-16"));
@@ -85,8 +89,11 @@ fn cut(text: &str) -> Result<Vec<Cut>> {
             }
             _ => {}
         }
-        form.text.extend([token, " "]);
-        form.spans.extend((token != ")").then_some(span));
+        form.text.push_str(token);
+        form.text.push(' ');
+        if token != ")" {
+            form.spans.push(span);
+        }
         if open.is_empty() {
             forms.push(std::mem::take(&mut form));
         }
@@ -97,13 +104,18 @@ fn cut(text: &str) -> Result<Vec<Cut>> {
 fn tokens(text: &str) -> impl Iterator<Item = (&str, Span)> {
     (1..).zip(text.trim_start_matches('\u{feff}').lines()).flat_map(|(line, text)| {
         let (mut rest, mut column) = (text.split_once(';').map_or(text, |(code, _)| code), 1);
+        let is_ascii = rest.is_ascii();
         std::iter::from_fn(move || {
-            let (blank, code) = rest.split_at(rest.find(|c: char| !c.is_whitespace())?);
-            let end = code.find(|c: char| c.is_whitespace() || c == '(' || c == ')');
+            let (blank, code) = rest.split_at(rest.len() - rest.trim_start().len());
+            // Every start reads the built-in rules, so the usual bytes are passed over without decoding.
+            let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'(' && byte != b')';
+            let plain = code.bytes().position(|byte| !is_plain(byte)).unwrap_or(code.len());
+            let end = code[plain..].find(|c: char| c.is_whitespace() || c == '(' || c == ')');
             let token;
-            (token, rest) = code.split_at(end.unwrap_or(code.len()).max(1));
-            let length = token.chars().count() as u32;
-            column += blank.chars().count() as u32 + length;
+            (token, rest) = code.split_at_checked(end.map_or(code.len(), |end| plain + end).max(1))?;
+            let count = |text: &str| (if is_ascii { text.len() } else { text.chars().count() }) as u32;
+            let length = count(token);
+            column += count(blank) + length;
             Some((token, Span { line, column: column - length, length }))
         })
     })
@@ -116,7 +128,7 @@ fn too_long(span: Span) -> Error {
 fn locate(sexp: Sexp, spans: &mut impl Iterator<Item = Span>) -> Node {
     let span = spans.next().expect("the cut has a span for each atom and list");
     let shape = match sexp {
-        Sexp::String(atom) => Shape::Atom(atom),
+        Sexp::String(atom) => Shape::Atom(atom.into()),
         Sexp::List(items) => Shape::List(items.into_iter().map(|item| locate(item, spans)).collect()),
         Sexp::Empty => Shape::List(Vec::new()),
     };
@@ -126,8 +138,10 @@ fn locate(sexp: Sexp, spans: &mut impl Iterator<Item = Span>) -> Node {
 #[derive(Default)]
 struct Expansion {
     /// The names of the enclosing families with their values, innermost last.
-    bindings: Vec<(String, String)>,
+    bindings: Vec<(Rc<str>, Rc<str>)>,
     nodes: usize,
+    /// Room for the word that is being filled in.
+    word: String,
     forms: Vec<Node>,
 }
 
@@ -138,6 +152,14 @@ impl Expansion {
                 [names, rows, body @ ..] if !body.is_empty() => self.expand_family(names, rows, body),
                 _ => Err(form.error("expected `(for NAME (VALUE...) FORM...)`")),
             },
+            // A class may have families among its members.
+            Shape::List(items) if items.first().is_some_and(|head| head.is("class")) => {
+                let first = self.forms.len();
+                items.iter().try_for_each(|item| self.expand(item))?;
+                let shape = Shape::List(self.forms.split_off(first));
+                self.forms.push(Node { shape, span: form.span });
+                Ok(())
+            }
             _ => self.substitute(form).map(|form| self.forms.push(form)),
         }
     }
@@ -173,26 +195,38 @@ impl Expansion {
             return Err(node.error(format!("the file expands to more than {MAX_NODES} words and lists")));
         }
         let shape = match &node.shape {
-            Shape::Atom(atom) => Shape::Atom(self.fill_in(atom, node)?),
+            Shape::Atom(atom) if atom.as_bytes().contains(&b'{') => Shape::Atom(self.fill_in(atom, node)?),
+            Shape::Atom(atom) => Shape::Atom(Rc::clone(atom)),
             Shape::List(items) => {
-                Shape::List(items.iter().map(|item| self.substitute(item)).collect::<Result<_>>()?)
+                let mut filled = Vec::with_capacity(items.len());
+                for item in items {
+                    filled.push(self.substitute(item)?);
+                }
+                Shape::List(filled)
             }
         };
         Ok(Node { shape, span: node.span })
     }
 
-    fn fill_in(&self, mut atom: &str, node: &Node) -> Result<String> {
-        let mut filled = String::new();
-        while let Some((before, rest)) = atom.split_once('{') {
-            let (name, after) = rest.split_once('}').ok_or_else(|| node.error("expected `}` after `{`"))?;
-            let binding = self.bindings.iter().rfind(|(bound, _)| bound == name);
+    fn fill_in(&mut self, mut atom: &str, node: &Node) -> Result<Rc<str>> {
+        let split = |text: &str, brace: u8| text.bytes().position(|byte| byte == brace);
+        self.word.clear();
+        while let Some(open) = split(atom, b'{') {
+            let close =
+                open + split(&atom[open..], b'}').ok_or_else(|| node.error("expected `}` after `{`"))?;
+            let name = &atom[open + 1..close];
+            let binding = self.bindings.iter().rfind(|(bound, _)| **bound == *name);
             let (_, value) =
                 binding.ok_or_else(|| node.error(format!("no enclosing `for` names `{name}`")))?;
-            filled.extend([before, value]);
-            atom = after;
+            self.word.extend([&atom[..open], value]);
+            atom = &atom[close + 1..];
         }
-        filled.push_str(atom);
-        if filled.len() > MAX_ATOM_BYTES { Err(too_long(node.span)) } else { Ok(filled) }
+        self.word.push_str(atom);
+        if self.word.len() > MAX_ATOM_BYTES {
+            Err(too_long(node.span))
+        } else {
+            Ok(self.word.as_str().into())
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use egg::{Id, Language};
 use rustc_hash::FxHashMap;
 
-use super::language::{Graph, Node};
+use super::facts::Facts;
+use super::language::{Data, Graph, Node};
 use crate::error::{Error, Span};
 use crate::ir::Value;
 use crate::isa::{Reg, constant_register};
@@ -12,6 +13,7 @@ use crate::numerics::Op;
 #[derive(Clone, Debug)]
 pub struct Class {
     pub nodes: Vec<Node>,
+    pub facts: Facts,
     /// The rank of the last leaf that the value cannot do without.
     pub available: u32,
     pub line: u32,
@@ -24,12 +26,21 @@ pub struct Terms {
     /// For the values that are used as conditions, a class that is zero in the same lanes.
     pub conditions: FxHashMap<Value, Id>,
     pub constants: FxHashMap<u32, Id>,
-    /// A machine op may cover only nodes of one input line.
-    pub line_by_line: bool,
     /// For each op of a class that a rule put there, the class that the rule matched and the rule's number.
     pub origins: FxHashMap<(Id, Op), (Id, usize)>,
-    /// For each class that a rule showed to be no more than one of its own operands, that rule.
-    pub shortcuts: FxHashMap<Id, usize>,
+    pub shortcuts: Vec<Shortcut>,
+    /// Each class that a rule matched and the rule's number, once for each way and in no order.
+    pub matches: Vec<(Id, usize)>,
+}
+
+/// That a rule showed a value to be a constant, or one that was there already.
+#[derive(Clone, Copy, Debug)]
+pub struct Shortcut {
+    pub class: Id,
+    pub rule: usize,
+    /// The line of the value before the two became one class, and whether the input computes it there.
+    pub line: u32,
+    pub is_written: bool,
 }
 
 impl std::ops::Index<Id> for Terms {
@@ -73,7 +84,8 @@ impl Terms {
                 None => class.nodes.iter().map(|node| node.clone().map_children(&renumber)).collect(),
             };
             terms.constants.extend(class.data.facts.value().map(|bits| (bits, renumber(id))));
-            terms.classes.push(Class { nodes, available: class.data.available, line: class.data.line });
+            let Data { facts, available, line, .. } = class.data;
+            terms.classes.push(Class { nodes, facts, available, line });
         }
         (terms, renumber)
     }

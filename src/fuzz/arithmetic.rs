@@ -140,7 +140,9 @@ impl Builder {
     /// A rule's left side, with operands that mostly meet its guards, and otherwise nearly do.
     fn idiom_of_a_rule(&mut self) -> (Value, Type) {
         let shipped = RuleSet::shipped();
-        let rule = self.random.choose(&shipped.rules).expect("there are rules");
+        let rules =
+            if !self.favoured.is_empty() && self.random.one_in(2) { &self.favoured } else { &shipped.rules };
+        let rule = &self.random.choose(rules).expect("there are rules").clone();
         let model = Model::new(self.core.rounding());
         let example = Inputs::new(rule).random(&mut self.random, model).to_vec();
         let mut variables = vec![None; example.len()];

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::Program;
 use crate::choice::Choice;
+use crate::egraph::Rule;
 use crate::egraph::check::Draw;
 use crate::ir::{Effect, Inst, Kind, Shader, Stage, Statement, Value};
 use crate::isa::{Bank, Core, Reg, constants, special};
@@ -39,13 +40,24 @@ pub struct Builder {
     /// The values in scope that may become operands.
     pub pool: Vec<Candidate>,
     pub barriers: usize,
+    /// A user's rules.
+    pub favoured: Vec<Rule>,
     lines: u32,
 }
 
 impl Builder {
     pub fn new(random: Gen, core: Core, shader: Shader) -> Self {
         let program = Program { shader, fixed: FxHashSet::default() };
-        Self { random, core, program, statements: Vec::new(), pool: Vec::new(), barriers: 0, lines: 0 }
+        Self {
+            random,
+            core,
+            program,
+            statements: Vec::new(),
+            pool: Vec::new(),
+            favoured: Vec::new(),
+            barriers: 0,
+            lines: 0,
+        }
     }
 
     pub fn stage(&self) -> Stage {

@@ -5,6 +5,7 @@ use quickcheck::Gen;
 use super::Program;
 use super::builder::{Builder, Type};
 use crate::choice::Choice;
+use crate::egraph::Rule;
 use crate::egraph::check::Draw;
 use crate::ir::{Exit, If, Loop, Memory, Region, Shader, Stage, Statement, Value};
 use crate::isa::Core;
@@ -32,8 +33,9 @@ struct Context<'a> {
 }
 
 /// The same seed gives every core the same shader, but for the op that interpolates.
-/// `held` more words than otherwise stay live from its start to its end.
-pub fn generate(seed: u64, core: Core, held: usize) -> Program {
+/// `held` more words than otherwise stay live from its start to its end. The left sides of the `favoured`
+/// rules occur as often as those of all the built-in ones.
+pub fn generate(seed: u64, core: Core, held: usize, favoured: Vec<Rule>) -> Program {
     let mut random = Gen::from_size_and_seed(0, seed);
     let mut shader = Shader::new(format!("fuzz-{seed}"), random.pick(Stage::ALL));
     match shader.stage {
@@ -48,6 +50,7 @@ pub fn generate(seed: u64, core: Core, held: usize) -> Program {
     let steps = if random.one_in(40) { 60 } else { random.pick(&[2, 3, 4, 6, 8, 8, 12, 16]) };
     let (branching, effects) = (random.pick(&[0, 1, 2, 4]), random.pick(&[0, 2, 4, 8]));
     let mut builder = Builder::new(random, core, shader);
+    builder.favoured = favoured;
     if builder.stage() == Stage::Fragment && !builder.random.one_in(4) {
         builder.interpolate();
     }

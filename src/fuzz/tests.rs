@@ -12,7 +12,8 @@ use crate::sim::{Dispatch, Options};
 use crate::testing;
 
 fn shaders(count: u64) -> impl Iterator<Item = Shader> {
-    (0..count).map(|seed| generate(seed, Core::default(), if seed % 16 == 0 { 40 } else { 0 }).shader)
+    (0..count)
+        .map(|seed| generate(seed, Core::default(), if seed % 16 == 0 { 40 } else { 0 }, Vec::new()).shader)
 }
 
 fn kinds(shader: &Shader) -> Vec<Kind> {
@@ -66,7 +67,7 @@ fn programs_cover_the_language() {
 #[test]
 fn a_failing_program_shrinks_to_its_cause() {
     let fails = |shader: &Shader| kinds(shader).contains(&Kind::Pure(Op::FMad));
-    let programs = (0..200).map(|seed| generate(seed, Core::default(), 0));
+    let programs = (0..200).map(|seed| generate(seed, Core::default(), 0, Vec::new()));
     let (mut before, mut after) = (0, 0);
     for program in programs.filter(|program| fails(&program.shader)) {
         before += kinds(&program.shader).len();
@@ -82,7 +83,7 @@ fn programs_compile_and_verify() {
     // One core for each pair of a rounding mode and an op that interpolates, and the one with few temps.
     let cores = [Core::Bxs4_64, Core::Ge8300, Core::Gx6250, Core::Axe1_16m];
     for seed in testing::fuzz_seeds(20) {
-        match trial(seed, &cores, Level::ALL) {
+        match trial(seed, &cores, Level::ALL, &crate::egraph::RuleSet::shipped()) {
             Ok(tally) => assert_eq!((tally.compilations, tally.inconclusive), (16, 0), "seed {seed}"),
             Err(failure) => panic!("seed {seed}: {}\n{}", failure.error, failure.shader),
         }

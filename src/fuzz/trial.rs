@@ -1,6 +1,7 @@
 //! Compiles the program of one seed in every way. Each compilation ends by simulating its binary.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use quickcheck::Gen;
 
@@ -8,6 +9,7 @@ use super::effects::SPILL_INFO;
 use super::{generate, shrink};
 use crate::choice::Choice;
 use crate::compile::{self, Level, Objective, Options};
+use crate::egraph::RuleSet;
 use crate::egraph::check::Draw;
 use crate::error::{Error, Result};
 use crate::ir::Shader;
@@ -75,11 +77,17 @@ fn setting(seed: u64) -> (Options, usize) {
 }
 
 /// Tries a seed's program at each level for each core, and stops at the first failure, shrunk.
-pub fn trial(seed: u64, cores: &[Core], levels: &[Level]) -> Result<Tally, Box<Failure>> {
+pub fn trial(
+    seed: u64,
+    cores: &[Core],
+    levels: &[Level],
+    rules: &Arc<RuleSet>,
+) -> Result<Tally, Box<Failure>> {
     let (options, held) = setting(seed);
+    let options = Options { rules: Arc::clone(rules), ..options };
     let mut tally = Tally::default();
     for &core in cores {
-        let program = generate(seed, core, held);
+        let program = generate(seed, core, held, rules.added());
         for &level in levels {
             // A barrier lowers the limit of temps.
             let spill_info = options.spill_info.or(program.shader.has_barrier().then_some(SPILL_INFO));

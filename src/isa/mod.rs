@@ -32,4 +32,4 @@ pub use group::{Alu, Bus, Condition, Group, Phase, Route};
 pub use instr::Instr;
 pub use reg::{Bank, Reg, check_spill_info, special};
 pub use table::Opcode;
-pub use text::{Assembly, ListingLine, assemble, listing, listing_lines};
+pub use text::{Assembly, ListingLine, assemble, listing, listing_lines, mnemonic_text, parse_mnemonic};

@@ -9,6 +9,7 @@ mod whole;
 
 pub use fit::{fit, fits};
 pub use op::{Access, Extent, Kind, Op, Operand, Sign, VReg};
+pub use route::commuted;
 pub use whole::Whole;
 
 use crate::isa::Condition;

@@ -36,7 +36,7 @@ fn packed_constant(reg: Reg) -> Option<Format> {
 }
 
 /// The op with its first two operands exchanged, if its modifiers can follow them.
-fn commuted(instr: Instr) -> Option<Instr> {
+pub fn commuted(instr: Instr) -> Option<Instr> {
     let swap = |instr: Instr, a, b| instr.try_with(a, instr.get(b))?.try_with(b, instr.get(a));
     match instr.op {
         _ if instr.has(Field::FloorA) => None,

@@ -2,11 +2,8 @@
 
 use std::fmt::Write;
 
-use egg::Id;
-
-use super::table::inert;
 use crate::choice::Choice;
-use crate::compile::{Compiled, Insight, Options};
+use crate::compile::{Compiled, Insight};
 use crate::isa::Census;
 
 /// `3, 5-8` for those numbers in order. Line 0 is none.
@@ -26,28 +23,6 @@ pub fn group_note(compiled: &Compiled, at: usize) -> String {
     let lines = line_list(compiled.lines[at].iter().copied());
     let from = if lines.is_empty() { lines } else { format!("; from {lines}") };
     format!("{:2} bytes; {}{from}", group.size().unwrap_or(0), phases.join(" "))
-}
-
-/// For each value that rules have had a hand in: its input line, its machine form, and those rules.
-pub fn derivations(insight: &Insight, options: &Options, source: &str) -> String {
-    let (terms, source): (_, Vec<&str>) = (insight.terms(), source.lines().collect());
-    let mut classes: Vec<Id> = (0..terms.classes.len()).map(Id::from).collect();
-    classes.sort_by_key(|&class| terms[class].line);
-    let mut text = String::new();
-    for of_line in classes.chunk_by(|&a, &b| terms[a].line == terms[b].line) {
-        let step = |&class: &Id| {
-            let cover = terms.cover(class, insight.tile(class)?)?;
-            let rules = terms.derivation(&cover, &options.rules.rules);
-            (!rules.is_empty())
-                .then(|| format!("         {}  by {}\n", terms.text(&cover), inert(&rules.join(", "))))
-        };
-        let (steps, line): (String, _) = (of_line.iter().filter_map(step).collect(), terms[of_line[0]].line);
-        if !steps.is_empty() {
-            let code = source.get((line as usize).wrapping_sub(1)).map_or("", |it| it.trim());
-            _ = write!(text, "  {line:>5}  {}\n{steps}", inert(code));
-        }
-    }
-    if text.is_empty() { "  none\n".into() } else { text }
 }
 
 /// The cycles of each unit beside its bound, and which unit takes the most.

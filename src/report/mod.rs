@@ -5,6 +5,7 @@ mod dot;
 pub mod explain;
 mod html;
 mod row;
+pub mod rules;
 mod summary;
 mod table;
 #[cfg(test)]

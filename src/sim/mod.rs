@@ -37,6 +37,7 @@ mod word;
 mod workgroup;
 mod world;
 
+pub use circuit::{Circuit, Gate, Wire};
 #[cfg(test)]
 pub use dispatch::Dispatch;
 pub use verdict::Verdict;
@@ -45,7 +46,6 @@ pub use binary::unknown_op;
 
 // What another environment needs, to run a binary with no IR.
 pub use self::binary::Binary;
-pub use self::circuit::Circuit;
 pub use self::environment::{Environment, Graphics, Texels};
 pub use self::fault::{Fault, Faulty};
 pub use self::lanes::{Lanes, TASK_SIZE};

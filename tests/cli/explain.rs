@@ -44,7 +44,9 @@ fn the_code_is_that_of_compile_with_sizes_and_input_lines() {
 #[test]
 fn a_rule_is_named_under_the_line_that_it_changed() {
     let rules = |option| section(&app().succeed(&["explain", "clamp.ir", option]), "Rules");
-    assert_eq!(rules("-O2"), ["5 %clamped = min.f32 %above, 1.0", "(.sat (fmad vi0 sh0 sh1)) by clamp-unit"]);
+    let clamp =
+        ["5 %clamped = min.f32 %above, 1.0", "(.sat (fmad vi0 sh0 sh1)) by clamp-unit, fold-sat, fmad"];
+    assert_eq!(rules("-O2")[..2], clamp);
     assert!(!rules("--required-rules-only").concat().contains("clamp-unit"));
 }
 
@@ -95,11 +97,19 @@ fn each_shader_is_explained_and_a_bad_one_stops_no_other() {
 fn the_picture_has_the_alternatives_and_fills_the_choice() {
     let picture = app().succeed(&["explain", "clamp.ir", "--dot", "5"]);
     assert!(picture.starts_with("digraph ") && picture.ends_with("}\n"), "{picture}");
-    assert_has(&picture, &["[label=\"min.f32\"]", "[label=\"max.f32\"]"]);
+    assert_has(
+        &picture,
+        &["[label=\"min.f32\"]", "[label=\"max.f32\"]", " bytes\\nclamp-unit, fold-sat, fmad\""],
+    );
+    let titles: Vec<&str> =
+        picture.lines().filter_map(|line| line.split("dashed; label=\"").nth(1)).collect();
+    let names: std::collections::HashSet<_> =
+        titles.iter().map(|title| title.split(['\\', '"']).next()).collect();
+    assert_eq!(names.len(), titles.len(), "{picture}");
     let filled = picture.lines().filter(|line| line.contains("style=filled"));
     let mut labels: Vec<&str> = filled.map(|line| line.split('"').nth(1).unwrap()).collect();
     labels.sort_unstable();
-    assert_eq!(labels, [".sat", "fmad"]);
+    assert_eq!(labels, [".sat\\nby clamp-unit", "fmad"]);
 }
 
 #[test]

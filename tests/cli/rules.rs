@@ -123,3 +123,60 @@ fn sound_rules_that_match_or_grow_without_end_stay_within_the_budget() {
     let run = command.env("PATH", sandbox.path("")).assert().code(0);
     assert_has(&String::from_utf8_lossy(&run.get_output().stdout), &["verification passed"]);
 }
+
+const NEG_OF_ABS: &str = "rogueopt-ir 1\nstage fragment\n%size = fabs sh0\n%x = fneg %size\nwrite po0, %x\n";
+
+#[test]
+fn without_a_folding_rule_its_fold_is_gone() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.ir", NEG_OF_ABS);
+    let listing = |flags: &[&str]| sandbox.succeed(&[&["compile", "a.ir", "--emit", "asm"], flags].concat());
+    assert_has(&listing(&[]), &["po0 = mbyp -|sh0|"]);
+    for flags in [&["--without", "fold-abs"][..], &["-O0"]] {
+        assert_has(&listing(flags), &["r0 = mbyp |sh0|", " = mbyp -r0"]);
+    }
+    assert_has(
+        &sandbox.fail(&["compile", "a.ir", "--without", "fold-abs,flod-neg"]),
+        &["is named `flod-neg`"],
+    );
+    assert_has(
+        &sandbox.fail(&["compile", "a.ir", "--without", "emit-moves.rules"]),
+        &["give no machine code"],
+    );
+}
+
+#[test]
+fn a_new_selection_rule_is_used_counted_and_fuzzed() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "in/a.ir",
+        "rogueopt-ir 1\nstage fragment\n%bits = xor sh0, sh1\n%up = shl %bits, 16\n%x = sar %up, 16\nwrite po0, %x\n",
+    );
+    sandbox.write("a.rules", "(emit extend-half (sar (shl ?x:logic 16) 16) (shift.asr_pwb ?x 0))");
+    assert_has(
+        &sandbox.succeed(&["compile", "in/a.ir", "--emit", "asm", "--rules", "a.rules"]),
+        &["shift.asr_pwb"],
+    );
+    let counts = sandbox.succeed(&["explain", "in", "--counts", "--rules", "a.rules"]);
+    let row = |name: &str| {
+        counts
+            .lines()
+            .map(|line| line.split_whitespace().take(3).collect::<Vec<_>>())
+            .find(|row| row[2] == name)
+    };
+    assert_eq!(
+        [row("extend-half").unwrap(), row("frcp").unwrap()],
+        [["1", "1", "extend-half"], ["0", "0", "frcp"]]
+    );
+    assert_has(&sandbox.succeed(&["fuzz", "--count", "8", "--once", "--rules", "a.rules"]), &["failed: 0"]);
+}
+
+#[test]
+fn a_rule_that_leaves_no_op_is_credited_to_the_line_that_it_removed() {
+    let sandbox = Sandbox::new();
+    let shader = "%a = fadd vi0, vi1\n%once = xor %a, vi2\n%twice = xor %once, vi2\n%b = frcp %a\noutput 0, %twice\noutput 1, %b";
+    sandbox.write("a.ir", format!("rogueopt-ir 1\nstage vertex\n{shader}\n"));
+    sandbox.write("a.rules", "(rule cancel (xor (xor ?a ?b) ?b) ?a)");
+    let text = sandbox.succeed(&["explain", "a.ir", "--rules", "a.rules"]);
+    assert_has(&text, &["%twice = xor %once, vi2\n         @3  by cancel\n", "(frcp @3)  by frcp\n"]);
+}

@@ -119,9 +119,8 @@ impl<'a> Elaborator<'a> {
 
     fn is_remade(&self, class: Id) -> bool {
         match self.terms[class].nodes[..] {
-            [Node::Const(_)] => !self.terms.line_by_line || self.terms[class].register().is_some(),
-            [Node::Input(_)] => true,
-            _ => !self.terms.line_by_line && self.extraction.value(class).is_some_and(is_buffer_base),
+            [Node::Const(_) | Node::Input(_)] => true,
+            _ => self.extraction.value(class).is_some_and(is_buffer_base),
         }
     }
 

@@ -7,10 +7,11 @@ use crate::egraph::{Fact, Guard, Term};
 use crate::isa::constants;
 use crate::numerics::{Compare, Conversion, Encoding, Format, Op, Relation, Rounding, TestType, Width};
 
-/// How much of float addition and multiplication the solver sees.
+/// How much of float addition, multiplication and unpacking the solver sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
-    /// Only that they commute and how float ops treat signs. That proves many rules at once, and refutes none.
+    /// Only that they commute, how they treat signs, and which bits they read. That proves many rules at once, and
+    /// refutes none.
     Outline,
     Exact,
 }
@@ -223,6 +224,10 @@ impl Script {
             Op::FMul | Op::FMulLp => format!("(fp.mul {rounding} (value {a}) (value {b}))"),
             Op::FMad | Op::FMadLp => format!("(fp.fma {rounding} (value {a}) (value {b}) (value {c}))"),
             Op::Pack(conversion) => return self.pack(conversion, a),
+            Op::Unpack(conversion, element) if outline => {
+                let read = format!("(bvand {a} {})", word(conversion.format.element_bits(element)));
+                return format!("(tidy {})", self.unknown(op, &[&read]));
+            }
             Op::Unpack(conversion, element) => return self.unpack(conversion, element, a),
 
             // The hardware approximates the rest, so a proof may not lean on their values.

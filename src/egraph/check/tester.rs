@@ -14,21 +14,30 @@ pub const DEFAULT_SEED: u64 = 1;
 
 /// Inputs that meet the guards. Each is tried in both rounding modes.
 const CASES: u64 = 16_000;
-const MAX_DRAWS: u64 = 3 * CASES;
+/// The lemmas of selection rules are many, small and alike.
+const LEMMA_CASES: u64 = 5_000;
 
 /// How many inputs met the guards and passed; or, as an error, why the rule cannot be trusted.
 pub fn test(rule: &Rule, seed: u64) -> Result<u64> {
+    run(rule, seed, CASES)
+}
+
+pub fn test_briefly(lemma: &Rule, seed: u64) -> Result<u64> {
+    run(lemma, seed, LEMMA_CASES)
+}
+
+fn run(rule: &Rule, seed: u64, cases: u64) -> Result<u64> {
+    let draws = 3 * cases;
     let found = Rc::new(RefCell::new(None));
     let property =
         Property { rule: rule.clone(), inputs: Inputs::new(rule).into(), found: Rc::clone(&found) };
-    let mut runner =
-        QuickCheck::new().rng(Gen::from_size_and_seed(0, seed)).tests(CASES).max_tests(MAX_DRAWS);
+    let mut runner = QuickCheck::new().rng(Gen::from_size_and_seed(0, seed)).tests(cases).max_tests(draws);
     let passed = runner.quicktest(property).unwrap_or(0);
     match found.take() {
         Some(counterexample) => Err(counterexample.shrink(rule).report(rule)),
         None if passed == 0 => Err(rule
             .error(format!("the guards of rule `{}` were never met", rule.name))
-            .help(format!("none of {MAX_DRAWS} inputs satisfied them all; do they contradict each other?"))),
+            .help(format!("none of {draws} inputs satisfied them all; do they contradict each other?"))),
         None => Ok(passed),
     }
 }

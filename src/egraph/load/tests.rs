@@ -12,7 +12,7 @@ fn texts(text: &str) -> Vec<String> {
 #[test]
 fn every_file_in_the_rules_directory_is_shipped() {
     let on_disk = RuleSet::load("rules".as_ref()).unwrap();
-    assert_eq!(on_disk.rules.len(), RuleSet::shipped().rules.len());
+    assert_eq!(on_disk.names().len(), RuleSet::shipped().names().len());
 }
 
 #[test]
@@ -21,6 +21,25 @@ fn shipped_rules_read_back_from_their_text() {
         let again = &RuleSet::parse("", &rule.to_string()).unwrap().rules[0];
         assert_eq!((&again.left, &again.right, &again.guards), (&rule.left, &rule.right, &rule.guards));
     }
+}
+
+#[test]
+fn shipped_selection_rules_read_back_from_their_text() {
+    for rule in &RuleSet::shipped().selection.rules {
+        let again = &RuleSet::parse("", &rule.to_string()).unwrap().selection.rules[0];
+        assert_eq!(
+            (&again.left, &again.code, &again.purpose),
+            (&rule.left, &rule.code, &rule.purpose),
+            "{rule}"
+        );
+        assert_eq!(again.to_string(), rule.to_string());
+    }
+}
+
+#[test]
+fn a_rewrite_may_have_a_colon_in_a_variable_and_the_name_of_a_selection_rule() {
+    let added = RuleSet::parse("", "(rule fold-abs (not (not ?a:b)) ?a:b)").unwrap();
+    assert_eq!(RuleSet::clone(&RuleSet::shipped()).extend(added), Ok(()));
 }
 
 #[test]
@@ -56,7 +75,7 @@ fn errors_say_where_and_what() {
         ("\n (rule a (not ?x) ?x", "2:2 this `(` is never closed"),
         ("(rule a (not ?x) ?x))", "1:21 this `)` closes nothing"),
         ("rule", "1:1 expected `(rule NAME LEFT RIGHT GUARD...)`, found `rule`"),
-        ("(rewrite a (not ?x) ?x)", "1:2 expected `rule`, `lower` or `for`"),
+        ("(rewrite a (not ?x) ?x)", "1:2 expected `rule`, `lower`, `emit`, `class`, `agree` or `for`"),
         ("(rule (not ?x) ?x ?x)", "1:7 expected the rule's name, found a list"),
         ("(rule a ?x ?x)", "1:9 expected an op with its operands on the left side, found `?x`"),
         ("(rule é (nope ?x) ?x)", "1:10 unknown op `nope`"),
@@ -72,6 +91,11 @@ fn errors_say_where_and_what() {
         ("(for T (u32 s32) (rule a (not ?x) ?x))", "1:24 the rule at test.rules:1 is named `a` too"),
         ("(for (A B) ((x)) (rule a (not ?x) ?x))", "1:13 expected a value for each name, 2 in all"),
         ("(rule {T} (not ?x) ?x)", "1:7 no enclosing `for` names `T`"),
+        ("(emit a (not ?x) (mov ?x))", "1:19 unknown op `mov`"),
+        ("(emit a (not ?x) (ld ?x))", "1:19 `ld` computes no pure value of its operands"),
+        ("(emit a (not ?x) (fadd ?x 0.3))", "1:27 no constant register holds 0.3"),
+        ("(fold a (.neg ?x) (neg ?x))", "1:2 a `fold` belongs in a `(class NAME …)`"),
+        ("(emit a (not ?x:0xff) ?x (if ?x))", "1:30 only some bits of `?x` are read, so no term can use it"),
         ("(rule a\0)", "1:7 expected the text of a rule, found a control character"),
     ];
     for (text, expected) in cases {

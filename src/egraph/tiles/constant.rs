@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
-use egg::Id;
+use smallvec::smallvec;
 
-use super::{Source, Tiler};
-use crate::isa::{Instr, Opcode, constants};
-use crate::mir::Kind;
-use crate::numerics::{Op, float};
+use super::{Tiler, register};
+use crate::egraph::machine::{Source, Step};
+use crate::isa::{Instr, Opcode, constant_register, constants};
+use crate::mir::Operand;
+use crate::numerics::float;
 
 /// The bank's positive normal floats, in ascending order.
 static FLOATS: LazyLock<Vec<u32>> = LazyLock::new(|| {
@@ -31,46 +32,33 @@ fn nearest(number: f64) -> u32 {
 }
 
 fn signed_float(bits: u32) -> Source {
-    let magnitude = Source::small(bits & !float::SIGN);
+    let magnitude = Source::new(Operand::constant(bits & !float::SIGN));
     if bits & float::SIGN == 0 { magnitude } else { magnitude.negated() }
 }
 
 impl Tiler<'_> {
-    /// A constant that the bank lacks, as the negation of one that it holds or that the shader needs anyway.
-    pub(super) fn negated_constant(&self, class: Id, negation: Op) -> Option<Source> {
-        let bits = self.terms[class].constant().filter(|_| self.terms[class].register().is_none())?;
-        // Whether a bypass keeps denormals and the payloads of NaNs is not known.
-        let opposite = match negation {
-            _ if self.terms.line_by_line => None,
-            Op::ModNeg => {
-                (is_normal(bits) || bits & !float::SIGN == float::INFINITY).then_some(bits ^ float::SIGN)
-            }
-            _ => Some(bits.wrapping_neg()),
-        }?;
-        let shared = || self.terms.constants.get(&opposite).map(|&class| self.plain(class));
-        Source::constant(opposite).or_else(shared).map(Source::negated)
-    }
-
-    pub(super) fn constant(&mut self, bits: u32) {
-        if let Some(source) = Source::constant(bits) {
-            return self.offer(Kind::Copy, &[source]);
-        }
-        self.bitwise();
-        if self.terms.line_by_line {
-            return;
-        }
-        self.modified();
+    /// Offers an op on the bank's constants, if the class is another constant.
+    pub(super) fn constant_recipes(&mut self) {
+        let class = &self.selector.terms[self.class];
+        let Some(bits) = class.constant().filter(|_| class.register().is_none()) else { return };
         self.integer_recipe(bits);
         if is_normal(bits) {
             self.float_recipe(bits);
         }
     }
 
+    fn alu(&mut self, instr: Instr, sources: &[Source]) {
+        if let Ok(step) = Step::alu(instr, sources) {
+            self.keep(None, smallvec![step.op(0, &[register(self.class, false)])], smallvec![]);
+        }
+    }
+
     fn integer_recipe(&mut self, bits: u32) {
+        let in_bank = |bits| constant_register(bits).map(|reg| Source::new(Operand::Fixed(reg)));
         let recipe = |wanted: u32| {
             let with_factor = |factor: u32| {
                 let (times, rest) = (wanted.checked_div(factor)?, wanted % factor);
-                Some([Source::constant(factor)?, Source::constant(times)?, Source::constant(rest)?])
+                Some([in_bank(factor)?, in_bank(times)?, in_bank(rest)?])
             };
             constants().find_map(with_factor)
         };
@@ -81,7 +69,7 @@ impl Tiler<'_> {
     }
 
     fn float_recipe(&mut self, bits: u32) {
-        let (wanted, rounding) = (float::value(bits), self.target.rounding);
+        let (wanted, rounding) = (float::value(bits), self.selector.target.rounding);
         for &second in FLOATS.iter() {
             let (term, factor) =
                 (nearest(wanted - float::value(second)), nearest(wanted / float::value(second)));

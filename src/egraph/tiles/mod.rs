@@ -1,34 +1,40 @@
-//! The candidates for each value: the machine ops that cover some of its terms, with their modifiers.
+//! The candidates for each value: the machine ops that cover some of its terms.
+//!
+//! The selection rules give nearly all of them, in `matching`. Two kinds are no patterns, and are made here: the
+//! recipes for constants, which take a search, and the chains of tests in p0, which have a state.
 
-mod arithmetic;
-mod bitwise;
-mod bytes;
 mod constant;
+mod matching;
 mod predicate;
-mod select;
 
 pub use predicate::Truth;
 
 use egg::Id;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cost::{Cost, Target};
 use super::language::Node;
+use super::machine::{Piece, Source, Step};
+use super::selection::{Goal, Grammar};
 use super::terms::Terms;
-use crate::isa::{Bank, constant_register};
-use crate::mir::{self, Kind, Operand, Sign, VReg};
+use crate::isa::Bank;
+use crate::mir::{self, Kind, Operand, VReg};
 use crate::numerics::{Op, Width};
+
+type Ops = SmallVec<[mir::Op; 1]>;
+/// The numbers of selection rules, outermost first.
+pub type Derivation = SmallVec<[u16; 8]>;
 
 /// A way to compute a class. Its virtual registers are those of [`register`].
 #[derive(Clone, Debug, Default)]
 pub struct Tile {
     /// None for a leaf, and more than one only where a predicate comes between them.
-    pub ops: SmallVec<[mir::Op; 1]>,
+    pub ops: Ops,
     /// Nodes of the candidates: classes, and last the base if there is one.
     pub needs: SmallVec<[Id; 4]>,
     pub cost: Cost,
-    /// The outermost op that it covers, if it starts from one node.
-    pub root: Option<Op>,
+    pub rules: Derivation,
     /// What p0 must hold first. If its sense is open, the ops are written as if it were true.
     pub base: Option<Truth>,
 }
@@ -43,100 +49,88 @@ pub fn class_of(vreg: VReg) -> (Id, bool) {
     (Id::from(vreg.index() / 2), vreg.0 % 2 == 1)
 }
 
-/// An operand with the modifiers that make it the wanted value.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Source {
-    operand: Operand,
-    /// The same value in a temporary, for a slot that cannot read the operand's bank.
-    copy: Option<Operand>,
-    sign: Sign,
-    floor: bool,
+/// How much a tile may cover.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// One op, whose operands are registers.
+    PlainForms,
+    Folds,
 }
 
-type Sources = SmallVec<[Source; 4]>;
-
-impl Source {
-    fn new(operand: Operand) -> Self {
-        Self { operand, copy: None, sign: Sign::default(), floor: false }
-    }
-
-    fn constant(bits: u32) -> Option<Self> {
-        constant_register(bits).map(|reg| Self::new(Operand::Fixed(reg)))
-    }
-
-    fn small(bits: u32) -> Self {
-        Self::new(Operand::constant(bits))
-    }
-
-    fn negated(self) -> Self {
-        Self { sign: Sign { neg: !self.sign.neg, ..self.sign }, ..self }
-    }
+/// All that the tiles of a shader depend on.
+#[derive(Clone, Copy)]
+pub struct Selector<'a> {
+    pub terms: &'a Terms,
+    pub grammar: &'a Grammar<'a>,
+    pub target: &'a Target,
+    pub reach: Reach,
 }
+
+/// The tiles that are worth keeping, and the rules that had a part in any tile, kept or not.
+#[derive(Default)]
+pub struct Found {
+    pub tiles: Vec<Tile>,
+    pub matched: SmallVec<[u16; 16]>,
+}
+
+/// The single ops that set p0 for a class in a sense. Each chain that ends in the class asks for them again.
+pub type Tests = FxHashMap<(Id, bool), Vec<(Ops, Derivation)>>;
 
 struct Tiler<'a> {
-    terms: &'a Terms,
-    target: &'a Target,
+    selector: Selector<'a>,
     class: Id,
     /// The tiles are to set p0, and may then read the class itself.
     testing: bool,
-    may_write_p0: bool,
-    root: Option<Op>,
-    tiles: Vec<Tile>,
+    found: Found,
 }
 
-/// The ways to get a class into a register.
-pub fn value_tiles(terms: &Terms, target: &Target, class: Id, may_write_p0: bool) -> Vec<Tile> {
-    let mut tiler =
-        Tiler { terms, target, class, testing: false, may_write_p0, root: None, tiles: Vec::new() };
-    match terms[class].nodes[..] {
-        [Node::Leaf(..)] => return vec![Tile::default()],
-        [Node::Input(reg)] => tiler.offer(Kind::Copy, &[Source::new(Operand::Fixed(reg))]),
-        [Node::Const(bits)] => tiler.constant(bits),
-        _ => {
-            for (op, args) in tiler.nodes(class) {
-                tiler.root = Some(op);
-                tiler.arithmetic(op, args);
-                tiler.select(op, args);
-            }
-            tiler.root = None;
-            tiler.modified();
-            tiler.bitwise();
+impl Selector<'_> {
+    /// The ways to get a class into a register.
+    pub fn value_tiles(self, class: Id, may_write_p0: bool) -> Found {
+        let mut tiler = Tiler { selector: self, class, testing: false, found: Found::default() };
+        if let [Node::Leaf(..)] = self.terms[class].nodes[..] {
+            return Found { tiles: vec![Tile::default()], ..Found::default() };
         }
+        if may_write_p0 && self.reach == Reach::Folds {
+            tiler.overwrites();
+        }
+        let results = [register(class, false), register(class, true)];
+        for (ops, rules) in
+            tiler.select(Goal::Value, class, &results[..1 + usize::from(tiler.is_wide(class))])
+        {
+            tiler.keep(None, ops, rules);
+        }
+        if self.reach == Reach::Folds {
+            tiler.constant_recipes();
+        }
+        tiler.found
     }
-    tiler.tiles
-}
 
-pub fn truth_tiles(terms: &Terms, target: &Target, truth: Truth) -> Vec<Tile> {
-    let mut tiler = Tiler {
-        terms,
-        target,
-        class: truth.class,
-        testing: true,
-        may_write_p0: true,
-        root: None,
-        tiles: Vec::new(),
-    };
-    tiler.truth(truth);
-    tiler.tiles
+    pub fn truth_tiles(self, truth: Truth, tests: &mut Tests) -> Found {
+        let mut tiler = Tiler { selector: self, class: truth.class, testing: true, found: Found::default() };
+        tiler.truth(truth, tests);
+        tiler.found
+    }
 }
 
 impl<'a> Tiler<'a> {
     /// The nodes of a class that the tile may cover.
-    fn nodes(&self, class: Id) -> impl Iterator<Item = (Op, &'a [Id])> + use<'a> {
-        let terms = self.terms;
-        let own_line = terms[class].line == terms[self.class].line && !self.testing;
-        let nodes = if !terms.line_by_line || own_line { &terms[class].nodes[..] } else { &[] };
-        nodes
-            .iter()
-            .filter_map(|node| if let Node::Apply(op, args) = node { Some((*op, &args[..])) } else { None })
+    fn coverable(&self, class: Id) -> &'a [Node] {
+        let is_open = self.selector.reach == Reach::Folds || class == self.class && !self.testing;
+        if is_open { &self.selector.terms[class].nodes } else { &[] }
     }
 
-    fn applications(&self, class: Id, wanted: Op) -> impl Iterator<Item = &'a [Id]> + use<'a> {
-        self.nodes(class).filter(move |(op, _)| *op == wanted).map(|(_, args)| args)
+    fn applications(&self, class: Id) -> impl Iterator<Item = (Op, &'a [Id])> + use<'a> {
+        let nodes = self.coverable(class).iter();
+        nodes.filter_map(|node| if let Node::Apply(op, args) = node { Some((*op, &args[..])) } else { None })
     }
 
-    fn plain(&self, class: Id) -> Source {
-        match self.terms[class].register() {
+    fn is_wide(&self, class: Id) -> bool {
+        matches!(self.selector.terms[class].nodes[0], Node::Apply(op, _) if op.result() == Width::Wide)
+    }
+
+    fn source(&self, class: Id) -> Source {
+        match self.selector.terms[class].register() {
             Some(reg) if reg.bank == Bank::Const || reg.bank == Bank::VertexIn => {
                 Source::new(Operand::Fixed(reg))
             }
@@ -145,79 +139,73 @@ impl<'a> Tiler<'a> {
         }
     }
 
-    /// The class as it is, and as `neg` and `abs` make it from others. `core` gives what `abs` applies to.
-    fn signed(&self, class: Id, [neg, abs]: [Op; 2], core: impl Fn(Id) -> Sources) -> Sources {
-        let magnitudes = |class| {
-            let inner = self.applications(class, abs).flat_map(|args| core(args[0]));
-            core(class)
-                .into_iter()
-                .chain(inner.map(|it| Source { sign: Sign { abs: true, neg: false }, ..it }))
-        };
-        let negations =
-            self.applications(class, neg).flat_map(|args| magnitudes(args[0])).map(Source::negated);
-        magnitudes(class).chain(negations).chain(self.negated_constant(class, neg)).collect()
-    }
-
-    fn results(&self) -> SmallVec<[Operand; 2]> {
-        let wide = self.nodes(self.class).any(|(op, _)| op.result() == Width::Wide);
-        [false, true][..1 + usize::from(wide)].iter().map(|&high| register(self.class, high)).collect()
-    }
-
-    /// The op as it is if it fits a group, or else with as few operands in temporaries as will do.
-    fn legal(&self, kind: Kind, sources: &[Source], results: &[Operand]) -> SmallVec<[mir::Op; 1]> {
+    /// Reports the op as it is if it fits a group, or else with as few operands in temporaries as will do.
+    fn legal(&self, step: &Step, results: &[Operand], found: &mut dyn FnMut(mir::Op)) {
         let copyable =
-            (0..sources.len()).filter(|&at| sources[at].copy.is_some()).fold(0_u32, |set, at| set | 1 << at);
-        let with_copies = |set: u32| {
-            let operand =
-                |(at, it): (usize, &Source)| it.copy.filter(|_| set >> at & 1 == 1).unwrap_or(it.operand);
-            let args: SmallVec<[Operand; 4]> = sources.iter().enumerate().map(operand).collect();
-            let op = mir::Op::new(kind.clone(), &args, results);
-            self.target.cost(&op).map(|_| op)
-        };
-        let of_size = |size| {
-            let sets = (0..=copyable).filter(|set| set & !copyable == 0 && set.count_ones() == size);
-            sets.filter_map(with_copies).collect::<SmallVec<_>>()
-        };
-        (0..=copyable.count_ones()).map(of_size).find(|ops| !ops.is_empty()).unwrap_or_default()
-    }
-
-    fn offer(&mut self, kind: Kind, sources: &[Source]) {
-        let own = register(self.class, false);
-        if sources.iter().all(|source| source.operand != own) {
-            for op in self.legal(kind, sources, &self.results()) {
-                self.keep(SmallVec::from_buf([op]));
+            step.sources.iter().rfold(0_u32, |set, source| set << 1 | u32::from(source.copy.is_some()));
+        for size in 0..=copyable.count_ones() {
+            let mut fits = false;
+            for copies in (0..=copyable).filter(|set| set & !copyable == 0 && set.count_ones() == size) {
+                let op = step.op(copies, results);
+                // With no choice to make, the question can wait until the tile is kept.
+                if copyable == 0 || self.selector.target.cost(&op).is_some() {
+                    fits = true;
+                    found(op);
+                }
+            }
+            if fits {
+                return;
             }
         }
     }
 
-    fn keep(&mut self, ops: SmallVec<[mir::Op; 1]>) {
-        self.keep_after(None, ops);
+    /// Reports the ways to run a piece of code. Several ops are run in one way only.
+    fn ways(&self, piece: Piece, results: &[Operand], found: &mut dyn FnMut(Ops)) {
+        let is_single = !matches!(piece, Piece::Sequence(_) | Piece::Wide(_));
+        let (mut ops, mut steps) = (Ops::new(), 0);
+        let finished = piece.steps(results, |step, results| {
+            steps += 1;
+            self.legal(step, results, &mut |op| match ops.len() + 1 == steps {
+                _ if is_single => found(Ops::from_buf([op])),
+                true => ops.push(op),
+                false => {}
+            });
+        });
+        if finished.is_ok() && !is_single && ops.len() == steps {
+            found(ops);
+        }
     }
 
-    /// Keeps a tile, unless one that needs no more is as cheap.
-    fn keep_after(&mut self, base: Option<Truth>, ops: SmallVec<[mir::Op; 1]>) {
-        let (mut needs, mut cost) = (SmallVec::<[Id; 4]>::new(), Cost::default());
-        let mut written = false;
+    /// Keeps a tile, unless no group holds it, or one that needs no more is as cheap.
+    fn keep(&mut self, base: Option<Truth>, ops: Ops, rules: Derivation) {
+        let Selector { terms, target, .. } = self.selector;
+        let (mut needs, mut written) = (SmallVec::<[Id; 4]>::new(), false);
         for op in &ops {
             let read = op.args.iter().filter_map(|arg| Some(class_of(arg.vreg()?).0));
             needs.extend(read.filter(|&class| !(written && class == self.class)));
             written |= !op.results.is_empty() && op.kind != Kind::Copy;
-            let Some(share) = self.target.cost(op) else { return };
-            cost = cost + share;
         }
         needs.sort_unstable();
         needs.dedup();
         // Equal terms may stand on leaves that come later, or on the class itself.
-        let available = self.terms[self.class].available;
-        let is_late = |class: Id| self.terms[class].available > available;
+        let is_late = |class: Id| terms[class].available > terms[self.class].available;
         let is_circular = !self.testing && needs.contains(&self.class);
-        if is_circular || needs.iter().copied().chain(base.map(|it| it.class)).any(is_late) {
+        if is_circular || needs.iter().copied().chain(base.map(|base| base.class)).any(is_late) {
             return;
         }
-        let tile = Tile { ops, needs, cost, root: self.root, base };
-        if !self.tiles.iter().any(|other| other.beats(&tile)) {
-            self.tiles.retain(|other| !tile.beats(other));
-            self.tiles.push(tile);
+        let Some(cost) = ops.iter().try_fold(Cost::default(), |sum, op| Some(sum + target.cost(op)?)) else {
+            return;
+        };
+        let Found { tiles, matched } = &mut self.found;
+        for rule in &rules {
+            if !matched.contains(rule) {
+                matched.push(*rule);
+            }
+        }
+        let tile = Tile { ops, needs, cost, rules, base };
+        if !tiles.iter().any(|other| other.beats(&tile)) {
+            tiles.retain(|other| !tile.beats(other));
+            tiles.push(tile);
         }
     }
 }

@@ -3,9 +3,10 @@
 use egg::Id;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Tiler, register};
+use super::{Derivation, Ops, Tests, Tiler, register};
+use crate::egraph::selection::Goal;
 use crate::isa::Condition;
-use crate::mir::{self, Kind};
+use crate::mir;
 use crate::numerics::{Op, Relation, TestType};
 
 /// That p0 tells whether a class is zero.
@@ -26,12 +27,12 @@ impl Truth {
 
 impl Tiler<'_> {
     fn is_set(&self, class: Id) -> Option<bool> {
-        self.terms[class].constant().map(|bits| bits != 0)
+        self.selector.terms[class].constant().map(|bits| bits != 0)
     }
 
     /// The classes that this one compares with zero, and whether it is set where they are.
     fn zero_tests(&self, class: Id) -> impl Iterator<Item = (Id, bool)> {
-        self.nodes(class).filter_map(|(op, args)| {
+        self.applications(class).filter_map(|(op, args)| {
             let Op::Compare(compare) = op else { return None };
             let is_equality = matches!(compare.relation, Relation::Eq | Relation::Ne);
             let on_words = matches!(compare.ty, TestType::U32 | TestType::S32);
@@ -40,40 +41,34 @@ impl Tiler<'_> {
         })
     }
 
-    /// Single ops that set p0 in this sense.
-    fn tests(&self, class: Id, sense: bool) -> Vec<mir::Op> {
-        let mut tests = self.bitwise_tests(class, sense);
-        for (compare, left, right) in self.truths(class) {
-            if let Some(compare) = if sense { Some(compare) } else { compare.inverted() } {
-                tests.extend(self.legal(Kind::Test(compare, [left.sign, right.sign]), &[left, right], &[]));
-            }
-        }
-        tests
+    /// The rules' ops that set p0 in this sense.
+    fn tests<'t>(&self, class: Id, sense: bool, known: &'t mut Tests) -> &'t [(Ops, Derivation)] {
+        known.entry((class, sense)).or_insert_with(|| self.select(Goal::P0(sense), class, &[]))
     }
 
-    pub(super) fn truth(&mut self, truth: Truth) {
+    pub(super) fn truth(&mut self, truth: Truth, tests: &mut Tests) {
         let Some(sense) = truth.sense else {
             for sense in [Some(true), Some(false)] {
-                self.keep_after(Some(Truth { sense, ..truth }), smallvec![]);
+                self.keep(Some(Truth { sense, ..truth }), smallvec![], smallvec![]);
             }
             return;
         };
-        for test in self.tests(truth.class, sense) {
-            self.keep(smallvec![test]);
+        for (test, rules) in self.tests(truth.class, sense, tests) {
+            self.keep(None, test.clone(), rules.clone());
         }
         for (class, same) in self.zero_tests(truth.class).collect::<SmallVec<[_; 2]>>() {
-            self.keep_after(Some(Truth { class, sense: Some(sense == same), ..truth }), smallvec![]);
+            self.keep(Some(Truth { class, sense: Some(sense == same), ..truth }), smallvec![], smallvec![]);
         }
-        for (op, args) in self.nodes(truth.class) {
+        for (op, args) in self.applications(truth.class) {
             match op {
                 Op::OR => {
-                    self.chain(truth, args[0], (true, true), args[1]);
-                    self.chain(truth, args[1], (true, true), args[0]);
+                    self.chain(truth, args[0], (true, true), args[1], tests);
+                    self.chain(truth, args[1], (true, true), args[0], tests);
                 }
                 Op::Select => {
                     for (arm, known, rest) in [(true, args[1], args[2]), (false, args[2], args[1])] {
                         if let Some(known) = self.is_set(known) {
-                            self.chain(truth, args[0], (arm, known), rest);
+                            self.chain(truth, args[0], (arm, known), rest, tests);
                         }
                     }
                 }
@@ -83,29 +78,47 @@ impl Tiler<'_> {
     }
 
     /// Where the truth of `first` is `settling`, the answer is `answer`. The other lanes go on to test `rest`.
-    fn chain(&mut self, truth: Truth, first: Id, (settling, answer): (bool, bool), rest: Id) {
+    fn chain(
+        &mut self,
+        truth: Truth,
+        first: Id,
+        (settling, answer): (bool, bool),
+        rest: Id,
+        tests: &mut Tests,
+    ) {
         let sense = truth.sense == Some(true);
         let settled_p0 = answer == sense;
         let base = Truth { class: first, sense: Some(settling == settled_p0), ..truth };
         if self.is_set(rest) == Some(!answer) {
-            return self.keep_after(Some(base), smallvec![]);
+            return self.keep(Some(base), smallvec![], smallvec![]);
         }
         let Some(room) = truth.room.checked_sub(1).filter(|_| first != truth.class && rest != truth.class)
         else {
             return;
         };
-        let subjects = self.zero_tests(rest).chain([(rest, true)]);
-        for test in subjects.flat_map(|(class, same)| self.tests(class, sense == same)).collect::<Vec<_>>() {
-            let condition = if settled_p0 { Condition::NotP0 } else { Condition::P0 };
-            self.keep_after(Some(Truth { room, ..base }), smallvec![test.when(condition)]);
+        let condition = if settled_p0 { Condition::NotP0 } else { Condition::P0 };
+        for (class, same) in self.zero_tests(rest).chain([(rest, true)]).collect::<SmallVec<[_; 2]>>() {
+            for (test, rules) in self.tests(class, sense == same, tests) {
+                self.keep(
+                    Some(Truth { room, ..base }),
+                    smallvec![test[0].clone().when(condition)],
+                    rules.clone(),
+                );
+            }
         }
     }
 
     /// A select as a copy of one value, which the other replaces under a predicate. Those of one condition
     /// share its test, two fit in a group, and each can be the very op that computes the value.
-    pub(super) fn overwrite(&mut self, args: &[Id]) {
+    pub(super) fn overwrites(&mut self) {
+        for (_, args) in self.applications(self.class).filter(|&(op, _)| op == Op::Select) {
+            self.overwrite(args);
+        }
+    }
+
+    fn overwrite(&mut self, args: &[Id]) {
         let [yes, no] =
-            [1, 2].map(|at| mir::Op::copy(register(self.class, false), self.plain(args[at]).operand));
+            [1, 2].map(|at| mir::Op::copy(register(self.class, false), self.source(args[at]).operand));
         // Elaboration may turn the two around. The cost is that of the cheaper way.
         let ops = if no.as_virtual_copy().is_some() {
             [no, yes.when(Condition::P0)]
@@ -113,7 +126,7 @@ impl Tiler<'_> {
             [yes, no.when(Condition::NotP0)]
         };
         if args[0] != self.class {
-            self.keep_after(Some(Truth::of(args[0])), ops.into_iter().collect());
+            self.keep(Some(Truth::of(args[0])), ops.into_iter().collect(), smallvec![]);
         }
     }
 }

@@ -70,9 +70,11 @@ fn place_ops(line: &Line<'_>) -> Result<(Group, Vec<Option<Phase>>)> {
 }
 
 /// Reads an op's name and suffixes.
-fn mnemonic(token: Token<'_>) -> Result<Instr> {
+pub fn mnemonic(token: Token<'_>) -> Result<Instr> {
     let suffixes = |op: &Opcode| {
-        let rest = token.text.strip_prefix(op.info().name)?;
+        let name = op.info().name;
+        (name.as_bytes().first() == token.text.as_bytes().first()).then_some(())?;
+        let rest = token.text.strip_prefix(name)?;
         (rest.is_empty() || rest.starts_with('.')).then_some((*op, rest))
     };
     let longest = Opcode::ALL.iter().filter_map(suffixes).min_by_key(|(_, rest)| rest.len());

@@ -11,9 +11,10 @@ mod tests;
 use std::collections::HashMap;
 
 pub use print::{ListingLine, listing, listing_lines};
+pub use signature::mnemonic_text;
 
 use super::decode::MAX_BINARY_MEBIBYTES;
-use super::{Field, Forms, Group, Phase, align_end, offsets};
+use super::{Field, Forms, Group, Instr, Phase, align_end, offsets};
 use crate::error::{Error, Result, Span};
 
 /// Assembled groups, and where each stands in the text.
@@ -21,6 +22,11 @@ use crate::error::{Error, Result, Span};
 pub struct Assembly {
     pub groups: Vec<Group>,
     pub spans: Vec<Span>,
+}
+
+/// Reads an op's name and suffixes, such as `fadd.sat`, which stand at this place in some text.
+pub fn parse_mnemonic(text: &str, span: Span) -> Result<Instr> {
+    bind::mnemonic(parse::Token { text, span })
 }
 
 /// Reads assembly text. Every group has an encoding, but need not be legal.

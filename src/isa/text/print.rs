@@ -7,9 +7,7 @@ use std::fmt;
 
 use super::bind::bind;
 use super::parse::parse_line;
-use super::signature::{
-    OPERAND_MODIFIERS, Role, Selector, Signature, Width, is_always_shown, plain, selector, suffix,
-};
+use super::signature::{OPERAND_MODIFIERS, Role, Selector, Signature, Width, plain, selector, suffixed};
 use crate::isa::census::branch_targets;
 use crate::isa::{
     Alu, Bank, Bus, Condition, Field, Group, Instr, Opcode, Phase, Reg, constant_register, constant_value,
@@ -180,11 +178,7 @@ impl Printer {
 
     fn clause(&mut self, phase: Phase, instr: Instr) -> String {
         let mut signature = Signature::of(&self.group, phase, instr);
-        let shown = |&field: &Field| is_always_shown(field) || instr.get(field) != plain(instr.op).get(field);
-        let suffixes = signature.suffix_fields(&self.group, instr).filter(shown);
-        let name = suffixes.fold(instr.op.info().name.to_owned(), |name, field| {
-            format!("{name}.{}", suffix(field, instr.get(field)))
-        });
+        let name = suffixed(instr, signature.suffix_fields(&self.group, instr));
         let uses_w1 = self.group.dests[1].is_some() || self.group.uses_output(1) || instr.has(Field::MoveW1);
         if phase == Phase::Move && !uses_w1 {
             signature.operands.truncate(2);

@@ -248,10 +248,22 @@ pub fn suffix_fields(op: Opcode) -> impl Iterator<Item = Field> {
 }
 
 /// Whether a listing shows the field even at the value that the bare name means.
-pub fn is_always_shown(field: Field) -> bool {
+fn is_always_shown(field: Field) -> bool {
     use Field::{Atomic, Counter, Dimension, Format, Logic, MaskKind, Mutex, Part, Shift2, Test, Type, Wave};
     matches!(field, Test | Type | Format | Part | Wave | Atomic | MaskKind | Mutex)
         || matches!(field, Dimension | Counter | Logic | Shift2)
+}
+
+/// An op's name with those of these fields that a listing shows as suffixes.
+pub fn suffixed(instr: Instr, fields: impl Iterator<Item = Field>) -> String {
+    let shown = |&field: &Field| is_always_shown(field) || instr.get(field) != plain(instr.op).get(field);
+    let name = instr.op.info().name.to_owned();
+    fields.filter(shown).fold(name, |name, field| format!("{name}.{}", suffix(field, instr.get(field))))
+}
+
+/// An op's name and suffixes, apart from any group.
+pub fn mnemonic_text(instr: Instr) -> String {
+    suffixed(instr, suffix_fields(instr.op))
 }
 
 /// The suffix for a field's value: `sat`, `u32` or `drc1`.

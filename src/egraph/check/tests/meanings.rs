@@ -58,6 +58,8 @@ fn ops_mean_what_they_compute() {
         if op.is_float_arithmetic() {
             check(op, MODELS[1], Detail::Exact);
             MODELS.into_iter().for_each(|model| check(op, model, Detail::Outline));
+        } else if matches!(op, Op::Unpack(..)) {
+            check(op, MODELS[0], Detail::Outline);
         }
     });
 }

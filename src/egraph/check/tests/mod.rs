@@ -1,10 +1,11 @@
 mod meanings;
 mod mutants;
 mod page;
+mod selection;
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
-use super::{DEFAULT_SEED, Proof, Solver, test};
+use super::{Checker, DEFAULT_SEED, Proof, Solver, test};
 use crate::choice::Choice;
 use crate::egraph::{Rule, RuleSet, Term};
 use crate::numerics::{Op, TestType};
@@ -19,12 +20,16 @@ fn wrong_rules() -> Vec<Rule> {
 
 #[test]
 fn shipped_rules_pass() {
-    let shipped = RuleSet::shipped();
-    let failures: Vec<_> =
-        shipped.rules.par_iter().filter_map(|rule| test(rule, DEFAULT_SEED).err()).collect();
-    let reports: Vec<_> =
-        failures.into_iter().map(|it| format!("{it}: {}", it.help.as_ref().unwrap())).collect();
-    assert!(reports.is_empty(), "{}", reports.join("\n"));
+    assert_eq!(refutations(&RuleSet::shipped_and_laws()), Vec::<String>::new());
+}
+
+/// The message and the help for each rule that fails its tests.
+fn refutations(set: &RuleSet) -> Vec<String> {
+    let report = |(_, proof)| match proof {
+        Proof::Refuted(error) => Some(format!("error: {} = help: {} ", error.message, error.help.unwrap())),
+        _ => None,
+    };
+    Checker::TESTS_ONLY.judge_all(set).unwrap().into_iter().filter_map(report).collect()
 }
 
 #[test]
@@ -120,11 +125,8 @@ fn involves_floats(rule: &Rule) -> bool {
 #[test]
 #[ignore = "needs an SMT solver"]
 fn shipped_rules_are_proved() {
-    let shipped = RuleSet::shipped();
-    let proofs = shipped.rules.par_iter().map(|rule| (rule, Solver::default().prove(rule).unwrap()));
-    let unproved: Vec<_> = proofs.filter(|(_, proof)| *proof != Proof::Proved).collect();
-    for (rule, proof) in &unproved {
-        assert!(*proof == Proof::Unknown && involves_floats(rule), "{rule}: {proof:?}");
-    }
-    assert!(unproved.len() * 10 <= shipped.rules.len(), "{} rules are not proved", unproved.len());
+    let checker = Checker { solver: Some(Solver::default()), ..Checker::TESTS_ONLY };
+    let mut verdicts = checker.judge_all(&RuleSet::shipped_and_laws()).unwrap();
+    verdicts.retain(|(_, proof)| *proof != Proof::Proved);
+    assert!(verdicts.is_empty(), "{verdicts:#?}");
 }

@@ -1,7 +1,7 @@
 //! Holds rules/README.md against the loader and the checker.
 
+use super::refutations;
 use crate::choice::Choice;
-use crate::egraph::check::{DEFAULT_SEED, test};
 use crate::egraph::{Fact, RuleSet};
 use crate::numerics::Op;
 
@@ -13,11 +13,14 @@ fn examples_pass_or_fail_as_shown() {
     let mut all = RuleSet::clone(&RuleSet::shipped());
     for (at, block) in blocks.iter().enumerate() {
         let Some(text) = block.strip_prefix("lisp") else { continue };
+        if let Some((file, quoted)) = text.strip_prefix("\n; ").and_then(|text| text.split_once(".rules\n")) {
+            let shipped = std::fs::read_to_string(format!("rules/{file}.rules")).unwrap();
+            quoted.lines().for_each(|line| assert!(shipped.contains(line), "{file} lacks {line}"));
+            continue;
+        }
         let examples = RuleSet::parse("README.md", text).unwrap();
         let shown = blocks.get(at + 1).and_then(|next| next.strip_prefix("text")).unwrap_or_default();
-        let errors = examples.rules.iter().filter_map(|rule| test(rule, DEFAULT_SEED).err());
-        let report: String =
-            errors.map(|it| format!("error: {} = help: {} ", it.message, it.help.unwrap())).collect();
+        let report = refutations(&examples).concat();
         assert!(report.split_whitespace().eq(shown.split_whitespace()), "{text} gives {report}");
         if shown.is_empty() {
             all.extend(examples).expect("a reader can add the examples to the built-in rules");

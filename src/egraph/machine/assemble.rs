@@ -1,0 +1,310 @@
+//! Turns a rule's machine code into ops. Which modifiers an op takes is for the table of `isa` to say.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::chain::Chain;
+use super::{Code, Connective};
+use crate::egraph::Term;
+use crate::isa::{Alu, Condition, Field, Group, Instr, Opcode, ReducePart, TestOp};
+use crate::mir::{self, Kind, Operand, Sign};
+use crate::numerics::{Compare, Relation, TestType};
+
+/// An operand with its modifiers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Source {
+    pub operand: Operand,
+    /// The same value in a temporary, for a slot that cannot read the operand's bank.
+    pub copy: Option<Operand>,
+    pub sign: Sign,
+    pub floor: bool,
+}
+
+pub type Sources = SmallVec<[Source; 4]>;
+
+/// One op, which writes the rule's result or p0.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub kind: Kind,
+    pub sources: Sources,
+    pub condition: Condition,
+}
+
+/// What a part of a rule's code comes to.
+#[derive(Clone, Debug)]
+pub enum Piece {
+    Word(Source),
+    /// The low word has the modifiers.
+    Wide([Source; 2]),
+    Test(Compare, [Source; 2]),
+    Chain(Chain),
+    Op(Step),
+    Sequence(Vec<Step>),
+}
+
+/// Why some code gives no op.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misfit {
+    /// Not with these operands: two want one slot, or a constant is in no register.
+    Operands,
+    /// The test is a float ordering.
+    NoInverse,
+    /// Not with any, for this reason.
+    Malformed(&'static str),
+}
+
+pub(super) type Fit<T> = Result<T, Misfit>;
+
+/// Gives the leaves of a rule's code their values.
+pub trait Leaves {
+    fn variable(&self, number: usize) -> Option<Piece>;
+    fn register(&self, term: &Term) -> Option<Piece>;
+    fn immediate(&self, term: &Term) -> Option<u32>;
+    fn result(&self) -> Operand;
+}
+
+/// The fields for floor, abs and neg on each operand. No op has a floor on its second.
+const MODIFIERS: [(Option<Field>, Field, Field); 3] = [
+    (Some(Field::FloorA), Field::AbsA, Field::NegA),
+    (None, Field::AbsB, Field::NegB),
+    (Some(Field::FloorC), Field::AbsC, Field::NegC),
+];
+
+const NO_SUCH_MODIFIER: Misfit = Misfit::Malformed("an operand has a modifier that its op does not take");
+pub(super) const WRONG_OPERANDS: Misfit = Misfit::Malformed("an op has the wrong number or kind of operands");
+
+impl Source {
+    pub fn new(operand: Operand) -> Self {
+        Self { operand, copy: None, sign: Sign::default(), floor: false }
+    }
+
+    pub fn negated(self) -> Self {
+        Self { sign: Sign { neg: !self.sign.neg, ..self.sign }, ..self }
+    }
+
+    pub fn is_unmodified(&self) -> bool {
+        self.sign == Sign::default() && !self.floor
+    }
+
+    pub(super) fn unmodified(self) -> Fit<Self> {
+        if self.is_unmodified() { Ok(self) } else { Err(NO_SUCH_MODIFIER) }
+    }
+
+    /// As a bypass can put it on a bus.
+    fn bypassed(self) -> Fit<Self> {
+        if self.floor { Err(NO_SUCH_MODIFIER) } else { Ok(self) }
+    }
+}
+
+impl Step {
+    pub(super) fn new(kind: Kind, sources: &[Source]) -> Self {
+        Self { kind, sources: sources.into(), condition: Condition::Enabled }
+    }
+
+    /// An op of phase 0 or 1 with its operands' modifiers.
+    pub fn alu(instr: Instr, sources: &[Source]) -> Fit<Self> {
+        Ok(Self::new(Kind::Alu(with_modifiers(instr, sources)?), sources))
+    }
+
+    /// The op, on the temporaries of the sources in the set `copies`.
+    pub fn op(&self, copies: u32, results: &[Operand]) -> mir::Op {
+        let operand = |(at, source): (usize, &Source)| {
+            source.copy.filter(|_| copies >> at & 1 == 1).unwrap_or(source.operand)
+        };
+        let args: SmallVec<[Operand; 6]> = self.sources.iter().enumerate().map(operand).collect();
+        mir::Op::new(self.kind.clone(), &args, results).when(self.condition)
+    }
+}
+
+impl Code {
+    pub fn assemble(&self, leaves: &impl Leaves) -> Fit<Piece> {
+        let (Self::Op(_, operands) | Self::Connect(_, operands)) = self else {
+            let leaf = match self {
+                Self::Variable(number) => leaves.variable(*number),
+                Self::Register(term) => leaves.register(term),
+                Self::Immediate(term) => leaves.immediate(term).map(Chain::immediate).map(Piece::Chain),
+                _ => Some(Piece::Word(Source::new(leaves.result()))),
+            };
+            return leaf.ok_or(Misfit::Operands);
+        };
+        let mut pieces = SmallVec::<[Piece; 3]>::new();
+        for operand in operands {
+            pieces.push(operand.assemble(leaves)?);
+        }
+        match self {
+            Self::Op(instr, _) => op(*instr, &pieces),
+            Self::Connect(connective, _) => connect(*connective, &pieces),
+            _ => Err(WRONG_OPERANDS),
+        }
+    }
+}
+
+impl Piece {
+    /// Reports the ops that put the piece into these registers, or with no register into p0.
+    pub fn steps(self, results: &[Operand], mut report: impl FnMut(&Step, &[Operand])) -> Fit<()> {
+        match (self, results) {
+            (Self::Test(compare, [a, b]), []) => {
+                report(&Step::new(Kind::Test(compare, [a.sign, b.sign]), &[a, b]), results);
+            }
+            (Self::Chain(chain), []) if chain.writes_p0() => report(&chain.step()?, results),
+            (_, []) => return Err(Misfit::Malformed("p0 takes `tst`, `tz` or `tnz`")),
+            (Self::Wide(halves), [_, _]) => {
+                for (half, &result) in halves.into_iter().zip(results) {
+                    report(&Self::Word(half).step()?, &[result]);
+                }
+            }
+            (Self::Op(step @ Step { kind: Kind::Alu(instr), .. }), [_, _]) if is_wide(instr) => {
+                report(&step, results);
+            }
+            (_, [_, _]) => return Err(Misfit::Malformed("the left side is wide, and the code gives a word")),
+            (Self::Sequence(steps), _) => steps.iter().for_each(|step| report(step, results)),
+            (piece, _) => report(&piece.step()?, results),
+        }
+        Ok(())
+    }
+
+    /// The one op that gives the piece as a word.
+    fn step(self) -> Fit<Step> {
+        match self {
+            Self::Word(source) => Ok(Step::new(Kind::Copy, &[source.unmodified()?])),
+            Self::Chain(chain) if !chain.writes_p0() => chain.step(),
+            Self::Op(step) => Ok(step),
+            _ => Err(Misfit::Malformed("the code gives no word")),
+        }
+    }
+}
+
+fn is_wide(instr: Instr) -> bool {
+    instr.op.is_integer() && instr.op != Opcode::Imadd32
+}
+
+fn connect(connective: Connective, operands: &[Piece]) -> Fit<Piece> {
+    use Piece::{Op, Test, Wide, Word};
+    let when = |condition, piece: &Piece| Ok(Op(Step { condition, ..piece.clone().step()? }));
+    Ok(match (connective, operands) {
+        (Connective::Neg, [Word(source)]) => Word(source.negated()),
+        (Connective::Neg, [Wide([low, high])]) => Wide([low.negated(), *high]),
+        (Connective::Abs, [Word(source)]) => {
+            Word(Source { sign: Sign { abs: true, ..source.sign }, ..*source })
+        }
+        (Connective::Floor, [Word(source)]) => Word(Source { floor: true, ..*source }),
+        (Connective::Saturate, [Op(step @ Step { kind: Kind::Alu(instr), .. })]) => {
+            let instr = instr.try_with(Field::Saturate, true);
+            Op(Step {
+                kind: Kind::Alu(instr.ok_or(Misfit::Malformed("this op cannot saturate"))?),
+                ..step.clone()
+            })
+        }
+        (Connective::Pair, [Word(low), Word(high)]) => Wide([low.unmodified()?, high.unmodified()?]),
+        (Connective::Low, [Wide([low, _])]) => Word(low.unmodified()?),
+        (Connective::High, [Wide([low, high])]) => low.unmodified().map(|_| Word(*high))?,
+        (Connective::Inverse, [Test(compare, sources)]) => {
+            Test(compare.inverted().ok_or(Misfit::NoInverse)?, *sources)
+        }
+        (Connective::MaskA, [value, mask]) => Piece::Chain(Chain::masked(value, mask)?),
+        (Connective::TestZero, [value]) => Piece::Chain(Chain::tested(value, false)?),
+        (Connective::TestNonZero, [value]) => Piece::Chain(Chain::tested(value, true)?),
+        (Connective::IfP0, [piece]) => when(Condition::P0, piece)?,
+        (Connective::IfNotP0, [piece]) => when(Condition::NotP0, piece)?,
+        (Connective::Then, [_, _, ..]) => {
+            let steps: Vec<Step> = operands.iter().map(|piece| piece.clone().step()).collect::<Fit<_>>()?;
+            // A second plain write would leave the first op with a dead result.
+            if steps[1..].iter().any(|step| step.condition == Condition::Enabled) {
+                return Err(Misfit::Malformed(
+                    "each op after the first must be under `if-p0` or `if-not-p0`",
+                ));
+            }
+            Piece::Sequence(steps)
+        }
+        _ => return Err(WRONG_OPERANDS),
+    })
+}
+
+fn op(instr: Instr, operands: &[Piece]) -> Fit<Piece> {
+    use Piece::{Test, Wide, Word};
+    let step = match (instr.op, operands) {
+        _ if instr.op.info().phases[0].alu() == Alu::Bitwise => {
+            return Chain::of(instr, operands).map(Piece::Chain);
+        }
+        (Opcode::Tst, _) => return test(instr, &words(operands)?),
+        (Opcode::Movc, [Test(compare, [a, b]), Word(yes), Word(no)]) if instr == Instr::new(Opcode::Movc) => {
+            let sources = [*a, *b, yes.bypassed()?, no.bypassed()?];
+            Step::new(Kind::Select(*compare, sources.map(|source| source.sign)), &sources)
+        }
+        (Opcode::Movc, [Word(taken), Word(kept)]) if instr.has(Field::Unconditional) => Step::new(
+            Kind::Bytes(instr.get(Field::ByteMask) as u8),
+            &[taken.unmodified()?, kept.unmodified()?],
+        ),
+        (Opcode::Pck, [Word(source)]) => Step::new(Kind::Pack(instr), &[source.unmodified()?]),
+        (Opcode::Add64_32, [Wide([low, high]), Word(word)]) => Step::alu(instr, &[*low, *high, *word])?,
+        (Opcode::Add64, [Wide(a), Wide(b)]) => Step::alu(instr, &[a[0], a[1], b[0], b[1]])?,
+        (Opcode::Imadd64, [Word(a), Word(b), Wide([low, high])]) => Step::alu(instr, &[*a, *b, *low, *high])?,
+        (Opcode::Imadd32, [Word(a), Word(b), Word(c)]) => {
+            // An absolute value has a meaning only for signed operands.
+            let signed = instr.has(Field::Signed) || a.sign.abs || b.sign.abs || c.sign.abs;
+            Step::alu(instr.with(Field::Signed, signed), &[*a, *b, *c])?
+        }
+        (op, _) if op.is_complex() => complex(instr, &words(operands)?)?,
+        (op, _) if !op.is_integer() && operands.len() == op.info().sources && !operands.is_empty() => {
+            Step::alu(instr, &words(operands)?)?
+        }
+        _ => return Err(WRONG_OPERANDS),
+    };
+    Ok(Piece::Op(step))
+}
+
+fn words(operands: &[Piece]) -> Fit<Sources> {
+    let mut sources = smallvec![];
+    for operand in operands {
+        let Piece::Word(source) = operand else {
+            return Err(Misfit::Malformed(
+                "this op reads registers; it is packing that joins one op to another",
+            ));
+        };
+        sources.push(*source);
+    }
+    Ok(sources)
+}
+
+fn with_modifiers(instr: Instr, sources: &[Source]) -> Fit<Instr> {
+    let mut modified = sources.iter().zip(MODIFIERS).filter(|(source, _)| !source.is_unmodified());
+    let instr = modified.try_fold(instr, |instr, (source, (floor, abs, neg))| {
+        let instr = if source.floor { instr.try_with(floor?, true)? } else { instr };
+        instr.try_with(abs, source.sign.abs)?.try_with(neg, source.sign.neg)
+    });
+    instr.ok_or(NO_SUCH_MODIFIER)
+}
+
+fn test(instr: Instr, sources: &[Source]) -> Fit<Piece> {
+    let zero = Source::new(Operand::ZERO);
+    let (relation, left, right) = match (instr.choice(Field::Test), sources) {
+        (Some(TestOp::Zero), &[a]) => (Relation::Eq, a, zero),
+        (Some(TestOp::AboveZero), &[a]) => (Relation::Gt, a, zero),
+        (Some(TestOp::NotBelowZero), &[a]) => (Relation::Ge, a, zero),
+        (Some(TestOp::Eq), &[a, b]) => (Relation::Eq, a, b),
+        (Some(TestOp::Ne), &[a, b]) => (Relation::Ne, a, b),
+        (Some(TestOp::Lt), &[a, b]) => (Relation::Lt, a, b),
+        (Some(TestOp::Le), &[a, b]) => (Relation::Le, a, b),
+        (Some(TestOp::Gt), &[a, b]) => (Relation::Gt, a, b),
+        (Some(TestOp::Ge), &[a, b]) => (Relation::Ge, a, b),
+        _ => return Err(WRONG_OPERANDS),
+    };
+    let (ty, element) = (instr.choice(Field::Type).unwrap_or(TestType::F32), instr.get(Field::Element));
+    if element * ty.bits() >= 32 {
+        return Err(Misfit::Malformed("the test's element lies past the word"));
+    }
+    Ok(Piece::Test(Compare { relation, ty, element: element as u8 }, [left.bypassed()?, right.bypassed()?]))
+}
+
+/// A complex op is alone in its group. The first part of `fred` writes w1, and the second also reads s3.
+fn complex(instr: Instr, sources: &[Source]) -> Fit<Step> {
+    let part = instr.choice(Field::Part).filter(|_| instr.op == Opcode::Fred);
+    let mut group = Group::of(with_modifiers(instr, sources)?);
+    group.sources[0] = Kind::arg(0);
+    group.dests[usize::from(part == Some(ReducePart::A))] = Kind::result(0);
+    match (part, sources.len()) {
+        (Some(ReducePart::B), 2) => group.sources[3] = Kind::arg(1),
+        (Some(ReducePart::A) | None, 1) => {}
+        _ => return Err(WRONG_OPERANDS),
+    }
+    Ok(Step::new(Kind::whole(group), sources))
+}
