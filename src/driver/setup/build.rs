@@ -97,16 +97,19 @@ fn install_meson(workshop: &Workshop<'_>) -> Result<()> {
 
 /// The protocols are XML files, which need no build, so it is enough to tell pkg-config where they are.
 fn unpack_wayland_protocols(workshop: &Workshop<'_>) -> Result<PathBuf> {
-    let description = workshop.path("wayland-protocols/wayland-protocols.pc");
-    if !description.exists() {
-        let (archive, folder) =
-            (WAYLAND_PROTOCOLS.fetch(workshop)?, workshop.empty_folder("wayland-protocols")?);
-        source::untar(workshop, &archive, &folder)?;
-        let text =
-            "pkgdatadir=${pcfiledir}\nName: wayland-protocols\nDescription: Protocols\nVersion: 1.44\n";
+    let folder = workshop.path("wayland-protocols");
+    let description = folder.join("wayland-protocols.pc");
+    // With ${pcfiledir} for the folder, a space in its path would reach meson with a backslash.
+    let text = format!(
+        "pkgdatadir={}\nName: wayland-protocols\nDescription: XML\nVersion: 1.44\n",
+        folder.display()
+    );
+    if !fs::read_to_string(&description).is_ok_and(|present| present == text) {
+        let archive = WAYLAND_PROTOCOLS.fetch(workshop)?;
+        source::untar(workshop, &archive, &workshop.empty_folder("wayland-protocols")?)?;
         replace_file(&description, text.as_bytes()).map_err(failed_to("write", &description))?;
     }
-    Ok(workshop.path("wayland-protocols"))
+    Ok(folder)
 }
 
 /// Each file is replaced whole, so an application that is running keeps the library that it has mapped.

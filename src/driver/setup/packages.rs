@@ -22,7 +22,6 @@ const PROGRAMS: &[(&str, &str)] = &[
 /// By their names for pkg-config.
 const LIBRARIES: &[(&str, &str)] = &[
     ("libdrm", "libdrm-dev"),
-    ("SPIRV-Tools", "spirv-tools"),
     ("wayland-client", "libwayland-dev"),
     ("x11-xcb", "libx11-xcb-dev"),
     ("xcb-dri3", "libxcb-dri3-dev"),
@@ -82,6 +81,12 @@ fn probe(workshop: &Workshop<'_>) -> Result<Tools, Vec<Need>> {
     }
     for (name, packages) in LIBRARIES {
         need(library(name), name, packages);
+    }
+    // After Debian 13, the library has a package of its own.
+    let is_split =
+        || workshop.ask("apt-cache", &["show", "spirv-tools-dev"]).is_some_and(|it| !it.is_empty());
+    if !library("SPIRV-Tools") {
+        need(false, "SPIRV-Tools", if is_split() { "spirv-tools-dev" } else { "spirv-tools" });
     }
     let meson = workshop.ask("meson", &["--version"]);
     let has_meson =
