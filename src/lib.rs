@@ -63,6 +63,9 @@ mod report;
 #[cfg(target_os = "linux")]
 mod driver;
 
+#[cfg(target_os = "linux")]
+mod selftest;
+
 mod cli;
 
 #[cfg(test)]

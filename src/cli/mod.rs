@@ -19,6 +19,8 @@ mod paint;
 mod reading;
 #[cfg(target_os = "linux")]
 mod run;
+#[cfg(target_os = "linux")]
+mod selftest;
 mod submit;
 mod tuning;
 mod verify;
@@ -57,6 +59,8 @@ enum Command {
     Run(run::Args),
     #[cfg(target_os = "linux")]
     Driver(driver::Args),
+    #[cfg(target_os = "linux")]
+    Selftest(selftest::Args),
     Compile(compile::Args),
     Compare(compare::Args),
     Explain(explain::Args),
@@ -86,6 +90,8 @@ fn run_command() -> ExitCode {
         Command::Run(args) => args.run(),
         #[cfg(target_os = "linux")]
         Command::Driver(args) => args.run(),
+        #[cfg(target_os = "linux")]
+        Command::Selftest(args) => args.run(),
         Command::Compile(args) => args.run(),
         Command::Compare(args) => args.run(),
         Command::Explain(args) => args.run(),

@@ -44,7 +44,7 @@ pub struct Optimization {
     effort: u32,
     /// `documented`, `attested` or `mesa`, and then any forms to add or drop: `attested,no-short-header`
     #[arg(long, default_value = "documented", value_name = "SET")]
-    forms: Forms,
+    pub forms: Option<Forms>,
     /// Use at most this many temporary registers [default: all that the core has]
     #[arg(long, value_name = "N")]
     max_temps: Option<u32>,
@@ -96,7 +96,7 @@ impl Optimization {
         Ok(compile::Options {
             level: Level::ALL[usize::from(self.level)],
             objective: self.objective,
-            forms: self.forms,
+            forms: self.forms.unwrap_or_else(Forms::documented),
             max_temps: self.max_temps,
             verify: !self.no_verify,
             effort: self.effort,
@@ -113,7 +113,7 @@ impl Optimization {
             ("level", Some(self.level.to_string())),
             ("objective", Some(self.objective.to_string())),
             ("effort", Some(self.effort.to_string())),
-            ("forms", Some(self.forms.to_string())),
+            ("forms", self.forms.map(|forms| forms.to_string())),
             ("max-temps", self.max_temps.map(|temps| temps.to_string())),
             ("rules", self.rules.as_ref().map(|path| path.display().to_string())),
             ("without", (!self.without.is_empty()).then(|| self.without.join(","))),

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
+use super::failed_to;
 use super::home::{Home, SHIM_LIBRARY};
 use crate::error::{Error, Result};
 use crate::isa::Core;
@@ -54,6 +55,22 @@ impl Device {
         } else {
             Error::new("there is no PowerVR device").help(VIRTUAL)
         })
+    }
+
+    /// Tells this kind of device from others. For a real one, that is what the kernel calls the GPU and the board.
+    pub fn identity(&self) -> Result<String> {
+        self.identity_under(Path::new("/"))
+    }
+
+    fn identity_under(&self, root: &Path) -> Result<String> {
+        let Self::Real(node) = self else { return Ok(self.to_string()) };
+        let gpu =
+            root.join("sys/class/drm").join(node.file_name().unwrap_or_default()).join("device/modalias");
+        let gpu = fs::read_to_string(&gpu).map_err(failed_to("read", &gpu))?;
+        // A machine may have no device tree.
+        let board =
+            fs::read_to_string(root.join("sys/firmware/devicetree/base/compatible")).unwrap_or_default();
+        Ok(board.split_terminator('\0').chain([gpu.trim()]).collect::<Vec<_>>().join(" "))
     }
 
     /// What an application needs in its environment to use this device, through the driver of this manifest.
@@ -123,6 +140,18 @@ mod tests {
                 Err(error.message)
             }
         }
+    }
+
+    #[test]
+    fn a_board_is_known_by_its_gpu_and_its_device_tree() {
+        let root = tempfile::tempdir().unwrap();
+        let write =
+            |file, text: &str| crate::driver::replace_file(&root.path().join(file), text.as_bytes()).unwrap();
+        let identity = || Device::Real("/dev/dri/renderD128".into()).identity_under(root.path());
+        assert!(identity().is_err());
+        write("sys/class/drm/renderD128/device/modalias", "of:NgpuCimg,img-axe\n");
+        write("sys/firmware/devicetree/base/compatible", "beagle,am625-beagleplay\0ti,am625\0");
+        assert_eq!(identity().unwrap(), "beagle,am625-beagleplay ti,am625 of:NgpuCimg,img-axe");
     }
 
     #[test]

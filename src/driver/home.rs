@@ -5,7 +5,7 @@ use std::{env, fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::{failed_to, patches, replace_file};
+use super::{digest_of, failed_to, patches, replace_file};
 use crate::error::{Error, Result};
 
 pub const DRIVER_LIBRARY: &str = "libvulkan_powervr_mesa.so";
@@ -68,6 +68,11 @@ impl Home {
         self.libraries().join("powervr_icd.json")
     }
 
+    /// The folder of the profiles that `selftest` saves.
+    pub fn profiles(&self) -> PathBuf {
+        self.driver.with_file_name("profiles")
+    }
+
     pub(super) fn record(&self) -> PathBuf {
         self.libraries().join("installed.json")
     }
@@ -99,6 +104,11 @@ impl Installed {
         Self { version: RECORD_VERSION, source, patches: patches::digest(), architecture }
     }
 
+    /// Tells this driver from one with other sources.
+    pub fn identity(&self) -> String {
+        format!("Mesa {} ({:.16})", self.source.mesa, digest_of([&self.source.digest, &self.patches]))
+    }
+
     pub fn is_current(&self) -> bool {
         *self == Self::new(self.source.clone())
     }
@@ -115,7 +125,7 @@ pub(super) fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
-pub(super) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     let json = serde_json::to_vec_pretty(value).map_err(|error| Error::new(error.to_string()))?;
     replace_file(path, &json).map_err(failed_to("write", path))
 }

@@ -33,7 +33,7 @@ pub use self::answer::Policy;
 pub use self::bisect::{Culprit, bisect};
 pub use self::cache::Cache;
 pub use self::device::Device;
-pub use self::home::Home;
+pub use self::home::{Home, write_json};
 pub use self::launch::{Ending, Signals};
 pub use self::report::Report;
 pub use self::selection::Selection;
@@ -43,7 +43,7 @@ pub use self::workers::{Compiler, work};
 use crate::error::Error;
 
 /// The SHA-256 of a list, in hexadecimal. Each item's length counts, so no two lists run together alike.
-fn digest_of(items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+pub fn digest_of(items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let mut hasher = Sha256::new();
     for item in items {
         hasher.update((item.as_ref().len() as u64).to_le_bytes());
@@ -61,6 +61,6 @@ fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     draft.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
-fn failed_to<'a>(action: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Error + 'a {
+pub fn failed_to<'a>(action: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Error + 'a {
     move |error| Error::new(format!("cannot {action} {}: {error}", path.display()))
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::answer::{Answer, Cause, mesa_figures};
 use crate::choice::Choice;
 use crate::gpu::Tally;
-use crate::isa::Census;
+use crate::isa::{self, Census, Form, Forms};
 use crate::read::Request;
 use crate::report::{Figures, JSON_VERSION, Settings, inert};
 
@@ -34,6 +34,7 @@ pub struct Record {
     reason: Option<String>,
     mesa: Option<Figures>,
     optimized: Option<Figures>,
+    forms: Option<Vec<&'static str>>,
     spill_bytes: Option<u32>,
     reach_percent: Option<usize>,
     uses: u32,
@@ -60,6 +61,7 @@ impl Record {
             reason: fallback.map(|fallback| fallback.reason.clone()),
             mesa: request.and_then(mesa_figures),
             optimized: code.map(|code| code.figures),
+            forms: code.and_then(|code| forms_in(&code.binary)),
             spill_bytes: code.map(|code| code.spill_bytes),
             reach_percent: code.and_then(|code| code.reach_percent),
             uses: 0,
@@ -82,6 +84,12 @@ impl Record {
     pub fn is_replaced(&self) -> bool {
         self.compiler == Author::Rogueopt
     }
+}
+
+/// Read from the very bytes that the driver gets, since `selftest` rests on it.
+fn forms_in(binary: &[u8]) -> Option<Vec<&'static str>> {
+    let forms: Forms = isa::forms_by_group(&isa::decode(binary).ok()?).into_iter().collect();
+    Some(forms.iter().map(Form::name).collect())
 }
 
 #[derive(Debug, Serialize)]

@@ -6,7 +6,7 @@ use super::failed;
 use super::job::{Binding, BindingKind, Dispatch, Workgroups};
 use super::record::Recorder;
 use super::scope::Scope;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 impl BindingKind {
     fn descriptor_type(self) -> vk::DescriptorType {
@@ -51,11 +51,7 @@ impl Scope<'_> {
 impl Recorder<'_> {
     pub fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let Dispatch { shader, bindings, push_constants, workgroups } = dispatch;
-        let spirv = self
-            .job
-            .shaders
-            .get(*shader)
-            .ok_or_else(|| Error::new(format!("there is no shader {shader}")))?;
+        let spirv = self.spirv(*shader)?;
         let point = vk::PipelineBindPoint::COMPUTE;
         let layout = self.bind(point, vk::ShaderStageFlags::COMPUTE, bindings, push_constants)?;
         let pipeline = self.scope.compute_pipeline(spirv, layout)?;

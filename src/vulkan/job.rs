@@ -17,6 +17,7 @@ pub struct Job {
 #[serde(rename_all = "snake_case")]
 pub enum Command {
     Dispatch(Dispatch),
+    Draw(Draw),
     Copy { from: Place, to: Place, size: u64 },
     Fill { to: Place, size: u64, word: u32 },
     Update { to: Place, words: Vec<u32> },
@@ -37,6 +38,33 @@ pub struct Dispatch {
     #[serde(default)]
     pub push_constants: Vec<u32>,
     pub workgroups: Workgroups,
+}
+
+/// Draws to a new target, whose pixels are four words that start as zeros, and copies a corner of it to a buffer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Draw {
+    /// It has no attributes.
+    pub vertex_shader: usize,
+    pub fragment_shader: usize,
+    /// Those of set 0, from binding 0, for both shaders.
+    pub bindings: Vec<Binding>,
+    #[serde(default)]
+    pub push_constants: Vec<u32>,
+    pub topology: Topology,
+    pub vertices: u32,
+    pub instances: u32,
+    /// The target's width and height.
+    pub size: [u32; 2],
+    /// The width and height of the top left corner, which goes to `to` row by row.
+    pub read_back: [u32; 2],
+    pub to: Place,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topology {
+    Points,
+    Triangles,
 }
 
 /// A buffer, from an offset to its end.

@@ -6,12 +6,13 @@
 mod buffer;
 mod compute;
 mod device;
+mod draw;
 mod job;
 mod record;
 mod scope;
 
 pub use device::Device;
-pub use job::{Job, Outcome};
+pub use job::{Binding, BindingKind, Command, Dispatch, Draw, Job, Outcome, Place, Topology, Workgroups};
 
 use crate::error::Error;
 

@@ -11,7 +11,7 @@ use super::{Device, failed};
 use crate::error::{Error, Result};
 
 pub struct Recorder<'a> {
-    pub job: &'a Job,
+    job: &'a Job,
     pub scope: Scope<'a>,
     pub commands: vk::CommandBuffer,
     buffers: Vec<Buffer>,
@@ -54,10 +54,16 @@ impl<'a> Recorder<'a> {
         })
     }
 
+    pub fn spirv(&self, shader: usize) -> Result<&'a [u32]> {
+        let found = self.job.shaders.get(shader).map(Vec::as_slice);
+        found.ok_or_else(|| Error::new(format!("there is no shader {shader}")))
+    }
+
     fn record(&mut self, command: &Command) -> Result<()> {
         let (raw, commands) = (self.scope.raw(), self.commands);
         match *command {
             Command::Dispatch(ref dispatch) => self.dispatch(dispatch)?,
+            Command::Draw(ref draw) => self.draw(draw)?,
             Command::Copy { from, to, size } => {
                 let (source, dest) = (self.buffer(from, size)?.raw, self.buffer(to, size)?.raw);
                 let region = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };

@@ -11,6 +11,7 @@ mod habits;
 mod process;
 mod sanitizer;
 mod selection;
+mod selftest;
 mod setup;
 mod support;
 mod vkmark;

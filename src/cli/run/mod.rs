@@ -1,6 +1,7 @@
 //! `rogueopt run`.
 
 mod bisect;
+mod profile;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -30,7 +31,7 @@ The exit status is the application's.";
 ///
 /// A shader keeps Mesa's code if rogueopt fails on it, takes too long, or does no better.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, mut_arg("forms", |forms| forms.default_value("attested")))]
+#[command(after_help = EXAMPLES, mut_arg("forms", |forms| forms.default_value(None).help(FORMS)))]
 pub struct Args {
     /// The application and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
@@ -81,8 +82,10 @@ pub struct Args {
 }
 
 const SHADERS: &str = "Which shaders";
+const FORMS: &str = "`documented`, `attested` or `mesa`, and then any forms to add or drop \
+    [default: those that have passed `selftest` on the device, or else attested]";
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=86400.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.001 to 86400")
 }
@@ -96,7 +99,8 @@ struct Launcher<'a> {
 }
 
 impl Args {
-    pub fn run(self) -> Outcome {
+    pub fn run(mut self) -> Outcome {
+        self.follow_profile()?;
         let launcher = self.launcher()?;
         let only = if self.mesa { Some(Vec::new()) } else { self.only.clone() };
         let selection = Selection { only, skip: self.skip.clone(), internal: self.internal };
@@ -128,9 +132,12 @@ impl Args {
         Ok(ending.imitate())
     }
 
+    fn device(&self) -> Result<Device> {
+        if self.is_virtual { Ok(Device::Virtual(self.core.unwrap_or_default())) } else { Device::find() }
+    }
+
     fn launcher(&self) -> Result<Launcher<'_>> {
-        let device =
-            if self.is_virtual { Device::Virtual(self.core.unwrap_or_default()) } else { Device::find()? };
+        let device = self.device()?;
         let home = Home::find()?;
         if self.is_virtual || self.icd.is_none() {
             home.require_driver()?;

@@ -1,0 +1,167 @@
+//! The inputs of a shader, the Vulkan job that runs it, and whether its results are right.
+
+use std::array::from_fn;
+
+use sha2::{Digest, Sha256};
+
+use super::shaders::{COVER, SHOW, Shader};
+use crate::ir::Stage;
+use crate::vulkan::{
+    Binding, BindingKind, Command, Dispatch, Draw, Job, Outcome, Place, Topology, Workgroups,
+};
+
+// As in `shaders/main`.
+pub const LANES: usize = 256;
+pub const SIDE: usize = 16;
+const WORKGROUP: usize = 32;
+
+const INPUTS: Place = Place { buffer: 0, offset: 0 };
+const RESULTS: Place = Place { buffer: 1, offset: 0 };
+/// What the results hold until they are written.
+const UNWRITTEN: u32 = 0xdead_beef;
+
+pub type Vector = [u32; 4];
+
+/// What a shader takes its inputs for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Data {
+    /// A quarter of the bytes are zero, so that tests against zero go both ways.
+    Words,
+    /// The first half of the lanes get eighths, on which arithmetic is exact, so that every device must give the
+    /// same. The rest get all 24 bits, to show whether a form rounds as PCO's code does.
+    Floats,
+}
+
+#[derive(Clone, Copy)]
+pub struct Lane<'a> {
+    pub number: usize,
+    pub a: Vector,
+    pub b: Vector,
+    /// Those of all lanes.
+    pub inputs: &'a [Vector],
+}
+
+impl Lane<'_> {
+    /// The push constant.
+    pub const SCALE: f32 = 1.5;
+
+    pub fn floats(&self) -> ([f32; 4], [f32; 4]) {
+        (self.a.map(f32::from_bits), self.b.map(f32::from_bits))
+    }
+
+    pub fn workgroup(&self) -> u32 {
+        (self.number / WORKGROUP) as u32
+    }
+}
+
+impl Data {
+    /// Two vectors for each lane, the same each time.
+    pub fn inputs(self) -> Vec<Vector> {
+        (0..2 * LANES).map(|index| self.input(index)).collect()
+    }
+
+    fn input(self, index: usize) -> Vector {
+        let noise = Sha256::digest((index as u32).to_le_bytes());
+        let word = |byte: &dyn Fn(usize) -> u8, i: usize| u32::from_le_bytes(from_fn(|at| byte(4 * i + at)));
+        from_fn(|i| {
+            let random = word(&|at| noise[at], i);
+            match self {
+                Self::Words => word(&|at| if noise[16 + at] < 64 { 0 } else { noise[at] }, i),
+                Self::Floats if index / 2 < self.exact_lanes() => {
+                    (f32::from(random as i8 | 1) / 8.0).to_bits()
+                }
+                // Any sign and fraction, from 2 up to 512.
+                Self::Floats => random & 0x83ff_ffff | 0x4000_0000,
+            }
+        })
+    }
+
+    fn exact_lanes(self) -> usize {
+        if self == Self::Floats { LANES / 2 } else { LANES }
+    }
+}
+
+/// A job that repeats the work of all lanes, about as often as the square of `side`. The results do not depend on that.
+pub fn job(stage: Stage, spirv: &[u8], inputs: &[Vector], side: u32) -> Job {
+    let storage = |place| Binding { kind: BindingKind::Storage, place };
+    let push_constants = vec![Lane::SCALE.to_bits()];
+    let square = [SIDE as u32; 2];
+    let points = Draw {
+        vertex_shader: 0,
+        fragment_shader: 1,
+        bindings: vec![storage(INPUTS)],
+        push_constants: push_constants.clone(),
+        topology: Topology::Points,
+        vertices: LANES as u32,
+        instances: side * side,
+        size: square,
+        read_back: square,
+        to: RESULTS,
+    };
+    let (shaders, command) = match stage {
+        Stage::Vertex => (vec![spirv, SHOW], Command::Draw(points)),
+        // More instances would only hide each other, and a hidden pixel is not shaded. So the target grows, from
+        // the least at which its top left half holds the square.
+        Stage::Fragment => {
+            let size = square.map(|pixels| pixels * (side + 1));
+            let triangle = Draw { topology: Topology::Triangles, vertices: 3, instances: 1, size, ..points };
+            (vec![COVER, spirv], Command::Draw(triangle))
+        }
+        Stage::Compute => {
+            let workgroups = Workgroups::Count([(LANES / WORKGROUP) as u32, side * side, 1]);
+            let bindings = vec![storage(INPUTS), storage(RESULTS)];
+            (vec![spirv], Command::Dispatch(Dispatch { shader: 0, bindings, push_constants, workgroups }))
+        }
+    };
+    let words = |bytes: &[u8]| bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    Job {
+        shaders: shaders.into_iter().map(words).collect(),
+        buffers: vec![inputs.as_flattened().to_vec(), vec![UNWRITTEN; 4 * LANES]],
+        commands: vec![command],
+    }
+}
+
+/// Four words for each lane.
+pub fn results(outcome: &Outcome) -> &[u32] {
+    outcome.buffers.get(RESULTS.buffer).map_or(&[], Vec::as_slice)
+}
+
+impl Shader {
+    pub fn job(&self, side: u32) -> Job {
+        job(self.stage(), self.spirv, &self.data.inputs(), side)
+    }
+
+    /// The results of the first lanes, which are the same on every device.
+    pub fn expected_results(&self) -> Vec<u32> {
+        let inputs = &self.data.inputs();
+        let lane = |number| Lane { number, a: inputs[2 * number], b: inputs[2 * number + 1], inputs };
+        (0..self.data.exact_lanes()).map(lane).flat_map(self.expected).collect()
+    }
+
+    /// How results differ from the expected ones, if they do.
+    pub fn mistake(&self, results: &[u32]) -> Option<String> {
+        // Vulkan leaves the sign of a zero open.
+        let unsigned = |&word: &u32| if self.data == Data::Floats && word << 1 == 0 { 0 } else { word };
+        let [results, expected] =
+            [results, &self.expected_results()].map(|words| words.iter().map(unsigned).collect::<Vec<_>>());
+        difference(&results, &expected)
+    }
+}
+
+/// How results differ from these, which may be for the first lanes only.
+pub fn difference(results: &[u32], right: &[u32]) -> Option<String> {
+    if results.len() != 4 * LANES {
+        return Some(format!("{} words came back, not {}", results.len(), 4 * LANES));
+    }
+    let mut wrong = (0..right.len()).filter(|&at| results[at] != right[at]);
+    let first = wrong.next()?;
+    Some(format!(
+        "{} of {} words are wrong; word {} of lane {} is {:#010x}, not {:#010x}",
+        1 + wrong.count(),
+        right.len(),
+        first % 4,
+        first / 4,
+        results[first],
+        right[first]
+    ))
+}

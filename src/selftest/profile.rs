@@ -1,0 +1,151 @@
+//! What a device has earned, kept for `run`.
+//!
+//! A profile counts only for the device, the driver and the tests that made it. Any other unlocks nothing. But a
+//! form that did not pass is not given back to the same device just because its driver has changed.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::Report;
+use super::suite::{TESTS, shaders_of};
+use crate::driver::{Device, Home, digest_of, failed_to, write_json};
+use crate::error::{Error, Result};
+use crate::isa::Forms;
+
+const VERSION: u32 = 1;
+
+/// What is tested.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Subject {
+    #[serde(rename = "virtual")]
+    pub is_virtual: bool,
+    pub device: String,
+    pub driver: String,
+}
+
+impl Subject {
+    /// The driver is that of the manifest, or else the installed one.
+    pub fn identify(device: &Device, home: &Home, manifest: Option<&Path>) -> Result<Self> {
+        let driver = manifest.map_or_else(|| Ok(home.require_driver()?.identity()), library_identity)?;
+        Ok(Self { is_virtual: matches!(device, Device::Virtual(_)), device: device.identity()?, driver })
+    }
+}
+
+fn library_identity(manifest: &Path) -> Result<String> {
+    let read = |path: &Path| fs::read(path).map_err(failed_to("read", path));
+    let json: serde_json::Value = serde_json::from_slice(&read(manifest)?).unwrap_or_default();
+    let library = json["ICD"]["library_path"].as_str();
+    let library =
+        library.ok_or_else(|| Error::new(format!("{} names no Vulkan driver", manifest.display())))?;
+    let library = manifest.parent().unwrap_or(manifest).join(library);
+    Ok(format!("a build of the user's ({:.16})", digest_of([read(&library)?])))
+}
+
+/// docs/selftest.md describes the fields.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profile {
+    version: u32,
+    #[serde(flatten)]
+    subject: Subject,
+    tests: String,
+    passed: String,
+    fails_without_forms: bool,
+    /// Of the profile with this field empty.
+    checksum: String,
+}
+
+/// What `run` may do on a device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Permit {
+    pub forms: Forms,
+    /// Whether our code was wrong there with no form at all.
+    pub keeps_mesa: bool,
+    pub warning: Option<Error>,
+}
+
+/// Changes with the release and with the shaders.
+fn tests_identity() -> String {
+    let shaders = shaders_of(TESTS).into_iter().map(|shader| shader.spirv);
+    format!("rogueopt {} ({:.16})", env!("CARGO_PKG_VERSION"), digest_of(shaders))
+}
+
+impl Profile {
+    /// All real devices share a name, so that a home folder that moves to another board gets a warning.
+    pub fn path(home: &Home, device: &Device) -> PathBuf {
+        home.profiles().join(match device {
+            Device::Real(_) => "board.json".to_owned(),
+            Device::Virtual(core) => format!("virtual-{core}.json"),
+        })
+    }
+
+    pub fn new(subject: &Subject, report: &Report) -> Self {
+        let profile = Self {
+            version: VERSION,
+            subject: subject.clone(),
+            tests: tests_identity(),
+            passed: report.passed().to_string(),
+            fails_without_forms: report.fails_without_forms(),
+            checksum: String::new(),
+        };
+        Self { checksum: profile.checksum(), ..profile }
+    }
+
+    fn checksum(&self) -> String {
+        digest_of(serde_json::to_vec(&Self { checksum: String::new(), ..self.clone() }))
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        write_json(path, self)
+    }
+
+    /// Or else what is wrong with it.
+    fn parse(bytes: &[u8]) -> Result<(Self, Forms), String> {
+        let json: serde_json::Value = serde_json::from_slice(bytes).unwrap_or_default();
+        if let Some(version) = json["version"].as_u64().filter(|&version| version != u64::from(VERSION)) {
+            return Err(format!("has version {version}, and this rogueopt reads version {VERSION}"));
+        }
+        let whole = Self::deserialize(json).ok().filter(|profile| profile.checksum == profile.checksum());
+        let profile = whole.ok_or("is damaged")?;
+        let passed = profile.passed.parse::<Forms>().map_err(|_| format!("was made by {}", profile.tests))?;
+        Ok((profile, passed))
+    }
+}
+
+impl Permit {
+    /// Reads the profile at a path, if there is one. Only then is the subject needed.
+    pub fn read(path: &Path, subject: impl FnOnce() -> Result<Subject>) -> Self {
+        let unproven = Self { forms: Forms::attested(), keeps_mesa: false, warning: None };
+        let refusal = |why: String| {
+            let message = format!("the profile {} {why}, so it unlocks nothing", path.display());
+            Some(Error::new(message).help("`rogueopt selftest` makes a new one"))
+        };
+        let read = match fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return unproven,
+            read => read.map_err(|error| format!("cannot be read ({error})")),
+        };
+        let subject = || subject().map_err(|error| format!("cannot be checked ({error})"));
+        let ((profile, passed), subject) =
+            match read.and_then(|bytes| Ok((Profile::parse(&bytes)?, subject()?))) {
+                Ok(found) => found,
+                Err(why) => return Self { warning: refusal(why), ..unproven },
+            };
+        let Profile { subject: tested, tests, fails_without_forms: keeps_mesa, .. } = profile;
+        if (tested.is_virtual, &tested.device) != (subject.is_virtual, &subject.device) {
+            return Self {
+                warning: refusal(format!("is for another device, {}", tested.device)),
+                ..unproven
+            };
+        }
+        let outdated = if tested.driver != subject.driver {
+            format!("is for another driver, {}", tested.driver)
+        } else if tests != tests_identity() {
+            format!("was made by {tests}")
+        } else {
+            return Self { forms: passed, keeps_mesa, warning: None };
+        };
+        let not_passed = TESTS.iter().map(|test| test.form).collect::<Forms>() - passed;
+        Self { forms: unproven.forms - not_passed, keeps_mesa, warning: refusal(outdated) }
+    }
+}

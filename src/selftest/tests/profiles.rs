@@ -1,0 +1,90 @@
+//! What a profile unlocks, and for whom.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use tempfile::TempDir;
+
+use super::{allows, board, selftest, spoil};
+use crate::isa::{Form, Forms};
+use crate::selftest::child::Code;
+use crate::selftest::{Permit, Profile, Report, Subject};
+
+/// An attested form fails, and one that is not attested passes.
+static REPORT: LazyLock<Report> = LazyLock::new(|| {
+    selftest(&board(), Forms::attested() | Form::Rotate, |_, code, run| {
+        if allows(code, Form::ShortHeader) {
+            spoil(run);
+        }
+    })
+});
+
+fn saved(subject: &Subject, report: &Report) -> (TempDir, PathBuf) {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("profiles/board.json");
+    Profile::new(subject, report).save(&path).unwrap();
+    (folder, path)
+}
+
+#[track_caller]
+fn assert_refused(permit: Permit, forms: Forms, why: &str) {
+    let message = permit.warning.unwrap().message;
+    assert!(message.contains(why) && message.ends_with("unlocks nothing"), "{message}");
+    assert_eq!(permit.forms, forms);
+}
+
+#[test]
+fn a_profile_gives_just_the_forms_that_passed() {
+    let (_folder, path) = saved(&board(), &REPORT);
+    let forms = (Forms::attested() | Form::Rotate) - Form::ShortHeader - Form::StoreBesideAlu;
+    assert_eq!(Permit::read(&path, || Ok(board())), Permit { forms, keeps_mesa: false, warning: None });
+    fs::remove_file(&path).unwrap();
+    let unproven = Permit { forms: Forms::attested(), keeps_mesa: false, warning: None };
+    assert_eq!(Permit::read(&path, || unreachable!()), unproven);
+}
+
+#[test]
+fn a_profile_of_a_virtual_or_another_device_unlocks_nothing() {
+    for other in [Subject { is_virtual: true, ..board() }, Subject { device: "other".to_owned(), ..board() }]
+    {
+        let (_folder, path) = saved(&other, &REPORT);
+        assert_refused(Permit::read(&path, || Ok(board())), Forms::attested(), "is for another device");
+    }
+}
+
+#[test]
+fn another_driver_unlocks_nothing_and_gets_no_failed_form_back() {
+    let (_folder, path) = saved(&Subject { driver: "old".to_owned(), ..board() }, &REPORT);
+    let permit = Permit::read(&path, || Ok(board()));
+    assert_refused(permit, Forms::attested() - Form::ShortHeader, "is for another driver, old");
+}
+
+#[test]
+fn a_damaged_profile_or_one_of_another_version_unlocks_nothing() {
+    let (_folder, path) = saved(&board(), &REPORT);
+    let whole = fs::read_to_string(&path).unwrap();
+    let assert_unlocks_nothing = |bytes: &[u8], why| {
+        fs::write(&path, bytes).unwrap();
+        assert_refused(Permit::read(&path, || Ok(board())), Forms::attested(), why);
+    };
+    assert_unlocks_nothing(whole.replace("\"version\": 1", "\"version\": 0").as_bytes(), "has version 0");
+    assert_unlocks_nothing(whole.replace("rotate", "documented").as_bytes(), "is damaged");
+    for at in 0..whole.len() {
+        let mut flipped = whole.clone().into_bytes();
+        flipped[at] ^= 1;
+        assert_unlocks_nothing(&flipped, "");
+        assert_unlocks_nothing(&whole.as_bytes()[..at], "is damaged");
+    }
+}
+
+#[test]
+fn code_that_is_wrong_with_no_form_is_not_used() {
+    let report = selftest(&board(), Form::Rotate.into(), |_, code, run| {
+        if code != Code::Mesa {
+            spoil(run);
+        }
+    });
+    let (_folder, path) = saved(&board(), &report);
+    assert!(Permit::read(&path, || Ok(board())).keeps_mesa);
+}

@@ -1,0 +1,180 @@
+//! Tries the forms one at a time and then together, and says whose fault a failure is.
+
+use std::collections::HashMap;
+
+use super::child::{Binary, Code, Run, Runner};
+use super::job::{difference, results};
+use super::report::{Measure, Report, Row, Trial, Verdict};
+use super::shaders::Shader;
+use super::suite::{TESTS, Test, shaders_of};
+use super::{Subject, probes};
+use crate::choice::Choice;
+use crate::error::{Error, Result};
+use crate::ir::Stage;
+use crate::isa::Forms;
+use crate::vulkan::Outcome;
+
+/// For each job of a trial, the root of how often it repeats its work. The large ones fill the GPU, and are timed.
+const REAL_SIDES: &[u32] = &[1, 32, 32, 32];
+const VIRTUAL_SIDES: &[u32] = &[1];
+
+pub struct Selftest<'a> {
+    runner: &'a dyn Runner,
+    subject: &'a Subject,
+    /// What PCO's code gave for each shader, or why that is of no use.
+    references: HashMap<&'static str, Result<(Vec<u32>, Measure), String>>,
+}
+
+impl<'a> Selftest<'a> {
+    pub fn new(runner: &'a dyn Runner, subject: &'a Subject) -> Self {
+        Self { runner, subject, references: HashMap::new() }
+    }
+
+    /// Tries these forms. `announce` gets each name first, in case that test takes the machine down.
+    pub fn run(mut self, wanted: Forms, announce: &dyn Fn(&str)) -> Result<Report> {
+        let Run { device, binary, outcomes } = probes::run(self.runner, Code::Mesa)?;
+        // If PCO's code does not run, no verdict would be about a form.
+        let (mesa, outcomes) = outcomes.and_then(|outcomes| Ok((binary?, outcomes))).map_err(|why| {
+            Error::new(format!("the device does not run a shader with Mesa's own code: {why}"))
+        })?;
+
+        let (mut rows, mut passed) = (Vec::new(), Forms::NONE);
+        for test in TESTS {
+            let name = test.form.name();
+            // A shader that is only compiled needs nothing of the device.
+            let executes = test.shaders.iter().any(|shader| self.executes(shader));
+            let row = match (test.needs() - passed).iter().next().filter(|_| executes) {
+                _ if !wanted.contains(test.form) => Row::not_run(name, "--forms leaves it out"),
+                Some(need) => Row::not_run(name, format!("it needs `{need}`, which has not passed")),
+                None => {
+                    announce(name);
+                    self.try_form(test)?
+                }
+            };
+            if row.result == Verdict::Passed {
+                passed = passed | test.form;
+            }
+            rows.push(row);
+        }
+        announce(Row::TOGETHER);
+        let shaders = shaders_of(TESTS.iter().filter(|test| wanted.contains(test.form)));
+        let together = self.try_together(&shaders, passed, &mut rows)?;
+        let probes =
+            probes::findings(mesa.core, &outcomes, &probes::run(self.runner, Code::Ours(Forms::NONE))?);
+        Ok(Report::new(self.subject, device.unwrap_or_default(), mesa.core, rows, together, probes))
+    }
+
+    fn try_form(&mut self, test: &Test) -> Result<Row> {
+        let mut trials = Vec::new();
+        for shader in test.shaders {
+            let mut trial = self.trial(shader, test.needs() | test.form)?;
+            if trial.optimized.is_some() && !trial.forms.contains(test.form) {
+                trial = trial.judged(Verdict::Inconclusive, "the code does not have the form");
+            } else if trial.result == Verdict::Failed
+                && self.trial(shader, test.needs())?.result == Verdict::Failed
+            {
+                trial = trial.judged(Verdict::Inconclusive, "it fails without the form too");
+            }
+            trials.push(trial);
+        }
+        Ok(Row::of(test.form.name(), trials))
+    }
+
+    /// Runs every shader with all the forms that have passed, and fails more of their rows until that works.
+    /// So this row itself fails only if our code is wrong with no form at all.
+    fn try_together(&mut self, shaders: &[&Shader], passed: Forms, rows: &mut [Row]) -> Result<Row> {
+        let mut trials = Vec::new();
+        for shader in shaders {
+            if !self.executes(shader) {
+                continue;
+            }
+            let trial = self.trial(shader, passed)?;
+            if trial.result == Verdict::Failed {
+                let (culprits, evidence) = self.blame(shader, trial)?;
+                if culprits.is_empty() {
+                    return Ok(Row::of(Row::TOGETHER, vec![evidence]));
+                }
+                for row in rows.iter_mut().filter(|row| culprits.iter().any(|form| form.name() == row.name)) {
+                    row.add(evidence.clone());
+                }
+                return self.try_together(shaders, passed - culprits, rows);
+            }
+            trials.push(trial);
+        }
+        Ok(Row::of(Row::TOGETHER, trials))
+    }
+
+    /// Adds the forms of a failed trial one by one, from none, and blames the one with which the failure is back.
+    /// If it does not come back, they are all to blame.
+    fn blame(&mut self, shader: &Shader, failed: Trial) -> Result<(Forms, Trial)> {
+        let mut allowed = Forms::NONE;
+        for added in [Forms::NONE].into_iter().chain(failed.forms.iter().map(Forms::from)) {
+            allowed = allowed | added;
+            let trial = self.trial(shader, allowed)?;
+            if trial.result == Verdict::Failed {
+                return Ok((added, trial));
+            }
+        }
+        Ok((failed.forms, failed))
+    }
+
+    /// Holds our code for a shader against PCO's.
+    fn trial(&mut self, shader: &Shader, allowed: Forms) -> Result<Trial> {
+        let mut trial = Trial::new(shader.name);
+        let reference = match self.executes(shader).then(|| self.reference(shader)).transpose()?.transpose() {
+            Ok(reference) => reference,
+            Err(why) => return Ok(trial.judged(Verdict::Inconclusive, format!("with Mesa's code, {why}"))),
+        };
+        let run = self.run_shader(shader, Code::Ours(allowed))?;
+        let binary = match run.binary {
+            Ok(binary) => binary,
+            Err(why) => return Ok(trial.judged(Verdict::Inconclusive, run.outcomes.err().unwrap_or(why))),
+        };
+        (trial.forms, trial.optimized) = (binary.forms, Some(measure(binary, &[])));
+        let Some((right, mesa)) = reference else {
+            return Ok(trial.judged(Verdict::NotRun, "the virtual GPU does not draw"));
+        };
+        trial.mesa = Some(mesa);
+        Ok(match run.outcomes.and_then(|outcomes| agree(&outcomes, &right).map(|()| outcomes)) {
+            Ok(outcomes) => Trial { optimized: Some(measure(binary, &outcomes)), ..trial },
+            Err(why) => {
+                // The GPU may not recover, so PCO's code is to run again before anything else can fail.
+                self.references.clear();
+                trial.judged(Verdict::Failed, why)
+            }
+        })
+    }
+
+    fn reference(&mut self, shader: &Shader) -> Result<Result<(Vec<u32>, Measure), String>> {
+        if !self.references.contains_key(shader.name) {
+            let Run { binary, outcomes, .. } = self.run_shader(shader, Code::Mesa)?;
+            let reference = outcomes.and_then(|outcomes| {
+                let first = outcomes.first().map_or(&[][..], results);
+                shader.mistake(first).map_or_else(|| agree(&outcomes, first), Err)?;
+                Ok((first.to_vec(), measure(binary?, &outcomes)))
+            });
+            self.references.insert(shader.name, reference);
+        }
+        Ok(self.references[shader.name].clone())
+    }
+
+    fn executes(&self, shader: &Shader) -> bool {
+        !self.subject.is_virtual || shader.stage() == Stage::Compute
+    }
+
+    fn run_shader(&self, shader: &Shader, code: Code) -> Result<Run> {
+        let sides = if self.subject.is_virtual { VIRTUAL_SIDES } else { REAL_SIDES };
+        let jobs: Vec<_> = sides.iter().map(|&side| shader.job(side)).collect();
+        self.runner.run(&jobs, shader.stage(), code)
+    }
+}
+
+fn agree(outcomes: &[Outcome], right: &[u32]) -> Result<(), String> {
+    outcomes.iter().find_map(|outcome| difference(results(outcome), right)).map_or(Ok(()), Err)
+}
+
+/// The time is the best of the large jobs, or else that of the only one.
+fn measure(binary: Binary, outcomes: &[Outcome]) -> Measure {
+    let timed = outcomes.iter().skip(usize::from(outcomes.len() > 1));
+    Measure { groups: binary.groups, ms: timed.map(|outcome| outcome.seconds * 1e3).reduce(f64::min) }
+}
