@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use quickcheck::Gen;
+
 use crate::choice::Choice;
+use crate::egraph::check::Draw;
 use crate::ir::Shader;
 use crate::isa::Core;
 use crate::read::{self, Reference};
@@ -102,4 +105,44 @@ pub fn assert_page_ends_with(page: &str, heading: &str, generated: &str) {
     } else {
         assert!(end == generated, "{page} is out of date; ROGUEOPT_BLESS=1 cargo test rewrites it");
     }
+}
+
+/// A random vertex shader of a few ALU ops, which often read each other. One in three has them in a loop.
+pub fn small_shader(seed: u64) -> Shader {
+    const OPS: [&[&str]; 3] = [
+        &["fneg", "fabs", "ffloor", "fsat", "frcp", "not", "popcount"],
+        &["fadd", "fmul", "fmul", "iadd", "imul", "and", "shl", "max.f32", "min.u32", "lt.f32", "eq.u32"],
+        &["fmad", "imad", "select", "select"],
+    ];
+    const LEAVES: [&str; 12] =
+        ["vi0", "vi1", "vi2", "sh2", "sh200", "0", "100", "255", "0xff00", "2.0", "5.0", "0.3"];
+    let random = &mut Gen::from_size_and_seed(0, seed);
+    let loops = random.one_in(3);
+    let mut values: Vec<String> = if loops { vec!["%p".into(), "%q".into()] } else { vec!["vi0".into()] };
+    let recent = |random: &mut Gen, values: &[String]| {
+        values[values.len() - 1 - random.below(values.len().min(4))].clone()
+    };
+    let mut body = String::new();
+    for number in 0..4 + random.below(10) {
+        let arity = random.pick(&[1, 2, 2, 2, 3]);
+        let mut operand =
+            |_| if random.one_in(3) { random.pick(&LEAVES).into() } else { recent(random, &values) };
+        let operands = (0..arity).map(&mut operand).collect::<Vec<_>>().join(", ");
+        body += &format!("%v{number} = {} {operands}\n", random.pick(OPS[arity - 1]));
+        values.push(format!("%v{number}"));
+    }
+    let mut results = vec![values[values.len() - 1].clone(), recent(random, &values)];
+    if loops {
+        let passed = results.join(", ");
+        body = format!(
+            "%x, %y = loop %p = vi0, %q = vi1, %n = 0 {{\n{body}%done = eq.u32 %n, 2
+             if %done {{\nbreak {passed}\n}}\n%next = iadd %n, 1\ncontinue {passed}, %next\n}}\n"
+        );
+        results = vec!["%x".into(), "%y".into()];
+    } else {
+        results.push(values[random.below(values.len())].clone());
+    }
+    let outputs: String =
+        results.iter().enumerate().map(|(at, value)| format!("output {at}, {value}\n")).collect();
+    shader(&format!("rogueopt-ir 1\nstage vertex\n{body}{outputs}"))
 }

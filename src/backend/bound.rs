@@ -1,17 +1,19 @@
-//! A lower bound on the cycles of the extracted ops, however they are packed and allocated, in any order
-//! that keeps the effects and the uses of p0 in sequence.
+//! A lower bound on the cycles of a result's own machine ops, however they are ordered, packed and given registers.
 //!
-//! Ops that take a whole group add up, whatever their unit, and so do the waits and fences. The groups that
-//! the other ops share are bounded by the units that those ops need, and by the chains before and after them.
-//! Copies between temps count for nothing, since a perfect allocator might do without them.
+//! It takes as given the result's control flow, its repeated outputs, and the sequence of its effects and of its uses
+//! of p0 and the index registers. Other ops for the same shader may take fewer cycles.
+//!
+//! Ops that take a whole group add up, whatever their unit, and so do the waits and fences. The groups that the other
+//! ops share are bounded by the units that those ops need, and by the chains before and after them. Three `fmul`s
+//! need two groups, since a group has two phases. If all three read one `fadd`, that comes before them: three groups.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::{Item, Layout};
 use super::order::{Link, Order};
 use super::pack::{BATCH, can_feed, is_fenced};
-use crate::isa::{Alu, Phase};
-use crate::mir::{Kind, Op, Program, VReg};
+use crate::isa::{Alu, Bank, Opcode, Phase};
+use crate::mir::{Access, Kind, Op, Operand, Program, VReg};
 
 /// The least that each part of the machine must do, in cycles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,11 +34,12 @@ impl Bound {
 /// The bound looks this many groups in from each end of a block, which keeps it linear.
 const MARGIN: u32 = 12;
 
-/// `program` is not packed yet.
+/// `program` has the ops that were packed, one after another.
 pub fn bound(program: &Program, layout: &Layout) -> Bound {
     let flow = layout.items.iter().filter(|item| !matches!(item, Item::Block(..) | Item::Label(_)));
     let mut bound = Bound { control: flow.count() as u32, ..Bound::default() };
-    for ops in program.blocks.iter().map(|block| &block.ops[..]) {
+    for block in &program.blocks {
+        let ops = &without_allocation(&block.ops, program.vreg_count)[..];
         let order = Order::of(ops);
         let of_unit = |alu| {
             ops.iter()
@@ -54,6 +57,51 @@ pub fn bound(program: &Program, layout: &Layout) -> Bound {
         bound.chains += with_chains - by_units;
     }
     bound
+}
+
+/// The ops without what another allocation might spare them. Each result gets a register of its own, numbered from
+/// `first_free`, and copies between a lane's registers go. Accesses to a lane's own memory lose their order, since
+/// [`Order`] keeps more of it than it must.
+fn without_allocation(ops: &[Op], first_free: usize) -> Vec<Op> {
+    let (mut renamed, mut names, mut free) = (Vec::new(), FxHashMap::default(), first_free as u32..);
+    for mut op in ops.iter().flat_map(without_repeated_copy) {
+        if op.is_predicated() {
+            // It reads the old values of its results.
+            op.args.extend(op.results.iter().copied().filter(|result| result.vreg().is_some()));
+        }
+        op.args.iter_mut().for_each(|arg| *arg = *names.get(arg).unwrap_or(arg));
+        let is_in_lane =
+            |arg: Operand| arg.fixed().is_none_or(|reg| reg.bank == Bank::VertexIn && reg.index.is_none());
+        if is_plain_copy(&op) && op.results[0].vreg().is_some() && is_in_lane(op.args[0]) {
+            names.insert(op.results[0], op.args[0]);
+            continue;
+        }
+        for (result, number) in op.results.iter_mut().filter(|result| result.vreg().is_some()).zip(&mut free)
+        {
+            let new = Operand::Virtual(VReg(number));
+            names.insert(std::mem::replace(result, new), new);
+        }
+        if let Access::Private { .. } = op.access {
+            op.access = Access::Observe;
+        }
+        renamed.push(op);
+    }
+    renamed
+}
+
+/// The single copies of a repeated one, or else the op itself.
+fn without_repeated_copy(op: &Op) -> Vec<Op> {
+    if !(op.is_repeated()
+        && op.has_instr(|instr| instr.op == Opcode::Mbyp)
+        && op.args.len() == op.results.len())
+    {
+        return vec![op.clone()];
+    }
+    op.results.iter().zip(&op.args).map(|(&to, &from)| Op::copy(to, from).with_access(op.access)).collect()
+}
+
+fn is_plain_copy(op: &Op) -> bool {
+    op.kind == Kind::Copy && !op.is_predicated()
 }
 
 /// The most such ops on one chain.
@@ -90,32 +138,31 @@ impl Demand {
 }
 
 /// For each op, how many of its results must pass through an output, since some reader cannot take them from a bus.
-fn outputs(ops: &[Op]) -> Vec<u32> {
-    // For each register, the op that made its value and the result that it was.
-    let mut origins = FxHashMap::<VReg, (usize, VReg)>::default();
+fn outputs(ops: &[Op], writers: &FxHashMap<VReg, usize>) -> Vec<u32> {
     let (mut counted, mut outputs) = (FxHashSet::default(), vec![0; ops.len()]);
-    for (at, op) in ops.iter().enumerate() {
-        if let Some((to, from)) = op.as_virtual_copy() {
-            match origins.get(&from) {
-                Some(&origin) => origins.insert(to, origin),
-                None => origins.remove(&to),
+    for reader in ops {
+        let sends_on = matches!(reader.kind, Kind::Output(_)) || is_plain_copy(reader);
+        for vreg in reader.args.iter().filter_map(|arg| arg.vreg()) {
+            let Some(&writer) = writers.get(&vreg) else { continue };
+            let needs_output = match ops[writer].kind {
+                // A whole group that computes its source may do a predicated copy's work.
+                Kind::Copy => is_plain_copy(&ops[writer]) && (reader.is_request() || reader.is_repeated()),
+                _ => sends_on || !can_feed(&ops[writer], reader),
             };
-            continue;
+            outputs[writer] += u32::from(needs_output && counted.insert(vreg));
         }
-        let sends_on = matches!(op.kind, Kind::Output(_)) || op.kind == Kind::Copy && !op.is_predicated();
-        for &(maker, result) in op.args.iter().filter_map(|arg| origins.get(&arg.vreg()?)) {
-            let needs_output = match ops[maker].kind {
-                Kind::Copy => op.is_request() || op.is_repeated(),
-                _ => sends_on || !can_feed(&ops[maker], op),
-            };
-            outputs[maker] += u32::from(needs_output && counted.insert((maker, result)));
-        }
-        origins.extend(op.defs().map(|vreg| (vreg, (at, vreg))));
     }
     outputs
 }
 
 fn demands(ops: &[Op]) -> Vec<Demand> {
+    let writers: FxHashMap<VReg, usize> =
+        ops.iter().enumerate().flat_map(|(at, op)| op.defs().map(move |vreg| (vreg, at))).collect();
+    // Two comparisons are one if they read copies of the same registers.
+    let source = |arg: Operand| {
+        let writer = arg.vreg().and_then(|vreg| writers.get(&vreg)).map(|&at| &ops[at]);
+        writer.filter(|writer| is_plain_copy(writer)).map_or(arg, |copy| copy.args[0])
+    };
     let mut tests = FxHashSet::default();
     // A bitwise group may carry a copy.
     let mut carriers = ops.iter().filter(|op| op.is_bitwise());
@@ -130,14 +177,15 @@ fn demands(ops: &[Op]) -> Vec<Demand> {
             Kind::Pack(_) => Demand { packs: 1, ..base },
             Kind::Output(_) => Demand { backends: 1, ..base },
             Kind::Test(compare, [left, right]) | Kind::Select(compare, [left, right, ..]) => {
-                Demand { tests: tests.insert((compare, left, right, op.args[0], op.args[1])).into(), ..base }
+                let is_new = tests.insert((compare, left, right, source(op.args[0]), source(op.args[1])));
+                Demand { tests: is_new.into(), ..base }
             }
             Kind::Copy if outputs > 0 && carriers.next().is_some() => Demand::default(),
             Kind::Copy | Kind::Bytes(_) => base,
             Kind::Whole(_) | Kind::Wait | Kind::Keep => Demand::default(),
         }
     };
-    ops.iter().zip(outputs(ops)).map(demand).collect()
+    ops.iter().zip(outputs(ops, &writers)).map(demand).collect()
 }
 
 fn is_shared(op: &Op) -> bool {
@@ -163,11 +211,13 @@ fn shared_groups(ops: &[Op], order: &Order) -> (u32, u32) {
     let is_fed = |first: &Op, second: &Op| {
         can_feed(first, second) && !matches!(second.kind, Kind::Alu(_) | Kind::Whole(_))
     };
-    let link = |at: usize, &(earlier, link): &(usize, Link)| {
-        (earlier, at, link == Link::Follows || link == Link::Reads && !is_fed(&ops[earlier], &ops[at]))
+    let links = || {
+        order.dependences().map(|(earlier, later, link)| {
+            let is_apart =
+                link == Link::Follows || link == Link::Reads && !is_fed(&ops[earlier], &ops[later]);
+            (earlier, later, is_apart)
+        })
     };
-    let links =
-        || order.before.iter().enumerate().flat_map(|(at, links)| links.iter().map(move |it| link(at, it)));
     let heads = distances(ops, links());
     let tails = distances(ops, links().rev().map(|(earlier, later, apart)| (later, earlier, apart)));
 

@@ -55,6 +55,11 @@ impl LiveSet {
         Self { members: Vec::new(), places: vec![0; program.vreg_count] }
     }
 
+    /// For a program that has gained registers.
+    pub fn make_room(&mut self, vreg_count: usize) {
+        self.places.resize(vreg_count, 0);
+    }
+
     pub fn members(&self) -> &[VReg] {
         &self.members
     }

@@ -54,6 +54,12 @@ impl Order {
         before.iter().flatten().for_each(|&(earlier, _)| followers[earlier] += 1);
         Self { before, followers }
     }
+
+    /// Each link, with its earlier and its later op, in the order of the later ones.
+    pub fn dependences(&self) -> impl DoubleEndedIterator<Item = (usize, usize, Link)> {
+        let ops = self.before.iter().enumerate();
+        ops.flat_map(|(later, links)| links.iter().map(move |&(earlier, link)| (earlier, later, link)))
+    }
 }
 
 impl History {

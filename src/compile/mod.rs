@@ -32,7 +32,7 @@ pub struct Compiled {
     pub vertex_inputs: u16,
     /// For each lane.
     pub spill_bytes: u32,
-    /// No packing of the extracted ops takes fewer cycles.
+    /// No packing of the result's own ops takes fewer cycles.
     pub bound: u32,
     /// What the exact search tried, in the order of the code.
     pub regions: Vec<Region>,

@@ -42,7 +42,7 @@ pub struct Selection {
 
 pub struct Outcome {
     pub selection: Rc<Selection>,
-    /// Before and after packing.
+    /// The result's ops, unpacked and packed.
     pub programs: [Program; 2],
     pub layout: Layout,
     pub assignment: Assignment,
@@ -139,7 +139,6 @@ pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strateg
     }
     stages.after("placement", &program);
 
-    let unpacked = program.clone();
     backend::coalesce(&mut program, strategy.coalescing);
     if strategy.repeats != Repeats::Never {
         backend::repeat_copies(&mut program);
@@ -147,14 +146,15 @@ pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strateg
     stages.after("coalescing", &program);
 
     let (candidates, choices) = (&selection.exploration.candidates, &selection.choices);
-    let mut exact = Exact { candidates, choices, budget: strategy.exact_budget, regions: Vec::new() };
+    let (mut unpacked, mut exact) = (program.clone(), Exact::new(candidates, choices, strategy.exact_budget));
     if naive {
         backend::issue_singly(&mut program);
     } else {
         let tactics: Vec<Tactic> = Tactic::all().take(strategy.tactics).collect();
         let (forms, co_issue, price) = (options.forms, options.co_issue, options.objective.price());
         let packing = Packing { forms, limit: strategy.limit, co_issue, tactics: &tactics, price };
-        backend::pack(&mut program, &packing, (exact.budget > 0).then_some(&mut exact));
+        backend::pack(&mut program, &packing, (strategy.exact_budget > 0).then_some(&mut exact));
+        unpacked.blocks.iter_mut().zip(exact.blocks).for_each(|(block, ops)| block.ops = ops);
     }
     stages.after("packing", &program);
 
@@ -174,4 +174,20 @@ pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strateg
         regions: exact.regions,
         stages,
     })
+}
+
+/// Allocates the same groups again, if one of this many `orders` of assignment saves a temp.
+pub fn with_fewer_temps(
+    outcome: &Outcome,
+    options: &Options,
+    orders: usize,
+) -> Result<Option<(Assignment, Code)>> {
+    let Outcome { selection, programs: [_, program], layout, .. } = outcome;
+    let (shader, temps) = (&selection.exploration.shader, outcome.assignment.temps);
+    let assignment = backend::assign(program, layout, shader.vertex_inputs, temps.saturating_sub(1), orders);
+    if assignment.temps >= temps {
+        return Ok(None);
+    }
+    let code = backend::emit(shader, program, layout, &assignment, options.forms, false)?;
+    Ok(Some((assignment, code)))
 }

@@ -23,9 +23,10 @@ const VARIATION_OPS: usize = 5000;
 const TACTIC_OPS: usize = 5000;
 /// Past this a program outgrows the processor's caches, and each try costs more an op.
 const HUGE_OPS: usize = 20_000;
-/// How many times as many `-O3` gets.
+/// How many times as many tactics `-O3` gets. More variations would gain less, in more time.
 const DEEP_EFFORT: usize = 3;
-const EXACT_TRIES: u32 = 20_000;
+/// The steps of the exact search in each region, at an effort of 1.
+const EXACT_STEPS: u32 = 100_000;
 
 struct Best {
     outcome: Outcome,
@@ -89,7 +90,8 @@ pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
     }
     search.squeeze(&mut best)?;
     if options.level > Level::O1 {
-        search.vary(&mut best, 1)?;
+        search.vary(&mut best)?;
+        search.try_tactics(&mut best, 1)?;
     }
     if options.level > Level::O2 {
         search.deepen(&mut best)?;
@@ -223,10 +225,10 @@ impl Search<'_> {
         }
     }
 
-    fn vary(&mut self, best: &mut Best, effort: usize) -> Result<()> {
+    fn vary(&mut self, best: &mut Best) -> Result<()> {
         let ops = best.outcome.selection.program.ops().count().max(1);
         let fewest = if ops > HUGE_OPS { 1 } else { 3 };
-        let most = self.tried.len() + effort * (VARIATION_OPS / ops).max(fewest);
+        let most = self.tried.len() + (VARIATION_OPS / ops).max(fewest);
         for change in Strategy::VARIATIONS {
             if self.tried.len() < most {
                 let mut strategy = best.strategy;
@@ -234,6 +236,11 @@ impl Search<'_> {
                 self.challenge(best, strategy)?;
             }
         }
+        Ok(())
+    }
+
+    fn try_tactics(&mut self, best: &mut Best, effort: usize) -> Result<()> {
+        let ops = best.outcome.selection.program.ops().count().max(1);
         // A block's best packing may be one that the registers do not allow, so fewer tactics get a turn too.
         let (before, tactics) = (best.strategy.tactics, effort * (TACTIC_OPS / ops).clamp(4, 32));
         for (tactics, spared) in [(tactics, 0), (tactics, 1), (3, 0)] {
@@ -247,22 +254,41 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Goes on from `-O2`, with more variations and then the exact search. Nothing may get worse.
+    /// Goes on from `-O2`. Nothing may get worse.
     fn deepen(&mut self, best: &mut Best) -> Result<()> {
         self.ceiling = Some(best.figures());
-        self.vary(best, DEEP_EFFORT)?;
-        let exact_budget = self.options.effort.saturating_mul(EXACT_TRIES);
+        self.try_tactics(best, DEEP_EFFORT)?;
+        self.search_exactly(best)?;
+        self.save_temps(best)
+    }
+
+    fn search_exactly(&mut self, best: &mut Best) -> Result<()> {
+        let exact_budget = self.options.effort.saturating_mul(EXACT_STEPS);
         let Some(mut exact) = self.attempt(Strategy { exact_budget, ..best.strategy })? else {
             return Ok(());
         };
         if self.beats(&exact, best) {
             *best = exact;
         } else {
-            // What was found does not fit the registers or the alignment, and what was proved still holds.
+            // What was found costs temps or bytes. The regions in which nothing was found keep their proofs.
             for region in exact.outcome.regions.iter_mut().filter(|it| it.groups < it.groups_before) {
                 (region.groups, region.proved) = (region.groups_before, false);
             }
             best.outcome.regions = exact.outcome.regions;
+        }
+        Ok(())
+    }
+
+    /// The allocator stops at the first assignment within its budget. This asks for fewer temps while they cost nothing.
+    fn save_temps(&self, best: &mut Best) -> Result<()> {
+        let orders = best.strategy.assignment_orders;
+        while let Some((assignment, code)) = pipeline::with_fewer_temps(&best.outcome, self.options, orders)?
+        {
+            let (old, new) = (best.census, Census::of(&code.groups));
+            if new.bytes > old.bytes || new.groups > old.groups || new.cycles > old.cycles {
+                break;
+            }
+            (best.outcome.assignment, best.outcome.code, best.census) = (assignment, code, new);
         }
         Ok(())
     }

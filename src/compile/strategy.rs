@@ -26,7 +26,7 @@ pub struct Strategy {
     pub tactics: usize,
     /// In how many orders registers may be handed out.
     pub assignment_orders: usize,
-    /// The tries of the exact search in each region.
+    /// The steps of the exact search in each region.
     pub exact_budget: u32,
 }
 

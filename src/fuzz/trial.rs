@@ -13,7 +13,7 @@ use crate::egraph::RuleSet;
 use crate::egraph::check::Draw;
 use crate::error::{Error, Result};
 use crate::ir::Shader;
-use crate::isa::{Core, Forms};
+use crate::isa::{Census, Core, Forms};
 
 /// Enough for the operands and results of the widest instruction, a sample or a store of 16 words.
 const FEWEST_TEMPS: u32 = 24;
@@ -122,6 +122,10 @@ fn attempt(shader: &Shader, options: &Options) -> Result<Tally> {
                 text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default()
             ))
         })??;
+    let cycles = Census::of(&compiled.groups).cycles;
+    if cycles < compiled.bound {
+        return Err(Error::new(format!("the lower bound is false: {} for {cycles} cycles", compiled.bound)));
+    }
     Ok(Tally {
         compilations: 1,
         spills: (compiled.spill_bytes > 0).into(),

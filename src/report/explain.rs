@@ -40,6 +40,7 @@ pub fn limits(compiled: &Compiled, insight: &Insight) -> String {
     }
     let (unit, cycles, _) = units.into_iter().rev().max_by_key(|it| it.1).unwrap_or(units[0]);
     _ = writeln!(text, "  The {unit} limits this shader, with {cycles} of its {} cycles.", census.cycles);
+    text += "  The bound is for these ops in any packing. Other ops may take fewer cycles.\n";
     if bound.chains > 0 {
         _ = writeln!(text, "  Chains of dependent ops add {} to the main ALU's bound.", bound.chains);
     }
@@ -68,6 +69,9 @@ pub fn regions(compiled: &Compiled) -> String {
             "  lines {}-{}: {} groups{before}, {verdict}",
             region.lines[0], region.lines[1], region.groups
         );
+    }
+    if compiled.regions.iter().any(|region| region.proved) {
+        text += "  A proof covers one region, with the single ops that the rules offer for its values.\n";
     }
     text
 }

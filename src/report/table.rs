@@ -89,7 +89,7 @@ fn exact_search(rows: &[Row]) -> Option<String> {
     let neither = tried - proved - open;
     (tried > 0).then(|| {
         format!(
-            "exact search: {tried} regions, {improved} improved, {proved} proved optimal, {neither} neither"
+            "exact search: {tried} regions, {improved} improved, {proved} proved optimal for the rules' ops, {neither} neither"
         )
     })
 }

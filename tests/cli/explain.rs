@@ -72,7 +72,7 @@ fn the_exact_search_lists_the_regions_that_json_has() {
     let lines = section(&sandbox.succeed(&["explain", &log, "-O3"]), "Exact search");
     let report = sandbox.json(&["compile", &log, "-O3", "--json"]);
     let regions = report["shaders"][0]["regions"].as_array().unwrap();
-    assert_eq!(lines.len(), regions.len());
+    assert_has(&lines[regions.len()..].concat(), &["A proof covers one region"]);
     for (line, region) in lines.iter().zip(regions) {
         let start =
             format!("lines {}-{}: {} groups", region["lines"][0], region["lines"][1], region["groups"]);

@@ -21,7 +21,6 @@ use crate::isa::{Field, Form, Forms, Opcode};
 use crate::mir::{self, Access, Kind, Op, Program, VReg};
 use join::Draft;
 use queue::Queue;
-use rank::depths;
 
 /// The most requests that vendor code puts behind one wait.
 pub const BATCH: usize = 7;
@@ -75,8 +74,14 @@ pub fn pack(program: &mut Program, packing: &Packing, mut exact: Option<&mut Exa
         };
         let mut steps = best.unwrap_or_default();
         if let Some(exact) = &mut exact {
-            live.reset(&out);
-            exact.refine(&mut steps, ops, &mut live, &mut program.vreg_count, &Packing { limit, ..*packing });
+            exact.refine(
+                &mut steps,
+                ops,
+                &out,
+                &mut live,
+                &mut program.vreg_count,
+                &Packing { limit, ..*packing },
+            );
         }
         let joined =
             |step: Step| step.ops.into_iter().enumerate().map(|(at, op)| Op { joined: at > 0, ..op });

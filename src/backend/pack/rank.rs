@@ -97,7 +97,7 @@ pub fn can_feed(op: &Op, user: &Op) -> bool {
 }
 
 /// For each op, the fewest groups that must come before its own. Each request counts with its wait.
-pub fn depths(ops: &[Op], order: &Order) -> Vec<u32> {
+fn depths(ops: &[Op], order: &Order) -> Vec<u32> {
     let mut depths: Vec<u32> = Vec::with_capacity(ops.len());
     for (op, links) in ops.iter().zip(&order.before) {
         let after = |&(earlier, link): &(usize, Link)| {

@@ -3,3 +3,4 @@ mod forms;
 mod miscompiles;
 mod obligations;
 mod rare_shapes;
+mod search;

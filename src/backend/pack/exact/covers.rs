@@ -1,207 +1,203 @@
-//! Lists the ways to compute a region's results from its inputs, with the tiles of the e-graph.
+//! Lists the covers of a region: the sets of ops that compute its results from its inputs.
 //!
-//! Each cover is built anew from a list of choices, which counts up as an odometer does.
+//! A cover starts with the pinned ops, and an open node for each result. The search picks an open node, and tries
+//! each of its candidates. An operand comes from any register that holds its value; if none does, it becomes a new
+//! open node, which later readers share. A branch ends when its dependences form a cycle, or when the lower bound
+//! shows that it cannot beat the best code so far.
+
+use std::rc::Rc;
 
 use egg::Id;
-use smallvec::SmallVec;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use smallvec::{SmallVec, smallvec};
 
-use super::groups::least_groups;
-use super::{Exact, Exhausted, Fuel};
-use crate::egraph::{Tile, class_of};
+use super::problem::{Definition, Dependence, Problem, Required};
+use super::prune::{LowerBound, Node};
+use super::{Fuel, GaveUp, Set};
+use crate::backend::order::Link;
+use crate::egraph::class_of;
 use crate::mir::{Op, Operand, VReg};
 
-/// A word of a class, by its name in the tiles, that a register holds for the ops at these places.
-#[derive(Clone, Copy)]
-struct Holding {
-    name: Operand,
-    register: Operand,
-    from: usize,
-    until: usize,
+/// The fuel for one partial cover, whose lower bound takes this many times as long as a step of packing.
+const FUEL_FOR_A_BOUND: u32 = 8;
+
+/// Takes a cover, in an order in which its ops could run one by one. Gives the groups to beat from then on.
+pub type Visit<'a> = dyn FnMut(Vec<Op>) -> Result<usize, GaveUp> + 'a;
+
+/// A place for one op in the cover.
+enum Slot {
+    Open { class: Id, candidates: Rc<[Op]>, register: VReg, line: u32 },
+    Chosen(Op),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    /// Stays as it is.
-    Pinned,
-    /// Keeps its place and its result, with any tile.
-    Goal,
-    /// Only tiles read its result, so it is made again only if they want it.
-    Inner,
+struct CoverSearch<'a, 'v> {
+    problem: &'a Problem<'a>,
+    fuel: &'a Fuel,
+    visit: &'a mut Visit<'v>,
+    groups_to_beat: usize,
+    /// Of each class that came up. Its place here numbers its register, which keeps that the same in all covers.
+    candidates: IndexMap<Id, Rc<[Op]>, FxBuildHasher>,
+    first_free_register: usize,
+    live_out: Set,
+    /// These three grow along a branch of the search, and shrink on the way back.
+    slots: Vec<Slot>,
+    dependences: Vec<Dependence>,
+    available: Vec<(VReg, Definition)>,
 }
 
-/// Which of a class's tiles a cover takes.
-#[derive(Clone, Copy)]
-struct Decision {
-    taken: usize,
-    options: usize,
+/// Visits each cover that might fit in fewer than `groups_to_beat` groups.
+pub fn for_each_cover(
+    problem: &Problem,
+    groups_to_beat: usize,
+    first_free_register: usize,
+    fuel: &Fuel,
+    visit: &mut Visit,
+) -> Result<(), GaveUp> {
+    let mut search = CoverSearch {
+        problem,
+        fuel,
+        visit,
+        groups_to_beat,
+        candidates: IndexMap::default(),
+        first_free_register,
+        live_out: 0,
+        slots: Vec::new(),
+        dependences: problem.dependences.clone(),
+        available: problem.available.clone(),
+    };
+    problem.required.iter().try_for_each(|required| search.require(required))?;
+    search.choose()
 }
 
-/// Where an op of a cover stands, by the places of the region's ops.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Position {
-    place: usize,
-    /// Or else it stands before the op that is there.
-    replaces: bool,
-}
-
-pub struct Covers<'a> {
-    exact: &'a Exact<'a>,
-    region: &'a [Op],
-    roles: Vec<Role>,
-    holdings: Vec<Holding>,
-    first_free: usize,
-    /// Those that the next cover starts with. `None` at the end.
-    choices: Option<Vec<Decision>>,
-}
-
-/// A cover in the making.
-struct Attempt {
-    ops: Vec<(Position, Op)>,
-    holdings: Vec<Holding>,
-    choices: Vec<Decision>,
-    decisions: usize,
-    /// The classes whose tiles are not complete yet.
-    open: Vec<Id>,
-    most_groups: usize,
-}
-
-impl<'a> Covers<'a> {
-    pub fn new(exact: &'a Exact<'a>, region: &'a [Op], live_out: &[VReg], first_free: usize) -> Self {
-        let writes = |vreg: VReg| move |op: &Op| op.defs().any(|it| it == vreg);
-        let writer = |vreg, before: usize| region[..before].iter().rposition(writes(vreg));
-        let overwriter = |vreg, from: usize| {
-            region[from..].iter().position(writes(vreg)).map_or(region.len(), |it| from + it)
+impl CoverSearch<'_, '_> {
+    fn require(&mut self, required: &Required) -> Result<(), GaveUp> {
+        let at = self.slots.len();
+        let registers: SmallVec<[VReg; 2]> = match *required {
+            Required::Pinned { ref op, ref reads } => {
+                reads.iter().for_each(|&definition| self.read(at, definition));
+                self.push(Slot::Chosen(op.clone()))?;
+                self.live_out |= Set::from(op.results.iter().any(|result| result.fixed().is_some())) << at;
+                op.defs().collect()
+            }
+            Required::Result { class, register, line } => {
+                let (_, candidates) = self.candidates(class);
+                self.push(Slot::Open { class, candidates, register, line })?;
+                smallvec![register]
+            }
         };
-        // For each op, the registers that it reads, with their names in its tile.
-        let inputs = |op: &'a Op| {
-            let name = move |at: usize| exact.tile_of(op).map(|tile| tile.ops[0].args[at]);
-            let kept = op.defs().filter(|_| op.is_predicated()).map(|vreg| (vreg, None));
-            op.args.iter().enumerate().filter_map(move |(at, arg)| Some((arg.vreg()?, name(at)))).chain(kept)
-        };
-        let own_name = |at: usize| exact.tile_of(&region[at]).map(|tile| tile.ops[0].results[0]);
-
-        let mut roles: Vec<Role> =
-            (0..region.len()).map(|at| own_name(at).map_or(Role::Pinned, |_| Role::Inner)).collect();
-        let reads = region
-            .iter()
-            .enumerate()
-            .flat_map(|(at, op)| inputs(op).map(move |(vreg, name)| (at, vreg, name)));
-        let reads: Vec<_> = reads.chain(live_out.iter().map(|&vreg| (region.len(), vreg, None))).collect();
-        for &(at, vreg, name) in &reads {
-            if let Some(writer) =
-                writer(vreg, at).filter(|&it| roles[it] == Role::Inner && own_name(it) != name)
-            {
-                roles[writer] = Role::Goal;
+        for register in registers {
+            match self.problem.overwriter(Definition { register, writer: Some(at) }) {
+                Some(later) => {
+                    self.dependences.push(Dependence { earlier: at, later, link: Link::Overwrites })
+                }
+                None => self.live_out |= Set::from(self.problem.live_out.contains(&register)) << at,
             }
         }
-        let goals = (0..region.len()).filter(|&at| roles[at] == Role::Goal);
-        let given = goals.filter_map(|at| Some((at + 1, region[at].results[0].vreg()?, own_name(at))));
-        let holding = |(at, vreg, name): (usize, VReg, Option<Operand>)| {
-            let writer = writer(vreg, at);
-            let (from, until) = (writer.map_or(0, |it| it + 1), overwriter(vreg, at));
-            let holding = Holding { name: name?, register: Operand::Virtual(vreg), from, until };
-            writer.is_none_or(|it| roles[it] != Role::Inner).then_some(holding)
-        };
-        let holdings = reads.iter().copied().chain(given).filter_map(holding).collect();
-        Self { exact, region, roles, holdings, first_free, choices: Some(Vec::new()) }
+        Ok(())
     }
 
-    /// The next cover that might fit in this many groups.
-    pub fn next(&mut self, most_groups: usize, fuel: &mut Fuel) -> Result<Option<Vec<Op>>, Exhausted> {
-        while let Some(choices) = self.choices.take() {
-            fuel.burn()?;
-            let holdings = self.holdings.clone();
-            let mut attempt =
-                Attempt { ops: Vec::new(), holdings, choices, decisions: 0, open: Vec::new(), most_groups };
-            let is_complete = self.build(&mut attempt).is_some();
-            let Attempt { mut ops, mut choices, decisions, .. } = attempt;
-            choices.truncate(decisions);
-            if let Some(last) = choices.iter().rposition(|it| it.taken + 1 < it.options) {
-                choices.truncate(last + 1);
-                choices[last].taken += 1;
-                self.choices = Some(choices);
-            }
-            if is_complete {
-                ops.sort_by_key(|(position, _)| *position);
-                return Ok(Some(ops.into_iter().map(|(_, op)| op).collect()));
-            }
-        }
-        Ok(None)
+    /// A [`Set`] must be able to hold all ops, so a larger cover leaves the region unproved.
+    fn push(&mut self, slot: Slot) -> Result<(), GaveUp> {
+        self.slots.push(slot);
+        if self.slots.len() < Set::BITS as usize { Ok(()) } else { Err(GaveUp) }
     }
 
-    fn build(&self, attempt: &mut Attempt) -> Option<()> {
-        let with_role = |role| self.region.iter().enumerate().filter(move |&(at, _)| self.roles[at] == role);
-        attempt.ops.extend(
-            with_role(Role::Pinned).map(|(place, op)| (Position { place, replaces: true }, op.clone())),
-        );
-        for (at, goal) in with_role(Role::Goal) {
-            let (op, _) = self.cover(Id::from(goal.value? as usize), at, goal.line, attempt)?;
-            let is_held = |arg: &Operand| {
-                attempt.holdings.iter().any(|it| it.register == *arg && (it.from..=it.until).contains(&at))
+    /// A new register for a class, and its candidates.
+    fn candidates(&mut self, class: Id) -> (VReg, Rc<[Op]>) {
+        let (entry, selection) = (self.candidates.entry(class), self.problem.selection);
+        let register = VReg((self.first_free_register + entry.index()) as u32);
+        (register, Rc::clone(entry.or_insert_with(|| selection.candidates(class).cloned().collect())))
+    }
+
+    /// Puts a reader after the definition's writer, and not after the next one.
+    fn read(&mut self, reader: usize, definition: Definition) {
+        let write = definition.writer.map(|earlier| Dependence { earlier, later: reader, link: Link::Reads });
+        let overwriter = self.problem.overwriter(definition).filter(|&later| later != reader);
+        let overwrite = overwriter.map(|later| Dependence { earlier: reader, later, link: Link::Overwrites });
+        self.dependences.extend(write.into_iter().chain(overwrite));
+    }
+
+    fn lower_bound(&self) -> Option<LowerBound> {
+        let nodes = self.slots.iter().enumerate().map(|(at, slot)| {
+            let (alternatives, is_chosen) = match slot {
+                Slot::Open { candidates, .. } => (&candidates[..], false),
+                Slot::Chosen(op) => (std::slice::from_ref(op), true),
             };
-            op.args.iter().all(|arg| arg.vreg().is_none() || is_held(arg)).then_some(())?;
-            attempt
-                .push(Position { place: at, replaces: true }, Op { results: goal.results.clone(), ..op })?;
-        }
-        Some(())
+            Node { alternatives, is_chosen, is_live_out: self.live_out >> at & 1 == 1 }
+        });
+        LowerBound::new(&nodes.collect::<SmallVec<[Node; 32]>>(), &self.dependences)
     }
 
-    /// An op for the class, for a user at `place`, and the earliest place that it can have.
-    fn cover(&self, class: Id, place: usize, line: u32, attempt: &mut Attempt) -> Option<(Op, usize)> {
-        let is_plain = |tile: &&Tile| match &tile.ops[..] {
-            [op] => {
-                tile.base.is_none()
-                    && !op.writes_p0()
-                    && op.results.len() == 1
-                    && op.as_virtual_copy().is_none()
+    /// Completes the cover in every way.
+    fn choose(&mut self) -> Result<(), GaveUp> {
+        // A node with no choice goes first, and then the newest, so that a dead end shows before it is multiplied.
+        let open = self.slots.iter().enumerate().rev().filter_map(|(at, slot)| match slot {
+            Slot::Open { candidates, .. } => Some((at, candidates.len())),
+            Slot::Chosen(_) => None,
+        });
+        let next = open.min_by_key(|&(_, candidates)| candidates.min(2));
+        // The bound waits for the results that have no choice, since they are in every cover.
+        if let Some((at, candidates)) = next
+            && (candidates == 0 || candidates == 1 && at < self.problem.required.len())
+        {
+            self.fuel.burn(1)?;
+            return self.try_candidates(at);
+        }
+        self.fuel.burn(FUEL_FOR_A_BOUND)?;
+        let all = (1 << self.slots.len()) - 1;
+        let Some(bound) = self.lower_bound().filter(|bound| bound.groups(all) < self.groups_to_beat) else {
+            return Ok(());
+        };
+        if let Some((at, _)) = next {
+            return self.try_candidates(at);
+        }
+        let chosen =
+            |&at: &usize| if let Slot::Chosen(op) = &self.slots[at] { Some(op.clone()) } else { None };
+        self.groups_to_beat = (self.visit)(bound.sorted.iter().filter_map(chosen).collect())?;
+        Ok(())
+    }
+
+    fn try_candidates(&mut self, at: usize) -> Result<(), GaveUp> {
+        let Slot::Open { class, ref candidates, register, line } = self.slots[at] else { return Ok(()) };
+        let (candidates, value) = (Rc::clone(candidates), Some(usize::from(class) as u32));
+        for candidate in candidates.iter() {
+            let op = Op { results: smallvec![Operand::Virtual(register)], value, line, ..candidate.clone() };
+            self.try_operands(at, op, 0)?;
+        }
+        self.slots[at] = Slot::Open { class, candidates, register, line };
+        Ok(())
+    }
+
+    /// The operands from `first` on still name values. Gives them registers in every way.
+    fn try_operands(&mut self, at: usize, op: Op, first: usize) -> Result<(), GaveUp> {
+        let Some((arg, name)) = (first..op.args.len()).find_map(|arg| Some((arg, op.args[arg].vreg()?)))
+        else {
+            self.slots[at] = Slot::Chosen(op);
+            return self.choose();
+        };
+        let (slots, available, dependences) =
+            (self.slots.len(), self.available.len(), self.dependences.len());
+        if self.available.iter().all(|value| value.0 != name) {
+            let (class, _) = class_of(name);
+            let (register, candidates) = self.candidates(class);
+            let line =
+                self.problem.lines.iter().find(|known| known.0 == class).map_or(op.line, |known| known.1);
+            self.push(Slot::Open { class, candidates, register, line })?;
+            self.available.push((name, Definition { register, writer: Some(slots) }));
+        }
+        for source in 0..self.available.len() {
+            let (value, definition) = self.available[source];
+            if value == name {
+                let mut op = op.clone();
+                op.args[arg] = Operand::Virtual(definition.register);
+                self.read(at, definition);
+                self.try_operands(at, op, arg + 1)?;
+                self.dependences.truncate(dependences);
             }
-            _ => false,
-        };
-        (!attempt.open.contains(&class) && attempt.open.len() <= attempt.most_groups).then_some(())?;
-        let tiles: SmallVec<[&Tile; 8]> =
-            self.exact.candidates.tiles[usize::from(class)].iter().filter(is_plain).collect();
-        let mut op = Op {
-            value: Some(usize::from(class) as u32),
-            line,
-            ..tiles.get(attempt.decide(tiles.len()))?.ops[0].clone()
-        };
-        attempt.open.push(class);
-        let (mut from, mut until) = (0, place);
-        for arg in op.args.iter_mut().filter(|arg| arg.vreg().is_some()) {
-            let known = attempt
-                .holdings
-                .iter()
-                .filter(|it| it.name == *arg && it.from <= place)
-                .max_by_key(|it| it.until);
-            let holding = known.copied().or_else(|| self.make(*arg, place, line, attempt))?;
-            (*arg, from, until) = (holding.register, from.max(holding.from), until.min(holding.until));
         }
-        attempt.open.pop();
-        // A goal's register must not be taken for the input that it held at another time.
-        (from <= until && (until == place || !attempt.open.is_empty())).then_some((op, from))
-    }
-
-    /// Computes a word into a new register, as early as its operands allow.
-    fn make(&self, name: Operand, place: usize, line: u32, attempt: &mut Attempt) -> Option<Holding> {
-        let (op, from) = self.cover(class_of(name.vreg()?).0, place, line, attempt)?;
-        let register =
-            Operand::Virtual(VReg((self.first_free + attempt.holdings.len() - self.holdings.len()) as u32));
-        attempt
-            .push(Position { place: from, replaces: false }, Op { results: [register][..].into(), ..op })?;
-        attempt.holdings.push(Holding { name, register, from, until: usize::MAX });
-        attempt.holdings.last().copied()
-    }
-}
-
-impl Attempt {
-    fn decide(&mut self, options: usize) -> usize {
-        self.decisions += 1;
-        self.choices.resize(self.choices.len().max(self.decisions), Decision { taken: 0, options });
-        self.choices[self.decisions - 1].taken
-    }
-
-    fn push(&mut self, position: Position, op: Op) -> Option<()> {
-        self.ops.push((position, op));
-        (least_groups(self.ops.iter().map(|it| &it.1)) <= self.most_groups).then_some(())
+        self.slots.truncate(slots);
+        self.available.truncate(available);
+        Ok(())
     }
 }

@@ -1,140 +1,244 @@
-//! Packs some ops into a given number of groups, or shows that it cannot be done.
+//! Packs a cover into fewer than some number of groups, or shows that this cannot be done.
+//!
+//! Like the list scheduler, the search works backward. It tries every set of ops that could be the last group, and
+//! then packs the rest in one group less. What is left of a cover is again a set of ops, so failures are remembered.
+//!
+//! Whether a set is a legal group is asked only of the complete set, and for every order of joining its ops. A part
+//! of a legal group need not be legal, and the order decides which result goes through which output.
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Exhausted, Fuel, Setting};
-use crate::backend::order::Order;
+use super::problem::Dependence;
+use super::prune::{LowerBound, Node};
+use super::{Fuel, GaveUp, Set, members};
+use crate::backend::order::{Link, Order};
 use crate::backend::pack::join::Draft;
-use crate::backend::pack::{Step, depths};
-use crate::isa::Phase;
-use crate::mir::{self, Kind, Op, VReg};
+use crate::backend::pack::{Packing, Step, can_feed};
+use crate::isa::Condition;
+use crate::mir::{self, Kind, Op, Operand, VReg};
 
-/// A bit for each op.
-type Set = u64;
-type Live = SmallVec<[VReg; 24]>;
+/// The fuel for routing a group, which takes this many times as long as a step of the search.
+const FUEL_FOR_ROUTING: u32 = 24;
 
-/// By the units that the ops need, whatever their order.
-pub fn least_groups<'a>(ops: impl Iterator<Item = &'a Op>) -> usize {
-    let (mut wholes, mut phases, mut first_phases, mut outputs) = (0, 0_usize, 0, 0);
-    for op in ops {
-        match op.kind {
-            Kind::Whole(_) => wholes += 1,
-            Kind::Output(_) => outputs += 1,
-            Kind::Alu(instr) => {
-                phases += 1;
-                first_phases += usize::from(!instr.op.info().phases.contains(&Phase::One));
-            }
-            _ => {}
-        }
-    }
-    wholes + phases.div_ceil(2).max(first_phases).max(outputs)
+type OpKey = (Kind, SmallVec<[Operand; 4]>, SmallVec<[Operand; 2]>, Condition);
+
+/// Packs the covers of one region. They have most ops in common, so it remembers which groups are legal.
+pub struct RegionPacker<'a> {
+    packing: &'a Packing<'a>,
+    live_out: &'a [VReg],
+    fuel: &'a Fuel,
+    known_ops: IndexSet<OpKey, FxBuildHasher>,
+    /// A key has the number of each op in `known_ops`, and which of its results outlive the group.
+    is_legal: FxHashMap<SmallVec<[(u32, u8); 8]>, bool>,
 }
 
-struct Search<'a> {
+/// What a register holds from one write to the next.
+struct Value {
+    register: VReg,
+    /// Empty for an input.
+    writer: Set,
+    readers: Set,
+    is_live_out: bool,
+}
+
+impl Value {
+    fn is_read_outside(&self, ops: Set) -> bool {
+        self.is_live_out || self.readers & !ops != 0
+    }
+}
+
+/// The later ops that depend on one.
+#[derive(Clone, Copy, Default)]
+struct Successors {
+    all: Set,
+    /// Those that cannot share its group.
+    apart: Set,
+    /// Those that read its result.
+    readers: Set,
+    /// Code after the region reads its result.
+    is_live_out: bool,
+}
+
+struct PackingSearch<'a, 'r> {
+    region: &'a mut RegionPacker<'r>,
     ops: &'a [Op],
-    setting: &'a Setting<'a>,
-    fuel: &'a mut Fuel,
-    depths: Vec<u32>,
-    /// For each op, those that are linked to it at least this strongly, by the kind of link.
-    followers: Vec<[Set; 3]>,
-    /// For sets of remaining ops, the most groups that they are known not to fit.
+    /// Of each op, in `known_ops`.
+    numbers: Vec<u32>,
+    values: Vec<Value>,
+    successors: Vec<Successors>,
+    bound: LowerBound,
+    registers: usize,
+    /// For sets of ops, the most groups that they are known not to fit.
     failures: FxHashMap<Set, usize>,
 }
 
-/// A group that is being filled, from its last op backward.
-#[derive(Clone)]
-struct Growing {
-    draft: Option<Draft>,
-    members: Set,
-    live: Live,
-    /// The registers that it is the last to read.
-    ending: Live,
-}
-
-pub(super) fn pack_within(
-    ops: &[Op],
-    groups: usize,
-    setting: &Setting,
-    fuel: &mut Fuel,
-) -> Result<Option<Vec<Step>>, Exhausted> {
-    let all = Set::checked_shl(1, ops.len() as u32).ok_or(Exhausted)? - 1;
-    let (order, mut followers) = (Order::of(ops), vec![[0; 3]; ops.len()]);
-    for (at, links) in order.before.iter().enumerate() {
-        links.iter().for_each(|&(earlier, link)| {
-            followers[earlier][..=link as usize].iter_mut().for_each(|set| *set |= 1 << at)
-        });
+fn values(ops: &[Op], live_out: &[VReg]) -> Vec<Value> {
+    let mut values: Vec<Value> = Vec::new();
+    let latest = |values: &mut Vec<Value>, register| {
+        values.iter().rposition(|value| value.register == register).unwrap_or_else(|| {
+            values.push(Value { register, writer: 0, readers: 0, is_live_out: false });
+            values.len() - 1
+        })
+    };
+    for (at, op) in ops.iter().enumerate() {
+        for register in op.uses() {
+            let value = latest(&mut values, register);
+            values[value].readers |= 1 << at;
+        }
+        values.extend(op.defs().map(|register| Value {
+            register,
+            writer: 1 << at,
+            readers: 0,
+            is_live_out: false,
+        }));
     }
-    let mut search =
-        Search { ops, setting, fuel, depths: depths(ops, &order), followers, failures: FxHashMap::default() };
-    search.pack(all, groups, setting.live_out[..].into())
+    for &register in live_out {
+        let value = latest(&mut values, register);
+        values[value].is_live_out = true;
+    }
+    values
 }
 
-impl Search<'_> {
-    fn pack(&mut self, remaining: Set, groups: usize, live: Live) -> Result<Option<Vec<Step>>, Exhausted> {
+impl<'r> RegionPacker<'r> {
+    pub fn new(packing: &'r Packing, live_out: &'r [VReg], fuel: &'r Fuel) -> Self {
+        Self { packing, live_out, fuel, known_ops: IndexSet::default(), is_legal: FxHashMap::default() }
+    }
+
+    /// A packing in fewer than `groups` groups, with at most `registers` live between any two.
+    pub fn pack(&mut self, ops: &[Op], groups: usize, registers: usize) -> Result<Option<Vec<Step>>, GaveUp> {
+        self.fuel.burn(2 * ops.len() as u32)?;
+        let values = values(ops, self.live_out);
+        let successors = ops.iter().enumerate().map(|(at, op)| Successors {
+            is_live_out: op.results.iter().any(|result| result.fixed().is_some())
+                || values.iter().any(|value| value.is_live_out && value.writer == 1 << at),
+            ..Successors::default()
+        });
+        let (mut successors, mut dependences): (Vec<_>, _) = (successors.collect(), Vec::new());
+        for (earlier, later, link) in Order::of(ops).dependences() {
+            let is_read = link == Link::Reads;
+            let is_apart = link == Link::Follows || is_read && !can_feed(&ops[earlier], &ops[later]);
+            successors[earlier].all |= 1 << later;
+            successors[earlier].apart |= Set::from(is_apart) << later;
+            successors[earlier].readers |= Set::from(is_read) << later;
+            dependences.push(Dependence { earlier, later, link });
+        }
+        let nodes = ops.iter().zip(&successors).map(|(op, successors)| Node {
+            alternatives: std::slice::from_ref(op),
+            is_chosen: true,
+            is_live_out: successors.is_live_out,
+        });
+        let bound =
+            LowerBound::new(&nodes.collect::<Vec<_>>(), &dependences).expect("a sequence has no cycle");
+        let key = |op: &Op| (op.kind.clone(), op.args.clone(), op.results.clone(), op.condition);
+        let numbers = ops.iter().map(|op| self.known_ops.insert_full(key(op)).0 as u32).collect();
+
+        let failures = FxHashMap::default();
+        let mut search =
+            PackingSearch { region: self, ops, numbers, values, successors, bound, registers, failures };
+        let all = (1 << ops.len()) - 1;
+        if groups == 0 || search.is_hopeless(all, groups - 1) {
+            Ok(None)
+        } else {
+            search.pack(all, groups - 1)
+        }
+    }
+}
+
+impl PackingSearch<'_, '_> {
+    fn is_hopeless(&self, remaining: Set, groups: usize) -> bool {
+        let is_live = |value: &&Value| value.writer & !remaining == 0 && value.is_read_outside(remaining);
+        self.bound.groups(remaining) > groups
+            || self.failures.get(&remaining).is_some_and(|&failed| groups <= failed)
+            || self.registers < self.values.len()
+                && self.registers < self.values.iter().filter(is_live).count()
+    }
+
+    /// Packs the first ops of the cover in at most this many groups.
+    fn pack(&mut self, remaining: Set, groups: usize) -> Result<Option<Vec<Step>>, GaveUp> {
         if remaining == 0 {
             return Ok(Some(Vec::new()));
         }
-        let members = || (0..self.ops.len()).filter(|at| remaining >> at & 1 == 1);
-        let is_hopeless = members().any(|at| self.depths[at] as usize >= groups)
-            || least_groups(members().map(|at| &self.ops[at])) > groups
-            || self.failures.get(&remaining).is_some_and(|&failed| groups <= failed);
-        if is_hopeless || live.len() > self.setting.room {
-            return Ok(None);
+        let found = self.grow(remaining, groups, 0, 0)?;
+        if found.is_none() {
+            self.failures.insert(remaining, groups);
         }
-        let found =
-            self.grow(remaining, groups, &Growing { draft: None, members: 0, live, ending: Live::new() })?;
-        self.failures.extend(found.is_none().then_some((remaining, groups)));
         Ok(found)
     }
 
-    /// Tries each larger group, and then this one.
+    /// Tries as the last group each set that adds earlier ops to `group`, and then `group` itself.
+    /// `outputs` of its ops write a register.
     fn grow(
         &mut self,
         remaining: Set,
         groups: usize,
-        group: &Growing,
-    ) -> Result<Option<Vec<Step>>, Exhausted> {
-        let earliest = (group.members.trailing_zeros() as usize).min(self.ops.len());
-        for at in (0..earliest).rev().filter(|at| remaining >> at & 1 == 1) {
-            let [all, reading, following] = self.followers[at];
-            if all & remaining & !group.members == 0 && following & group.members == 0 {
-                self.fuel.burn()?;
-                let Some(grown) = self.with(group, at, reading & group.members != 0) else { continue };
-                if let Some(steps) = self.grow(remaining, groups, &grown)? {
-                    return Ok(Some(steps));
-                }
+        group: Set,
+        outputs: u32,
+    ) -> Result<Option<Vec<Step>>, GaveUp> {
+        self.region.fuel.burn(1)?;
+        let earlier = remaining & (group & group.wrapping_neg()).wrapping_sub(1);
+        for at in members(earlier) {
+            let Successors { all, apart, readers, is_live_out } = self.successors[at];
+            let (grown, outputs) =
+                (group | 1 << at, outputs + u32::from(is_live_out || readers & !group != 0));
+            let is_ready = all & remaining & !group == 0 && apart & group == 0;
+            if is_ready
+                && outputs <= 2
+                && self.bound.may_be_one_group(grown)
+                && let Some(steps) = self.grow(remaining, groups, grown, outputs)?
+            {
+                return Ok(Some(steps));
             }
         }
-        let Some(draft) = &group.draft else { return Ok(None) };
-        let above = self.pack(remaining & !group.members, groups - 1, group.live.clone())?;
-        Ok(above.map(|steps| {
-            steps.into_iter().chain([Step { ops: draft.ops.clone(), sources: SmallVec::new() }]).collect()
-        }))
+        if group == 0 || self.is_hopeless(remaining & !group, groups - 1) || !self.is_legal(group)? {
+            return Ok(None);
+        }
+        let Some(mut steps) = self.pack(remaining & !group, groups - 1)? else { return Ok(None) };
+        let draft = self.join(group, 0, None)?.expect("the group is legal");
+        steps.push(Step { ops: draft.ops, sources: members(group).collect() });
+        Ok(Some(steps))
     }
 
-    fn with(&self, group: &Growing, at: usize, feeds: bool) -> Option<Growing> {
-        let (op, packing) = (&self.ops[at], self.setting.packing);
-        let draft = match &group.draft {
-            None => Draft::of(op),
-            Some(draft) if feeds || packing.co_issue && draft.may_suit(op) => draft
-                .with(op, feeds, |vreg| group.ending.contains(&vreg))
-                .filter(|it| mir::fits(&it.ops, packing.forms))?,
-            Some(_) => return None,
-        };
-        let mut grown = Growing {
-            draft: Some(draft),
-            members: group.members | 1 << at,
-            live: group.live.clone(),
-            ending: group.ending.clone(),
-        };
-        grown.live.retain(|vreg| op.defs().all(|it| it != *vreg));
-        for vreg in op.uses() {
-            if !grown.live.contains(&vreg) {
-                grown.live.push(vreg);
-                grown.ending.push(vreg);
+    fn results(&self, at: usize) -> impl Iterator<Item = &Value> {
+        self.values.iter().filter(move |value| value.writer == 1 << at)
+    }
+
+    fn is_legal(&mut self, group: Set) -> Result<bool, GaveUp> {
+        let outliving =
+            |at| self.results(at).fold(0, |bits, value| bits << 1 | u8::from(value.is_read_outside(group)));
+        let key = members(group).map(|at| (self.numbers[at], outliving(at))).collect();
+        if let Some(&known) = self.region.is_legal.get(&key) {
+            return Ok(known);
+        }
+        let is_legal = self.join(group, 0, None)?.is_some();
+        self.region.is_legal.insert(key, is_legal);
+        Ok(is_legal)
+    }
+
+    /// Adds the rest of a group to a draft of the `joined` ops, in the first order that some encoding holds.
+    fn join(&self, group: Set, joined: Set, draft: Option<&Draft>) -> Result<Option<Draft>, GaveUp> {
+        let RegionPacker { packing, fuel, .. } = *self.region;
+        if joined == group {
+            fuel.burn(FUEL_FOR_ROUTING)?;
+            return Ok(draft.filter(|draft| mir::fits(&draft.ops, packing.forms)).cloned());
+        }
+        fuel.burn(1)?;
+        for at in members(group & !joined).filter(|&at| self.successors[at].all & group & !joined == 0) {
+            let (op, feeds) = (&self.ops[at], self.successors[at].readers & group != 0);
+            let ends_here =
+                |vreg| self.results(at).any(|value| value.register == vreg && !value.is_read_outside(group));
+            let grown = match draft {
+                None => Some(Draft::of(op)),
+                Some(draft) if feeds || packing.co_issue => draft.with(op, feeds, ends_here),
+                Some(_) => None,
+            };
+            if let Some(grown) = grown
+                && let Some(complete) = self.join(group, joined | 1 << at, Some(&grown))?
+            {
+                return Ok(Some(complete));
             }
         }
-        Some(grown)
+        Ok(None)
     }
 }

@@ -1,23 +1,51 @@
-//! Searches small regions for the fewest groups, choosing their tiles and their packing together.
+//! Branch and bound over instruction selection and packing together, in small regions of a packed block.
 //!
-//! A region is a run of groups with no request or repeat. It keeps its inputs, its results and the ops that
-//! are no tiles. Within that, a search that ends has tried every cover by tiles of one op and one result that
-//! leave p0 alone, each with every packing.
+//! Extraction picks each value's op by an estimate, before anything is known of the groups. So it may miss an op that
+//! costs more alone, and nothing in a unit that would be idle. For `y = x + 255` and `z = a * b + c`, it may take
+//!
+//! ```text
+//! t = bits.msk 8, 0                         a whole group, in the bitwise ALU
+//! y = imadd32 x, 1, t ; output y
+//! z = fmad a, b, c ; output z               a group has room for one output
+//! ```
+//!
+//! The search tries each *candidate* for each value: each single op that the selection rules offer for it. To beat
+//! three groups, it drops `bits.msk` without packing anything, since that op and the two outputs need three. With
+//! another candidate for 255 the bound is two, and the search for a packing finds
+//!
+//! ```text
+//! t = imadd32 2, 127, 1 ; z = fmad a, b, c ; output z
+//! y = imadd32 x, 1, t ; output y
+//! ```
+//!
+//! All else is then cut off, since the outputs alone need two groups. So the search ends, and the region is *proved
+//! optimal*: neither its own ops nor any cover by candidates can be packed in fewer groups.
+//!
+//! [`problem`] says what a region must compute, [`covers`] lists the sets of ops that do so, [`groups`] tries each
+//! packing of each, and [`prune`] has the bound. The tests hold all this against an enumeration with no pruning.
 
 mod covers;
 mod groups;
+mod problem;
+mod prune;
+#[cfg(test)]
+mod tests;
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::{Packing, Step, cost};
 use crate::backend::liveness::LiveSet;
-use crate::egraph::{Candidates, Tile};
+use crate::egraph::Candidates;
 use crate::mir::{Kind, Op, VReg};
-use covers::Covers;
+use covers::for_each_cover;
+use groups::RegionPacker;
+use problem::{Problem, Selection};
 
-/// Shorter runs are not worth a search.
+/// Shorter runs of groups are not worth a search.
 const SHORTEST: usize = 3;
-const LONGEST: usize = 10;
+/// Longer regions hold more to gain, but more of their searches run out of fuel.
+const LONGEST: usize = 14;
 
 /// What the search found for a region.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -26,136 +54,162 @@ pub struct Region {
     pub lines: [u32; 2],
     pub groups_before: usize,
     pub groups: usize,
-    /// No fewer groups will do.
+    /// No packing of its own ops, or of any cover by candidates, has fewer groups.
     pub proved: bool,
 }
 
 pub struct Exact<'a> {
-    pub candidates: &'a Candidates,
-    /// By class, the number of the tile that the program has.
-    pub choices: &'a [Option<usize>],
-    /// How many covers and groups may be tried for each region.
-    pub budget: u32,
+    selection: Selection<'a>,
+    /// The [`Fuel`] for each region.
+    budget: u32,
     pub regions: Vec<Region>,
+    /// For each block, the ops that it has after the search, unpacked.
+    pub blocks: Vec<Vec<Op>>,
 }
 
-/// The search has tried as much as it may.
-struct Exhausted;
+/// A bit for each op of a cover.
+type Set = u64;
 
-struct Fuel(u32);
+/// Lowest first.
+fn members(set: Set) -> impl Iterator<Item = usize> {
+    let without_lowest = |&set: &Set| Some(set & set.wrapping_sub(1));
+    let rests = std::iter::successors(Some(set), without_lowest).take_while(|&rest| rest != 0);
+    rests.map(|rest| rest.trailing_zeros() as usize)
+}
+
+/// The search has stopped before its end, and so proves nothing.
+#[derive(Debug)]
+struct GaveUp;
+
+/// The steps that the search may still take.
+struct Fuel(Cell<u32>);
 
 impl Fuel {
-    fn burn(&mut self) -> Result<(), Exhausted> {
-        self.0 = self.0.checked_sub(1).ok_or(Exhausted)?;
+    fn burn(&self, steps: u32) -> Result<(), GaveUp> {
+        self.0.set(self.0.get().checked_sub(steps).ok_or(GaveUp)?);
         Ok(())
     }
 }
 
-/// What a region's code must fit into.
-struct Setting<'a> {
-    packing: &'a Packing<'a>,
-    /// The registers that the region touches and that are read after it.
+/// A region's ops, and the registers around them.
+struct Window {
+    ops: Vec<Op>,
+    groups: usize,
+    /// The registers that it touches and that are read after it.
     live_out: Vec<VReg>,
     /// How many of its registers may be live at once.
-    room: usize,
+    registers: usize,
 }
 
-fn windows(steps: &[Step]) -> Vec<Range<usize>> {
-    let is_open = |step: &Step| {
-        step.ops
-            .iter()
-            .all(|op| !op.is_request() && !op.is_repeated() && !matches!(op.kind, Kind::Wait | Kind::Keep))
-    };
-    let (mut windows, mut start) = (Vec::new(), 0);
-    for run in steps.chunk_by(|a, b| is_open(a) && is_open(b)) {
+struct Findings {
+    /// The shortest code within the registers, unpacked and packed, if it beats the region's.
+    best: Option<(Vec<Op>, Vec<Step>)>,
+    /// If the search came to its end: the fewest groups that it met, with any number of registers.
+    fewest_groups: Option<usize>,
+}
+
+/// Cuts the runs of groups between requests and repeats into parts of about equal length.
+fn cut_into_regions(steps: &[Step]) -> Vec<Range<usize>> {
+    let is_plain =
+        |op: &Op| !op.is_request() && !op.is_repeated() && !matches!(op.kind, Kind::Wait | Kind::Keep);
+    let (mut regions, mut start) = (Vec::new(), 0);
+    for run in steps.chunk_by(|a, b| a.ops.iter().chain(&b.ops).all(is_plain)) {
         let parts = run.len().div_ceil(LONGEST);
         let cut = |part: usize| start + part * run.len() / parts;
-        windows.extend((0..parts).map(|part| cut(part)..cut(part + 1)).filter(|it| it.len() >= SHORTEST));
+        regions.extend((0..parts).map(|part| cut(part)..cut(part + 1)).filter(|part| part.len() >= SHORTEST));
         start += run.len();
     }
-    windows
+    regions
+}
+
+/// Steps back over the ops, and gives the most registers that were live at once.
+fn step_back(live: &mut LiveSet, ops: &[Op]) -> usize {
+    ops.iter().rev().fold(live.members().len(), |peak, op| {
+        live.step_back(op);
+        peak.max(live.members().len())
+    })
 }
 
 impl<'a> Exact<'a> {
-    /// The tile that an op came from, if the search may replace it.
-    fn tile_of(&self, op: &Op) -> Option<&'a Tile> {
-        let class = op.value.filter(|_| op.results.len() == 1)? as usize;
-        Some(&self.candidates.tiles[class][(*self.choices.get(class)?)?])
+    /// `choices` has, by class, the number of the tile that the program has.
+    pub fn new(candidates: &'a Candidates, choices: &'a [Option<usize>], budget: u32) -> Self {
+        Self { selection: Selection { candidates, choices }, budget, regions: Vec::new(), blocks: Vec::new() }
     }
 
-    /// `live` holds what is live at the end of the block, whose unpacked ops are `ops`.
+    /// Shortens the regions of a block, whose ops were packed into `steps`. It goes from the last to the first, so
+    /// that a value which a region no longer reads is dead in those before it.
     pub(super) fn refine(
         &mut self,
         steps: &mut Vec<Step>,
         ops: &[Op],
+        live_out: &[VReg],
         live: &mut LiveSet,
-        vregs: &mut usize,
+        vreg_count: &mut usize,
         packing: &Packing,
     ) {
         let unpacked = |steps: &[Step]| -> Vec<Op> {
             steps.iter().flat_map(|step| &step.sources).map(|&at| ops[at].clone()).collect()
         };
-        let (first_region, mut end) = (self.regions.len(), steps.len());
-        for window in windows(steps).into_iter().rev() {
-            unpacked(&steps[window.end..end]).iter().rev().for_each(|op| live.step_back(op));
-            let region = unpacked(&steps[window.clone()]);
-            let touches =
+        live.reset(live_out);
+        let (first_region, mut end, mut pieces) = (self.regions.len(), steps.len(), Vec::new());
+        for range in cut_into_regions(steps).into_iter().rev() {
+            let (region, after) = (unpacked(&steps[range.clone()]), unpacked(&steps[range.end..end]));
+            step_back(live, &after);
+            let live_after = live.members().to_vec();
+            let is_touched =
                 |vreg: &VReg| region.iter().any(|op| op.uses().chain(op.defs()).any(|it| it == *vreg));
-            let live_out: Vec<VReg> = live.members().iter().copied().filter(touches).collect();
-            let (bystanders, mut peak) = (live.members().len() - live_out.len(), live.members().len());
-            for op in region.iter().rev() {
-                live.step_back(op);
-                peak = peak.max(live.members().len());
-            }
-            let setting = Setting {
-                packing,
-                live_out,
-                room: peak.max(packing.limit as usize - packing.limit.min(2) as usize) - bystanders,
-            };
-            let (found, proved) = self.search(&region, window.len(), &setting, vregs);
+            let live_out: Vec<VReg> = live_after.iter().copied().filter(is_touched).collect();
+            // Gaps between vectors take about two registers of the limit.
+            let most_live = step_back(live, &region).max(packing.limit.saturating_sub(2) as usize);
+            let registers = most_live - (live_after.len() - live_out.len());
+            let mut window = Window { ops: region, groups: range.len(), live_out, registers };
 
-            let price = |steps: &[Step]| cost(steps, packing);
-            let better = found.filter(|found| price(found) < price(&steps[window.clone()]));
-            let lines = region.iter().map(|op| op.line).filter(|&line| line > 0);
-            let groups = better.as_ref().map_or(window.len(), Vec::len);
+            let lines = window.ops.iter().map(|op| op.line).filter(|&line| line > 0);
             let lines = [lines.clone().min(), lines.max()].map(|line| line.unwrap_or(0));
+            let Findings { best, fewest_groups } = self.search(&window, *vreg_count, packing);
+            let is_cheaper = |found: &[Step]| cost(found, packing) < cost(&steps[range.clone()], packing);
+            if let Some((ops, shorter)) = best.filter(|(_, found)| is_cheaper(found)) {
+                *vreg_count =
+                    ops.iter().flat_map(Op::defs).map(|vreg| vreg.index() + 1).fold(*vreg_count, usize::max);
+                live.reset(&live_after);
+                live.make_room(*vreg_count);
+                step_back(live, &ops);
+                (window.ops, window.groups) = (ops, shorter.len());
+                steps.splice(range.clone(), shorter);
+            }
+            let groups = window.groups;
             self.regions.push(Region {
                 lines,
-                groups_before: window.len(),
+                groups_before: range.len(),
                 groups,
-                proved: proved == Some(groups),
+                proved: fewest_groups == Some(groups),
             });
-            end = window.start;
-            if let Some(better) = better {
-                steps.splice(window, better);
-            }
+            pieces.extend([after, window.ops]);
+            end = range.start;
         }
+        pieces.push(unpacked(&steps[..end]));
+        self.blocks.push(pieces.into_iter().rev().flatten().collect());
         self.regions[first_region..].reverse();
     }
 
-    /// Gives the shortest code found, if it has fewer groups than these, and the least possible, if known.
-    fn search(
-        &self,
-        region: &[Op],
-        mut groups: usize,
-        setting: &Setting,
-        vregs: &mut usize,
-    ) -> (Option<Vec<Step>>, Option<usize>) {
-        let (mut covers, mut fuel) =
-            (Covers::new(self, region, &setting.live_out, *vregs), Fuel(self.budget));
-        let mut best = None;
-        let mut improve = || {
-            while let Some(cover) = covers.next(groups - 1, &mut fuel)? {
-                while let Some(steps) = groups::pack_within(&cover, groups - 1, setting, &mut fuel)? {
-                    *vregs =
-                        cover.iter().flat_map(Op::defs).map(|it| it.index() + 1).fold(*vregs, usize::max);
-                    groups = steps.len();
-                    best = Some(steps);
+    fn search(&self, window: &Window, first_free_register: usize, packing: &Packing) -> Findings {
+        let fuel = Fuel(self.budget.into());
+        let mut packer = RegionPacker::new(packing, &window.live_out, &fuel);
+        let (mut best, mut groups, mut fewest) = (None, window.groups, window.groups);
+        // A cover computes a value once, where the region may compute it for each reader. So its own ops get a turn.
+        let finished = [Problem::pinned, Problem::new].into_iter().try_for_each(|problem| {
+            let problem = problem(self.selection, &window.ops, &window.live_out);
+            for_each_cover(&problem, groups, first_free_register, &fuel, &mut |cover| {
+                // Code that only the registers rule out is of no use, but it is shorter, and so stops a proof.
+                while let Some(unlimited) = packer.pack(&cover, groups, usize::MAX)? {
+                    fewest = fewest.min(unlimited.len());
+                    let Some(steps) = packer.pack(&cover, groups, window.registers)? else { break };
+                    (groups, fewest) = (steps.len(), fewest.min(steps.len()));
+                    best = Some((cover.clone(), steps));
                 }
-            }
-            Ok(groups)
-        };
-        let least: Result<usize, Exhausted> = improve();
-        (best, least.ok())
+                Ok(groups)
+            })
+        });
+        Findings { best, fewest_groups: finished.ok().map(|()| fewest) }
     }
 }

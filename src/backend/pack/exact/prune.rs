@@ -1,0 +1,141 @@
+//! The fewest groups that some ops could fill: the bound of the branch and bound.
+//!
+//! An op that takes a whole group counts one. The others share groups, each of which has two phases, two outputs and
+//! one of every other unit. If chains of dependences put `depth` shared groups before some ops, then all take at
+//! least `depth` groups more than the units of those ops need.
+//!
+//! A proof is only as true as this bound, so every case of doubt counts for nothing. An op that is not chosen yet
+//! needs what all of its candidates need.
+
+use smallvec::SmallVec;
+
+use super::problem::Dependence;
+use super::{Set, members};
+use crate::backend::order::Link;
+use crate::backend::pack::can_feed;
+use crate::isa::Phase;
+use crate::mir::{Kind, Op};
+
+/// An op of a cover.
+pub struct Node<'a> {
+    /// The op, or its candidates while it is not chosen.
+    pub alternatives: &'a [Op],
+    pub is_chosen: bool,
+    /// Code after the region reads its result.
+    pub is_live_out: bool,
+}
+
+/// The ops that need each part of a group.
+#[derive(Default)]
+pub struct LowerBound {
+    /// The ops in an order that keeps their dependences.
+    pub sorted: SmallVec<[usize; 32]>,
+    whole: Set,
+    /// Anything but a copy, which may ride in another op's whole group.
+    some_unit: Set,
+    phase: Set,
+    first_phase: Set,
+    pack: Set,
+    backend: Set,
+    /// No two of these make the same comparison.
+    test: Set,
+    /// The result must reach a register.
+    output: Set,
+    /// By depth, the ops that have at least so many shared groups before them.
+    deep: SmallVec<[Set; 16]>,
+}
+
+impl LowerBound {
+    /// `None` if the dependences form a cycle.
+    pub fn new(nodes: &[Node], dependences: &[Dependence]) -> Option<Self> {
+        let mut bound = Self::default();
+        nodes.iter().enumerate().for_each(|(at, node)| bound.add_units(1 << at, node));
+
+        // For each op, those that must not run after it, and those that must run in an earlier group.
+        let (mut before, mut apart) = ([0; Set::BITS as usize], [0; Set::BITS as usize]);
+        let mut reads_copy: Set = 0;
+        for &Dependence { earlier, later, link } in dependences {
+            let (writers, readers) = (nodes[earlier].alternatives, nodes[later].alternatives);
+            let is_read = link == Link::Reads;
+            let needs_register = is_read
+                && !writers.iter().any(|writer| readers.iter().any(|reader| can_feed(writer, reader)));
+            before[later] |= 1 << earlier;
+            apart[later] |= Set::from(needs_register || link == Link::Follows) << earlier;
+            bound.output |= Set::from(needs_register) << earlier;
+            reads_copy |= Set::from(is_read && bound.some_unit >> earlier & 1 == 0) << later;
+        }
+        bound.add_tests(nodes, reads_copy);
+
+        let (mut waiting, mut depths): (Set, _) = ((1 << nodes.len()) - 1, [0; Set::BITS as usize]);
+        while waiting != 0 {
+            let at = members(waiting).find(|&at| before[at] & waiting == 0)?;
+            let shared_and_apart = apart[at] & bound.some_unit & !bound.whole;
+            let after = |earlier: usize| depths[earlier] + (shared_and_apart >> earlier & 1) as usize;
+            depths[at] = members(before[at]).map(after).max().unwrap_or(0);
+            bound.deep.resize(bound.deep.len().max(depths[at] + 1), 0);
+            bound.deep[..=depths[at]].iter_mut().for_each(|deep| *deep |= 1 << at);
+            bound.sorted.push(at);
+            waiting &= !(1 << at);
+        }
+        Some(bound)
+    }
+
+    fn add_units(&mut self, bit: Set, node: &Node) {
+        // A candidate that takes a whole group keeps others from every unit.
+        let all = |needs: fn(&Kind) -> bool| {
+            let holds =
+                node.alternatives.iter().all(|op| matches!(op.kind, Kind::Whole(_)) || needs(&op.kind));
+            if holds { bit } else { 0 }
+        };
+        self.whole |= all(|_| false);
+        self.some_unit |= all(|kind| *kind != Kind::Copy);
+        self.phase |= all(|kind| matches!(kind, Kind::Alu(_)));
+        self.first_phase |=
+            all(|kind| matches!(kind, Kind::Alu(instr) if !instr.op.info().phases.contains(&Phase::One)));
+        self.pack |= all(|kind| matches!(kind, Kind::Pack(_)));
+        self.backend |= all(|kind| matches!(kind, Kind::Output(_)));
+        self.output |= if node.is_live_out { bit } else { 0 };
+    }
+
+    /// An op that reads a copy may read its source instead, so its comparison could be any other's.
+    fn add_tests(&mut self, nodes: &[Node], reads_copy: Set) {
+        let mut seen = SmallVec::<[_; 8]>::new();
+        for (at, node) in
+            nodes.iter().enumerate().filter(|(at, node)| node.is_chosen && reads_copy >> at & 1 == 0)
+        {
+            let op = &node.alternatives[0];
+            if let Kind::Test(compare, _) | Kind::Select(compare, _) = op.kind
+                && !seen.contains(&(compare, &op.args[..2]))
+            {
+                seen.push((compare, &op.args[..2]));
+                self.test |= 1 << at;
+            }
+        }
+    }
+
+    /// The shared groups that the units of some ops need, when there are this many whole groups besides.
+    fn shared_groups(&self, ops: Set, whole_groups: u32) -> u32 {
+        let count = |needing: Set| (ops & needing & !self.whole).count_ones();
+        // A whole group may write its result to one copy's register, and carry another copy.
+        let copies = count(self.output & !self.some_unit).saturating_sub(2 * whole_groups);
+        let outputs = count(self.output & self.some_unit) + copies;
+        let single_units = [self.first_phase, self.pack, self.backend, self.test].map(count);
+        let double_units = count(self.phase).max(outputs).div_ceil(2);
+        single_units.into_iter().fold(double_units.max(count(self.some_unit).min(1)), u32::max)
+    }
+
+    pub fn may_be_one_group(&self, ops: Set) -> bool {
+        let whole = (ops & self.whole).count_ones();
+        whole + self.shared_groups(ops, whole) <= 1
+    }
+
+    /// `ops` has all that its members depend on.
+    pub fn groups(&self, ops: Set) -> usize {
+        let whole = (ops & self.whole).count_ones();
+        let from_depth = |(depth, &deep): (u32, &Set)| match self.shared_groups(ops & deep, whole) {
+            0 => 0,
+            groups => depth + groups,
+        };
+        (whole + (0..).zip(&self.deep).map(from_depth).max().unwrap_or(0)).max((ops != 0).into()) as usize
+    }
+}
