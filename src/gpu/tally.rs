@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 
 use crate::error::Error;
 
-/// docs/json.md describes the fields.
+/// docs/virtual-gpu.md describes the fields.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Tally {
     pub dispatches: u64,

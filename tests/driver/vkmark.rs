@@ -14,6 +14,10 @@ fn every_shader_of_vkmark_is_replaced_on_cores_of_either_rounding() {
         let output = succeed(command.args([&vkmark, "--size", "64x64", "--benchmark", ":duration=0.01"]));
         assert_eq!(text(&output.stdout).matches("FPS:").count(), 13, "{}", text(&output.stdout));
 
+        let summary = text(&output.stderr);
+        assert_eq!(summary.matches("did not execute draws").count(), 1, "{summary}");
+        assert!(!summary.contains("lost the device"), "{summary}");
+
         let shaders = desk.reported();
         for shader in &shaders {
             assert_eq!(shader["compiler"], "rogueopt", "{shader:#}");

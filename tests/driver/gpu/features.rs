@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_none, compare, dispatch, noise, on_virtual_gpu, same_bits, shader, storage};
+use super::{assert_none, compare, dispatch, noise, on_lavapipe, on_virtual_gpu, same_bits, shader, storage};
 
 /// Runs a job on PCO's code, and on what `run` gives by default.
 #[track_caller]
@@ -91,17 +91,18 @@ fn each_lane_has_its_own_scratch_memory_across_a_barrier() {
 #[test]
 #[ignore = "needs the driver and lavapipe"]
 fn both_compilers_spill_where_a_barrier_leaves_few_temps() {
-    let each = |line: fn(u32) -> String| (0..64).map(line).collect::<String>();
-    let loads = each(|at| format!("uint v{at} = u[(i + {at} * 13) % 512];\n"));
+    let each = |line: fn(u32) -> String| (0..44).map(line).collect::<String>();
+    let loads = each(|at| format!("uint v{at} = u[(i + {at} * 13) % 128];\n"));
     let sums = each(|at| format!("sum = sum * 3 + v{at};\n"));
-    let job = one_dispatch(
-        shader(512, "", &format!("{loads} barrier(); uint sum = 0; {sums} u[i] = sum;")),
-        1,
-        512,
-    );
-    let report = on_virtual_gpu("--keep-worse", std::slice::from_ref(&job)).report;
-    assert!(report["shaders"][0]["spill_bytes"].as_u64().unwrap() > 0, "{report:#}");
-    agrees(job);
+    let body = format!("{loads} barrier(); uint sum = 0; {sums} u[i] = sum;");
+    let jobs = [one_dispatch(shader(128, "", &body), 1, 128)];
+    let expected = on_lavapipe(&jobs);
+    for options in ["--mesa", "--keep-worse"] {
+        let run = on_virtual_gpu(&format!("--core axe-1-16m {options}"), &jobs);
+        assert_none(&run.differences(&["the job".into()], &expected, same_bits));
+        let side = &run.report["shaders"][0][if options == "--mesa" { "mesa" } else { "optimized" }];
+        assert!(run.is_as_asked(options) && side["temps"].as_u64().unwrap() < 44, "{:#}", run.report);
+    }
 }
 
 #[test]
@@ -136,7 +137,7 @@ fn every_core_runs_and_rounds_in_its_own_way() {
     let toward_zero = ["axe-1-16m", "gx6250", "ge8300"].map(|core| (core, 62.0));
     let to_nearest = ["bxs-4-64", "bxm-4-64", "bxe-2-32"].map(|core| (core, 64.0));
     for (core, sixty_three) in toward_zero.into_iter().chain(to_nearest) {
-        let run = on_virtual_gpu(&format!("--core {core} --internal"), std::slice::from_ref(&job));
+        let run = on_virtual_gpu(&format!("--core {core} --internal -O1"), std::slice::from_ref(&job));
         let first =
             run.outcomes.first().and_then(|outcome| Some(f32::from_bits(outcome.as_ref().ok()?[0][0])));
         assert_eq!(first, Some(16_777_216.0 + sixty_three), "{core}: {}", run.messages);

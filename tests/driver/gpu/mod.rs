@@ -169,3 +169,21 @@ fn same_bits(_job: usize, _at: usize, expected: u32, seen: u32) -> bool {
 fn assert_none(differences: &[String]) {
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
+
+/// Has the application of this command fill, dispatch and copy, and then lose its device.
+pub fn exercise_the_shim(desk: &Desk, command: &mut Command) {
+    let commands = [
+        json!({ "fill": { "to": { "buffer": 0 }, "size": 8, "word": 3 } }),
+        dispatch(0, 1),
+        json!({ "copy": { "from": { "buffer": 0 }, "to": { "buffer": 0, "offset": 8 }, "size": 4 } }),
+    ];
+    let job =
+        |body| json!({ "shaders": [shader(1, "", body)], "buffers": [[0, 0, 0]], "commands": commands });
+    let Submitted { outcomes, messages, .. } =
+        submit(desk, command, &[job("u[0]++;"), job("u[u[1] << 27]++;")]);
+    assert_eq!(
+        outcomes,
+        [Ok(vec![vec![4, 3, 4]]), Err("vkQueueSubmit gave VK_ERROR_DEVICE_LOST".into())],
+        "{messages}"
+    );
+}
