@@ -58,7 +58,7 @@ impl Memory {
 
     pub fn map(&mut self, address: u64, size: u64, offset: u64) -> Result<()> {
         let fits = offset.saturating_add(size) <= self.storage.bytes().len() as u64;
-        if !fits || address.checked_add(size).is_none() || (address | offset | size) % PAGE != 0 {
+        if !fits || address.checked_add(size).is_none() || !(address | offset | size).is_multiple_of(PAGE) {
             return Err(Error::new(format!(
                 "the {size} bytes at {address:#x} are no whole pages of a buffer"
             )));

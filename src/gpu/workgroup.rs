@@ -190,7 +190,7 @@ impl Environment for Workgroup<'_> {
                     thread::sleep(Duration::from_millis(20));
                 }
             }
-            _ if self.registers.groups_issued % LOOK_INTERVAL == 0 && (self.is_abandoned)() => {}
+            _ if self.registers.groups_issued.is_multiple_of(LOOK_INTERVAL) && (self.is_abandoned)() => {}
             _ => return Ok(()),
         }
         Err(Fault::new("the application has ended"))
