@@ -39,6 +39,7 @@ impl<'a> Call<'_, 'a> {
         match self.nir_result() {
             Some((nir, value)) if nir.is_coherent(value) => memory = Memory::Coherent,
             Some((nir, value)) if nir.is_read_only(value) => memory = Memory::ReadOnly,
+            None if self.state.hides_coherence && memory != Memory::Scratch => memory = Memory::Coherent,
             _ => {}
         }
         let instr = self.instr(Opcode::Ld)?.with(Field::Count, count);
@@ -226,8 +227,10 @@ impl<'a> Call<'_, 'a> {
         if instr.sample_outputs() == 0 {
             return self.perform(Effect::Sample(instr, level, Memory::Global), &args);
         }
-        let reads_coherent_image = (instr.has(Field::TexelCoordinates) || instr.has(Field::Integer))
-            && self.nir_result().is_some_and(|(nir, value)| nir.may_read_coherent_image(value));
+        let may_be_coherent = self.state.hides_coherence
+            || self.nir_result().is_some_and(|(nir, value)| nir.may_read_coherent_image(value));
+        let reads_coherent_image =
+            may_be_coherent && (instr.has(Field::TexelCoordinates) || instr.has(Field::Integer));
         // The driver's fence between kernels is an `idf`, and then samples that are there only to be waited for.
         let memory =
             if reads_coherent_image || self.state.has_flushed { Memory::Coherent } else { Memory::Global };

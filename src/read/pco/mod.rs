@@ -13,11 +13,12 @@ use self::syntax::{Instruction, Operand, Place};
 use super::builder::{Builder, Var};
 use super::modifiers::Modifiers;
 use super::nir::Nir;
-use super::source::{Line, Section, first_word, quoted};
+use super::source::{Line, Section, dotted, first_word, quoted};
 use super::{Entry, Options, damage};
 use crate::choice::Choice;
 use crate::error::Result;
 use crate::ir::{Shader, Stage};
+use crate::isa::{LoadCache, StoreCache};
 
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
@@ -45,6 +46,8 @@ pub struct State<'a> {
     scratch_addresses: FxHashSet<Var>,
     /// There has been an `idf`.
     has_flushed: bool,
+    /// Neither a NIR nor cache modes tell the coherent reads from the others.
+    hides_coherence: bool,
 }
 
 struct Reader<'a> {
@@ -66,6 +69,17 @@ pub fn is_telling(line: Line<'_>) -> bool {
     matches!(first_word(line.code()).0, "stage:" | "func") || is_instruction()
 }
 
+/// Whether the IR is from a Mesa that chooses cache modes. Mesa 26.1 has only the default ones, which for a
+/// store is printed as `.writethrough`.
+fn marks_cache_modes(code: Section<'_>) -> bool {
+    let is_chosen = |modifier: &str| {
+        LoadCache::from_name(modifier).is_some_and(|mode| mode != LoadCache::Normal)
+            || StoreCache::from_name(modifier).is_some_and(|mode| mode != StoreCache::Through)
+    };
+    let instructions = code.lines().filter(|line| line.code().ends_with(';'));
+    instructions.flat_map(|line| line.text.split_whitespace()).flat_map(dotted).any(is_chosen)
+}
+
 pub fn read(section: Section<'_>, origin: Origin<'_>, options: Options) -> Entry {
     let name = section.lines().take(3).find_map(|line| line.code().strip_prefix("name:"));
     let text = section.without_comments();
@@ -82,6 +96,7 @@ pub fn read(section: Section<'_>, origin: Origin<'_>, options: Options) -> Entry
             sinc: None,
             scratch_addresses,
             has_flushed: false,
+            hides_coherence: matches!(origin, Origin::Log(None)) && !marks_cache_modes(section),
         },
         stage: None,
         function: None,

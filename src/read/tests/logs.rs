@@ -167,3 +167,25 @@ fn raw_logs_give_every_shader() {
     let with_binaries = |path| samples(path).iter().filter(|sample| sample.mesa.is_some()).count();
     assert_eq!(logs.iter().map(|path| with_binaries(path)).collect::<Vec<_>>(), [1, 1, 2, 1, 45]);
 }
+
+#[test]
+fn without_nir_or_cache_modes_any_read_of_a_log_may_be_coherent() {
+    let samples = "0008: smp.2d.nncoords %5, drc0, sh4..7, sh12..13, sh8..11, _, 1u;
+        0009: smp.2d %6, drc0, sh4..7, sh12..13, sh8..11, _, 1u;
+        0010: vec %7, %5, %6;
+        0011: st32.writethrough %7, drc0, 0x2, sh0..1, _;\n}";
+    let log = IR.replace('}', samples);
+    let coherent_reads = |text: &str| {
+        let options = Options { rounded_floats: true, ..Options::default() };
+        let kinds = kinds(&read(text, options).unwrap().remove(0).shader.unwrap());
+        let is_coherent = |kind: &Kind| match *kind {
+            Kind::Effect(read @ (Effect::Load(..) | Effect::Sample(..))) => Some(read.is_coherent()),
+            _ => None,
+        };
+        kinds.iter().filter_map(is_coherent).collect::<Vec<_>>()
+    };
+    assert_eq!(coherent_reads(&log), [true, true, true, false]);
+    assert_eq!(coherent_reads(&log.replace("ld %3", "ld.bypass %3")), [false, true, false, false]);
+    assert_eq!(coherent_reads(&log.replacen("writethrough", "lazywriteback", 1)), [false; 4]);
+    assert_eq!(coherent_reads(log.split_once('\n').unwrap().1), [false; 4]);
+}
