@@ -205,7 +205,8 @@ impl Search<'_> {
             (is_lowered && self.shader.workgroup_size.is_some(), "make the workgroup smaller"),
             (
                 is_lowered && self.shader.workgroup_size.is_none(),
-                "capture the log with NIR, which gives the workgroup's size",
+                "give the workgroup's size (`workgroup_size: X, Y, Z` at the top of PCO IR, \
+                 `workgroup-size N` in rogueopt's IR, or a log with NIR)",
             ),
             (!spills, "name the driver's spill area with --spill-info"),
         ];

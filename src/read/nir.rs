@@ -37,6 +37,12 @@ fn type_words(name: &str) -> Option<u32> {
     }
 }
 
+/// The lanes of a workgroup whose size is given as in `8, 8, 1`.
+pub fn workgroup_lanes(axes: &str) -> Option<u32> {
+    let lanes = items(axes).try_fold(1_u32, |lanes, axis| lanes.checked_mul(digits(axis)?))?;
+    ((1..=3).contains(&items(axes).count()) && (1..=super::MAX_WORKGROUP).contains(&lanes)).then_some(lanes)
+}
+
 /// The number of the value that a line defines, and what follows its `=`.
 pub fn definition(line: Line<'_>) -> Option<(u32, &str)> {
     let (name, definition) = first_word(line.code()).1.split_once('=')?;
@@ -56,8 +62,7 @@ impl<'a> Nir<'a> {
         for line in section.lines() {
             let (first, rest) = first_word(line.code());
             if first == "workgroup_size:" {
-                nir.workgroup_size =
-                    items(rest).try_fold(1_u32, |size, axis| size.checked_mul(digits(axis)?));
+                nir.workgroup_size = workgroup_lanes(rest);
             } else if first == "decl_var" {
                 nir.declare(rest);
             } else if let Some((number, definition)) = definition(line)
@@ -66,7 +71,6 @@ impl<'a> Nir<'a> {
                 nir.definitions.entry(number).or_insert(definition);
             }
         }
-        nir.workgroup_size = nir.workgroup_size.filter(|size| (1..=super::MAX_WORKGROUP).contains(size));
         nir
     }
 

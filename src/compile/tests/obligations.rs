@@ -134,7 +134,8 @@ fn the_error_for_too_few_temps_advises_only_what_can_help() {
         assert_eq!(help, "make the workgroup smaller, or name the driver's spill area with --spill-info");
     }
     assert!(refusal("workgroup-size 32", Some(20)).1.starts_with("allow more with --max-temps"));
-    assert!(refusal("", None).0.contains("a workgroup of unknown size"));
+    let (message, help) = refusal("", None);
+    assert!(message.contains("a workgroup of unknown size") && help.contains("`workgroup_size: X, Y, Z`"));
 }
 
 #[test]

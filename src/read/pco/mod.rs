@@ -12,9 +12,9 @@ use self::call::{Call, Vector};
 use self::syntax::{Instruction, Operand, Place};
 use super::builder::{Builder, Var};
 use super::modifiers::Modifiers;
-use super::nir::Nir;
+use super::nir::{Nir, workgroup_lanes};
 use super::source::{Line, Section, dotted, first_word, quoted};
-use super::{Entry, Options, damage};
+use super::{Entry, MAX_WORKGROUP, Options, damage};
 use crate::choice::Choice;
 use crate::error::Result;
 use crate::ir::{Shader, Stage};
@@ -54,6 +54,8 @@ struct Reader<'a> {
     builder: Builder<'a>,
     state: State<'a>,
     stage: Option<Stage>,
+    /// The line `workgroup_size: …`, and its lanes.
+    workgroup: Option<(Line<'a>, u32)>,
     /// The line `func …`, until its closing brace.
     function: Option<Line<'a>>,
     has_ended: bool,
@@ -99,6 +101,7 @@ pub fn read(section: Section<'_>, origin: Origin<'_>, options: Options) -> Entry
             hides_coherence: matches!(origin, Origin::Log(None)) && !marks_cache_modes(section),
         },
         stage: None,
+        workgroup: None,
         function: None,
         has_ended: false,
         has_instructions: false,
@@ -133,6 +136,14 @@ impl<'a> Reader<'a> {
                 let stage = Stage::from_name(&rest.trim_start_matches("MESA_SHADER_").to_ascii_lowercase());
                 let expected = "MESA_SHADER_VERTEX, MESA_SHADER_FRAGMENT or MESA_SHADER_COMPUTE";
                 self.stage = Some(stage.ok_or_else(|| line.expected(rest, expected))?);
+            }
+            "workgroup_size:" if self.has_instructions || self.workgroup.is_some() => {
+                return Err(line.error(word, "`workgroup_size:` may stand once, before the instructions"));
+            }
+            "workgroup_size:" => {
+                let expected = format!("a size such as `8, 8, 1`, of 1 to {MAX_WORKGROUP} lanes in all");
+                let lanes = workgroup_lanes(rest).ok_or_else(|| line.expected(rest, expected))?;
+                self.workgroup = Some((line, lanes));
             }
             "func" if rest.starts_with("PREAMBLE") => return Err(damage::other_function(line)),
             "func" if self.function.is_none() && !self.has_instructions => self.function = Some(line),
@@ -214,7 +225,11 @@ impl<'a> Reader<'a> {
             shader.vertex_inputs = shader.vertex_inputs.max(nir.vertex_inputs());
         }
         let nir = self.state.origin.nir().filter(|_| shader.stage == Stage::Compute);
-        shader.workgroup_size = nir.and_then(|nir| nir.workgroup_size);
+        shader.workgroup_size = match self.workgroup {
+            Some((_, lanes)) if shader.stage == Stage::Compute => Some(lanes),
+            Some((line, _)) => return Err(line.refuse(format!("a {} shader has no workgroup", shader.stage))),
+            None => nir.and_then(|nir| nir.workgroup_size),
+        };
         shader.skips_overlap_checks =
             shader.stage == Stage::Fragment && self.needs_overlap_check && !self.has_overlap_check;
         Ok(shader)

@@ -215,3 +215,17 @@ fn mistakes_are_refused_where_they_are() {
         assert_refused(&storing(lines), words);
     }
 }
+
+#[test]
+fn ir_alone_may_state_its_workgroup() {
+    let body = "mov %0, vi0\nst32 %0, drc0, 1, sh0..1, _";
+    for (size, lanes) in [("4, 2, 3", 24), ("64", 64)] {
+        let shader = super::first(&format!("workgroup_size: {size}\n{body}")).unwrap();
+        assert_eq!(shader.workgroup_size, Some(lanes));
+    }
+    for size in ["0, 1, 1", "64, 64, 1", "8 8", "1, 1, 1, 1"] {
+        assert_refused(&format!("workgroup_size: «{size}»\n{body}"), "1 to 1024 lanes");
+    }
+    assert_refused(&format!("{body}\n«workgroup_size:» 1, 1, 1"), "before the instructions");
+    assert_refused("«workgroup_size: 1, 1, 1»\nmov %0, vi0\nuvsw.write %0, 0", "has no workgroup");
+}
