@@ -7,6 +7,7 @@
 
 mod ir;
 mod nir;
+mod variables;
 
 use std::fmt::Display;
 

@@ -1,7 +1,7 @@
 //! Checks the parts of a NIR that the reader relies on, and holds the IR against it. The two number their values alike.
 
 use super::ir::Instructions;
-use super::{Sequence, damaged};
+use super::{Sequence, damaged, variables};
 use crate::error::Result;
 use crate::read::nir::definition;
 use crate::read::source::{Line, Section, digits, first_word, integer, items, quoted};
@@ -23,7 +23,7 @@ const EFFECTS: [&str; 12] = [
 ];
 
 /// NIR's access qualifiers, without those of other vendors' drivers.
-const QUALIFIERS: [&str; 16] = [
+pub const QUALIFIERS: [&str; 16] = [
     "none",
     "coherent",
     "restrict",
@@ -52,6 +52,7 @@ struct Value<'a> {
 
 pub fn check(nir: Section<'_>, ir: &Instructions<'_>) -> Result<()> {
     check_workgroup(nir)?;
+    variables::check(nir)?;
     let (mut numbers, mut values, mut effects) = (Sequence::new("the NIR's %"), Vec::new(), Vec::new());
     for line in nir.lines() {
         if let Some((number, definition)) = definition(line) {

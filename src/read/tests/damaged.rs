@@ -3,7 +3,7 @@
 use quickcheck::Gen;
 
 use super::logs::small_log;
-use super::{assert_refused, without_lines};
+use super::{assert_refused, first, without_lines};
 use crate::egraph::check::Draw;
 use crate::ir::Shader;
 use crate::read::{Options, read, text};
@@ -188,4 +188,29 @@ fn the_older_compilers_dumps_are_held_to_their_numbers() {
     let whole = log("1: ctrl: end;") + &log("1: ctrl: end;").replace("before", "after");
     let second_without_input = whole.clone() + &whole.replacen("before passes", "", 1);
     assert_eq!(shaders(&second_without_input).iter().map(Option::is_some).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
+fn a_lost_or_cut_declaration_is_named() {
+    for (log, start) in [
+        (include_str!("../../../tests/obligations/short-attribute.vert.log"), "decl_var shader_in"),
+        (include_str!("../../../tests/obligations/acquire-nowait-image.comp.log"), "decl_var image"),
+        (include_str!("../../../tests/shaders/images.comp.log"), "decl_var image"),
+    ] {
+        let log = &log[log.rfind("after pco_postprocess_nir:").unwrap()..];
+        let lines: Vec<&str> = log.lines().filter(|line| line.starts_with(start)).collect();
+        assert!(first(log).is_ok() && !lines.is_empty());
+        for (line, kept) in lines.into_iter().flat_map(|line| [(line, 0), (line, 35)]) {
+            let error = first(&log.replacen(line, &line[..kept], 1)).unwrap_err();
+            assert!(error.message.contains("has lost the `decl_var`"), "{line}: {error}");
+        }
+    }
+}
+
+#[test]
+fn an_array_declares_each_of_its_images() {
+    let array = "num_images: 6\ndecl_var image INTERP_MODE_NONE restrict none image2D[2][3] all (~0, 0, 0)";
+    let log = small_log().replace("4, 2, 3", &format!("4, 2, 3\n{array}"));
+    assert!(first(&log).is_ok());
+    assert_refused(&log.replace("num_images: 6", "«num_images: 7»"), "the `decl_var` of an image");
 }
