@@ -7,6 +7,7 @@ mod log;
 mod modifiers;
 mod nir;
 mod pco;
+mod prefix;
 mod printed;
 mod prune;
 mod request;
@@ -115,7 +116,8 @@ pub fn read(text: &str, options: Options) -> Result<Vec<Entry>> {
 
 fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
     foreign::refuse_bare_returns(whole)?;
-    damage::refuse_prefix(whole)?;
+    let text = prefix::without_quoted_log(whole)?;
+    let whole = Section { text: &text, ..whole };
     let from_pco = request::read(whole, options).or_else(|| log::read(whole, options));
     if let Some(entries) = from_pco.or_else(|| rogue::read_log(whole)) {
         return entries;

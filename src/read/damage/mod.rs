@@ -11,7 +11,7 @@ mod variables;
 
 use std::fmt::Display;
 
-use super::source::{Line, Section, quoted};
+use super::source::{Line, Section};
 use crate::error::{Error, Result};
 
 /// Checks a dump of PCO IR, without its heading, and the NIR that it was made from.
@@ -56,35 +56,5 @@ impl Sequence {
         }
         self.next += 1;
         Ok(())
-    }
-}
-
-/// Refuses a log in which a logger has put text before each line.
-///
-/// Text before a heading may be the application's, but then there is none before the lines of the dump.
-pub fn refuse_prefix(whole: Section<'_>) -> Result<()> {
-    const HEADINGS: [&str; 2] = ["before passes", "after pco_postprocess_nir:"];
-    const FIRST_LINES: [&str; 3] = ["stage: MESA_SHADER_", "shader: MESA_SHADER_", "block0:"];
-    let Some(heading) = HEADINGS.iter().find_map(|heading| whole.text.find(heading)) else { return Ok(()) };
-    let before = &whole.text[..heading];
-    let start = before.rfind('\n').map_or(0, |at| at + 1);
-    if matches!(before[start..].trim(), "" | "shader ir") {
-        return Ok(());
-    }
-    let first_line = whole.first_line + before.matches('\n').count() as u32;
-    let dump = Section { first_line, text: &whole.text[start..] };
-    let first = dump.lines().skip(1).take(20).find_map(|line| {
-        FIRST_LINES.iter().find_map(|mark| Some((line, line.text.split_once(mark)?.0.trim())))
-    });
-    match first {
-        // A comment may quote a log.
-        Some((line, prefix)) if !["", "#", "//", "*"].contains(&prefix) => {
-            let help = "take it off: `journalctl -o cat`, `adb logcat -v raw`, `docker logs` without -t, \
-                `docker compose logs --no-log-prefix`, or `cut -c`";
-            Err(line
-                .error(prefix, format!("the log's lines have a prefix, here {}", quoted(prefix)))
-                .help(help))
-        }
-        _ => Ok(()),
     }
 }

@@ -158,11 +158,25 @@ fn a_prefix_is_named() {
         "2026-01-02T03:04:05.678Z",
         "app-1  |",
         "#9 0.41",
+        "#",
+        "//",
+        "*",
     ] {
         for log in [&small_log(), rogue] {
             let prefixed: String = log.lines().map(|line| format!("{prefix} {line}\n")).collect();
             let error = read(&prefixed, Options::default()).unwrap_err();
             assert_eq!(error.message, format!("the log's lines have a prefix, here `{prefix}`"));
+        }
+    }
+}
+
+#[test]
+fn a_comment_beside_real_code_may_quote_a_log() {
+    for code in ["fadd %0, vi0, vi1\nuvsw.write %0, 0\n", "rogueopt-ir 1\nstage vertex\noutput 0, vi0\n", LOGS[0]] {
+        for (open, mark, close) in [("", "#", ""), ("", "//", ""), ("/*\n", " *", " */\n")] {
+            let quotation: String = small_log().lines().map(|line| format!("{mark} {line}\n")).collect();
+            let found = shaders(&[open, &quotation, close, code].concat());
+            assert!(found == shaders(code) && found[0].is_some(), "{mark} before {code:.40}");
         }
     }
 }
