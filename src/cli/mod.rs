@@ -79,9 +79,10 @@ type Outcome = Result<ExitCode, Diagnostic>;
 
 /// Runs the `rogueopt` command with the arguments of this process.
 pub fn run() -> ExitCode {
-    // If a caller has made the pool already, it stays as it is.
-    rayon::ThreadPoolBuilder::new().stack_size(crate::stack::BYTES).build_global().ok();
-    crate::stack::with_room(run_command)
+    crate::stack::with_room(|| {
+        crate::stack::start_pool();
+        run_command()
+    })
 }
 
 fn run_command() -> ExitCode {

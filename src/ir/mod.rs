@@ -18,7 +18,9 @@ pub use print::{SIGNATURE, VERSION};
 pub use receivers::Receivers;
 pub use registers::SharedWords;
 pub use temp_limit::BARRIER_MUTEX;
+#[cfg(test)]
 pub use validate::MAX_DEPTH;
+pub use validate::check_depth;
 pub use writes::Writes;
 
 use crate::choice::choice;

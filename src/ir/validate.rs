@@ -8,6 +8,20 @@ use crate::numerics::Width;
 /// How deep ifs and loops may nest. Passes recurse over regions, so this bounds their stack.
 /// Mesa nests an if for each case of a switch.
 pub const MAX_DEPTH: usize = 1200;
+/// What an ordinary thread's stack holds.
+const SMALL_STACK_DEPTH: usize = 128;
+
+pub fn check_depth(depth: usize) -> Result<(), String> {
+    if depth > MAX_DEPTH {
+        Err(format!("ifs and loops nest more than {MAX_DEPTH} deep"))
+    } else if depth > SMALL_STACK_DEPTH && crate::stack::is_small() {
+        Err(format!(
+            "ifs and loops nest more than {SMALL_STACK_DEPTH} deep, and the system gave no thread with the stack for that"
+        ))
+    } else {
+        Ok(())
+    }
+}
 
 /// What an instruction takes and gives.
 struct Shape {
@@ -224,9 +238,7 @@ impl Validator<'_> {
         targets: Targets,
         depth: usize,
     ) -> Result<(), String> {
-        if depth > MAX_DEPTH {
-            return Err(format!("ifs and loops nest more than {MAX_DEPTH} deep"));
-        }
+        check_depth(depth)?;
         let (outer, line) = (self.scope.len(), self.line);
         self.define(parameters, Width::Word)?;
         for statement in &region.statements {

@@ -8,7 +8,7 @@ use super::modifiers::Modifying;
 use super::source::{Line, dotted, quoted};
 use super::{MAX_INSTRUCTIONS, ssa};
 use crate::error::{Error, Result};
-use crate::ir::{Effect, Exit, Inst, Kind, MAX_DEPTH, Shader, Stage, Value};
+use crate::ir::{Effect, Exit, Inst, Kind, Shader, Stage, Value};
 use crate::isa::{Bank, Reg, constant_value};
 use crate::numerics::{Op, Relation, TestType};
 
@@ -115,10 +115,7 @@ pub fn check_length(instructions: usize, limit: usize, line: Line<'_>) -> Result
 
 /// Refuses the if or loop on `line` if `open` others leave no room for it.
 pub fn check_depth(open: usize, line: Line<'_>) -> Result<()> {
-    if open >= MAX_DEPTH {
-        return Err(line.refuse(format!("ifs and loops nest more than {MAX_DEPTH} deep")));
-    }
-    Ok(())
+    crate::ir::check_depth(open + 1).map_err(|message| line.refuse(message))
 }
 
 impl<'a> Builder<'a> {

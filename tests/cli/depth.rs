@@ -34,3 +34,20 @@ fn worker_threads_reach_the_limit_and_one_more_is_refused() {
     assert_has(&errors, &["past.pco", "nest more than 1200 deep"]);
     assert!(!errors.contains("at.pco"), "{errors}");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn without_room_for_a_large_stack_only_deep_shaders_are_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("shallow.pco", switch(3)).write("deep.pco", switch(LIMIT));
+    for command in ["compile shallow.pco", "compile deep.pco", "compare shallow.pco deep.pco"] {
+        let script = format!("ulimit -v 100000 && exec \"$0\" {command}");
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_rogueopt")]).current_dir(sandbox.path(""));
+        let output = shell.env("RAYON_NUM_THREADS", "2").output().unwrap();
+        let (report, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        assert_eq!(output.status.code(), Some(command.contains("deep").into()), "{command}: {errors}");
+        assert_eq!(report.contains("passed"), command.contains("shallow"), "{command}: {report}");
+        assert_eq!(errors.contains("nest more than 128 deep"), command.contains("deep"), "{command}: {errors}");
+    }
+}
