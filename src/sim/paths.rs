@@ -4,8 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::interpret::outcome;
 use super::program::{Program, Step};
+use super::word::Word;
 use crate::ir::{Effect, Exit, Kind, Value};
-use crate::numerics::Op;
+use crate::numerics::{Model, Op};
 
 /// How many values are visited in looking for the inputs behind a condition.
 const WALK_LIMIT: usize = 512;
@@ -39,6 +40,27 @@ impl Branch {
 pub fn feedback_condition(program: &Program, step: usize) -> Option<Value> {
     let Step::Inst(inst) = program.steps[step] else { return None };
     matches!(inst.effect()?, Effect::AlphaFeedback | Effect::DepthFeedback).then(|| inst.args[0])
+}
+
+/// The steps of the feedbacks whose condition is false whatever the inputs, as in a shader that always discards.
+pub fn dead_feedback(program: &Program, model: Model) -> Vec<usize> {
+    let conditions: Vec<(usize, Value)> =
+        (0..program.steps.len()).filter_map(|step| Some((step, feedback_condition(program, step)?))).collect();
+    if conditions.is_empty() {
+        return Vec::new();
+    }
+    // One pass with every input undetermined, through the ops of which conditions are made.
+    let mut words = vec![Word::garbage(0); program.definitions.len()];
+    program.shader.body.for_each_inst(&mut |inst| match inst.kind {
+        Kind::Const(bits) => words[inst.results[0].index()] = bits.into(),
+        Kind::Pure(op @ (Op::Logic(_) | Op::Not | Op::Compare(_) | Op::Select)) => {
+            let args: Vec<Word> = inst.args.iter().map(|arg| words[arg.index()]).collect();
+            words[inst.results[0].index()] = Word::apply(op, &args, model);
+        }
+        _ => {}
+    });
+    let is_false = |condition: Value| words[condition.index()].truth() == Some(false);
+    conditions.into_iter().filter_map(|(step, condition)| is_false(condition).then_some(step)).collect()
 }
 
 pub struct Paths {

@@ -15,11 +15,13 @@ use super::binary::Binary;
 use super::clamp::Clamp;
 use super::inputs::{Case, Mixer};
 use super::lanes::{QUAD, TASK_SIZE};
-use super::paths::{Paths, feedback_condition};
+use super::paths::{Paths, dead_feedback, feedback_condition};
 use super::program::{Program, Step};
 use super::usage::Usage;
 use super::{Faulty, Options, Verdict};
 use crate::ir::Effect;
+use crate::isa::{Instr, Opcode};
+use crate::numerics::Model;
 
 /// The random runs get this much work, or enough for [`FEWEST_RUNS`] of one task through straight code.
 const RANDOM_WORK: u64 = 100_000;
@@ -56,6 +58,8 @@ struct Search<'a> {
     /// By group, whether such a run had it.
     reached: Vec<bool>,
     effects: usize,
+    /// How many feedbacks no input can make take place. The binary must have them all the same.
+    dead_feedbacks: usize,
     /// The step and the line of each effect that no such run has had.
     unreached_effects: Vec<(usize, u32)>,
     runs: usize,
@@ -91,13 +95,12 @@ pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Op
     Ok(search.verdict())
 }
 
-fn effects(program: &Program) -> Vec<(usize, u32)> {
-    let is_dead = |step| feedback_condition(program, step).and_then(|it| program.constant(it)) == Some(0);
+fn effects(program: &Program, dead_feedback: &[usize]) -> Vec<(usize, u32)> {
     let visible = |(at, step): (usize, &Step)| match *step {
         Step::Inst(inst) if inst.effect().is_some_and(Effect::has_side_effect) => Some((at, inst.line)),
         _ => None,
     };
-    program.steps.iter().enumerate().filter_map(visible).filter(|&(step, _)| !is_dead(step)).collect()
+    program.steps.iter().enumerate().filter_map(visible).filter(|(step, _)| dead_feedback.binary_search(step).is_err()).collect()
 }
 
 impl<'a> Search<'a> {
@@ -116,7 +119,8 @@ impl<'a> Search<'a> {
             _ => false,
         };
         let forks = (0..program.steps.len()).filter(is_fork);
-        let unreached_effects = effects(program);
+        let dead_feedback = dead_feedback(program, Model::new(options.core.rounding()));
+        let unreached_effects = effects(program, &dead_feedback);
         Self {
             program,
             paths,
@@ -132,6 +136,7 @@ impl<'a> Search<'a> {
             seen: vec![0; program.steps.len()],
             reached: vec![false; binary.slots.len()],
             effects: unreached_effects.len(),
+            dead_feedbacks: dead_feedback.len(),
             unreached_effects,
             runs: 0,
         }
@@ -142,8 +147,11 @@ impl<'a> Search<'a> {
     }
 
     fn verdict(&self) -> Verdict {
+        let is_feedback = |instr: Instr| matches!(instr.op, Opcode::Alpha | Opcode::Depthf);
+        let slots = self.binary.slots.iter().zip(&self.reached);
+        let idle_feedback = slots.filter(|&(slot, reached)| !reached && slot.action.is_some_and(is_feedback));
         Verdict {
-            groups: self.reached.len(),
+            groups: self.reached.len() - idle_feedback.count().min(self.dead_feedbacks),
             reached: self.reached.iter().filter(|&&reached| reached).count(),
             effects: self.effects,
             effects_reached: self.effects - self.unreached_effects.len(),

@@ -11,7 +11,7 @@ const BARE_PERCENT: usize = 50;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Verdict {
-    /// The groups in the binary.
+    /// The groups in the binary, without those of a feedback that can never take place.
     pub groups: usize,
     /// How many of them ran in some lane.
     pub reached: usize,

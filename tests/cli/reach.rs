@@ -1,6 +1,6 @@
 //! Every verdict comes with its reach, and a low one with a warning.
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, bundled};
 
 /// No square has 2 as its low bits, so the arm never runs.
 fn gated() -> Sandbox {
@@ -49,4 +49,17 @@ fn a_full_reach_gets_no_warning() {
         sandbox.write("a.pco", "fadd %0, vi0, vi1\nuvsw.write %0, 0").run(0, &["compile", "a.pco"]);
     assert_has(&output, &["(100%) and 1 of 1 effects"]);
     assert_eq!(errors, "");
+}
+
+#[test]
+fn only_a_feedback_that_can_never_run_is_left_out() {
+    let (sandbox, log) = (Sandbox::new(), bundled("tests/obligations/always-discard.frag.log"));
+    for command in ["compile", "verify"] {
+        let (output, errors) = sandbox.run(0, &[command, &log]);
+        assert_has(&output, &["(100%) and 0 of 0 effects"]);
+        assert_eq!(errors, "");
+    }
+    // That no square is 2 takes more than a look at the bits.
+    sandbox.write("a.ir", "rogueopt-ir 1\nstage fragment\n%s = imul sh0, sh0\n%c = eq.u32 %s, 2\ndepthf %c, sh1");
+    assert_has(&sandbox.run(0, &["compile", "a.ir"]).1, &["never ran the effect at line 5"]);
 }
