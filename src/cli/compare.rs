@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::input::Input;
 use super::tuning::Tuning;
-use super::verify::warn_of_reach;
+use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
 use super::{Diagnostic, Outcome, batch, output};
 use crate::compile;
 use crate::error::{Error, Result};
@@ -98,6 +98,7 @@ impl Args {
             match row {
                 Ok(row) => {
                     warn_of_reach(&job.name, row.facts.reach.as_ref().map(|reach| reach.verdict));
+                    warn_of_disagreement(&job.name, row.facts.mesa_disagreement.as_deref());
                     rows.push(row);
                 }
                 Err(diagnostic) => fail(&job.name, &diagnostic.about(job.entry, job.siblings)),
@@ -152,7 +153,9 @@ impl Job<'_> {
     fn measure(&self, options: &compile::Options) -> Result<Row, Diagnostic> {
         let shader = self.entry.shader.as_ref().map_err(|error| self.input.locate(error.clone()))?;
         let compiled = compile::compile(shader, options).map_err(|error| self.input.locate(error))?;
-        Ok(Row::new(&self.name, shader, self.entry.mesa.as_ref(), &compiled, options))
+        let mut row = Row::new(&self.name, shader, self.entry.mesa.as_ref(), &compiled, options);
+        row.facts.mesa_disagreement = disagreement(self.entry, &compiled, options.core);
+        Ok(row)
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::input::Input;
 use super::output::is_standard_output;
 use super::tuning::Tuning;
-use super::verify::{disagreement, warn_of_reach};
+use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
 use super::{Diagnostic, Outcome, batch, choice_parser, output, paint};
 use crate::choice::{Choice, choice};
 use crate::compile::{self, Compiled};
@@ -84,7 +84,7 @@ struct Product<'a> {
     compiled: Option<Compiled>,
     summary: Option<Row>,
     /// Why the log may not be what Mesa printed.
-    doubt: Option<Error>,
+    doubt: Option<String>,
 }
 
 impl Args {
@@ -161,10 +161,7 @@ impl Args {
         let summarizes = matches!(self.destination(1), Destination::Nowhere) && !self.json;
         let summary = compiled.as_ref().filter(|_| summarizes);
         let summary = summary.map(|it| Row::new(&entry.name, shader, entry.mesa.as_ref(), it, options));
-        let passed =
-            compiled.as_ref().and_then(|compiled| compiled.verdict).is_some_and(|verdict| verdict.conclusive);
-        let doubt =
-            entry.mesa.as_ref().filter(|_| passed).and_then(|mesa| disagreement(shader, mesa, options.core));
+        let doubt = compiled.as_ref().and_then(|compiled| disagreement(entry, compiled, options.core));
         Ok(Product { shader, compiled, summary, doubt })
     }
 
@@ -187,16 +184,9 @@ impl Args {
             }
         }
         let Some(compiled) = &product.compiled else { return Ok(None) };
-        let facts = Facts::new(name, product.shader, compiled);
+        let facts = Facts { mesa_disagreement: product.doubt, ..Facts::new(name, product.shader, compiled) };
         warn_of_reach(name, compiled.verdict);
-        if let Some(doubt) = &product.doubt {
-            let warning = Error::new(format!(
-                "Mesa's own binary for `{name}` does not do what the IR in the log says: {doubt}"
-            ));
-            let help = "the log is damaged or edited, --core is not the one that Mesa compiled for, or Mesa has a fault; \
-                the result follows the IR";
-            Diagnostic::from(warning.help(help)).print_warning();
-        }
+        warn_of_disagreement(name, facts.mesa_disagreement.as_deref());
         if facts.spill_bytes > 0 && !self.json {
             let bytes = facts.spill_bytes;
             output::note(&format!(

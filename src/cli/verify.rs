@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::input::Input;
 use super::reading::{Reading, spill_register};
 use super::{Diagnostic, Outcome, batch, output};
+use crate::compile::Compiled;
 use crate::error::Error;
-use crate::ir::Shader;
 use crate::isa::Core;
-use crate::read::{Entry, Reference};
+use crate::read::Entry;
 use crate::report::inert;
 use crate::sim::{self, Spill, Verdict};
 
@@ -110,9 +110,20 @@ impl Args {
 /// Calls Mesa's binary as a witness of the IR, for damage that leaves each line of a log well formed.
 ///
 /// A few runs are enough for that. A binary that spills cannot be run, since a log does not name the spill area.
-pub fn disagreement(shader: &Shader, mesa: &Reference, core: Core) -> Option<Error> {
+pub fn disagreement(entry: &Entry, compiled: &Compiled, core: Core) -> Option<String> {
+    let passed = compiled.verdict.is_some_and(|verdict| verdict.conclusive);
+    let mesa = entry.mesa.as_ref().filter(|mesa| passed && mesa.spill_bytes == Some(0))?;
     let options = sim::Options { core, effort: 0, ..sim::Options::default() };
-    (mesa.spill_bytes == Some(0)).then(|| sim::verify(shader, &mesa.binary, &options))?.err()
+    Some(sim::verify(entry.shader.as_ref().ok()?, &mesa.binary, &options).err()?.to_string())
+}
+
+pub fn warn_of_disagreement(name: &str, disagreement: Option<&str>) {
+    let Some(disagreement) = disagreement else { return };
+    let message =
+        format!("Mesa's own binary for `{}` does not do what the IR in the log says: {disagreement}", inert(name));
+    let help = "the log is damaged or edited, --core is not the one that Mesa compiled for, or Mesa has a fault; \
+        the result follows the IR";
+    Diagnostic::from(Error::new(message).help(help)).print_warning();
 }
 
 /// Warns if the check of a shader has shown less than "passed" suggests.

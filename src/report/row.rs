@@ -54,6 +54,8 @@ pub struct Facts {
     pub verification: Verification,
     /// Absent if the check was skipped.
     pub reach: Option<Reach>,
+    /// How Mesa's own binary differs from the IR, if it was run and does.
+    pub mesa_disagreement: Option<String>,
 }
 
 impl Facts {
@@ -72,6 +74,7 @@ impl Facts {
                 None => Verification::Skipped,
             },
             reach: compiled.verdict.map(Reach::from),
+            mesa_disagreement: None,
         }
     }
 }

@@ -19,6 +19,7 @@ fn row(name: &str, mesa: Option<u32>, optimized: u32) -> Row {
             compile_ms: 1.0,
             verification: Verification::Passed,
             reach: None,
+            mesa_disagreement: None,
         },
         naive: Some(figures(1000)),
         mesa: mesa.map(figures),

@@ -44,9 +44,15 @@ fn mesas_binary_is_a_witness_of_a_log_with_another_digit() {
     sandbox
         .write("clean.log", &log)
         .write("edited.log", log.replace("0018: fmul %12, %11, %82", "0018: fmul %12, %11, %11"));
-    assert_eq!(sandbox.run(0, &["compile", "clean.log", "-O1"]).1, "");
-    let (_, warnings) = sandbox.run(0, &["compile", "edited.log", "-O1"]);
-    assert_has(&warnings, &["warning: Mesa's own binary", "damaged or edited"]);
+    for command in ["compile", "compare", "explain"] {
+        assert_eq!(sandbox.run(0, &[command, "clean.log", "-O1"]).1, "");
+        let (_, warnings) = sandbox.run(0, &[command, "edited.log", "-O1"]);
+        assert_has(&warnings, &["warning: Mesa's own binary", "damaged or edited"]);
+    }
+    for command in ["compile", "compare"] {
+        let field = |log| sandbox.json(&[command, log, "-O1", "--json"])["shaders"][0]["mesa_disagreement"].clone();
+        assert!(field("clean.log").is_null() && field("edited.log").is_string(), "{command}");
+    }
 }
 
 #[test]
