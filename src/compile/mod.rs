@@ -46,16 +46,23 @@ pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
     explain(shader, options).map(|(compiled, _)| compiled)
 }
 
+const FAILED_CHECK: &str = "the result fails its check: ";
+
+fn failed_check(fault: Error) -> Error {
+    Error { message: format!("{FAILED_CHECK}{}", fault.message), ..fault }
+}
+
+/// Whether an error of [`compile`] is a fault in the result, and not a refusal of the shader.
+pub fn is_failed_check(error: &Error) -> bool {
+    error.message.starts_with(FAILED_CHECK)
+}
+
 /// Runs even where the simulation is turned off, since no run would show a form that a board lacks.
 fn check_forms(groups: &[Group], allowed: Forms) -> Result<()> {
     let mut forms = isa::forms_by_group(groups).into_iter().enumerate();
     let refused = forms.find_map(|(at, used)| Some((at, (used - allowed).iter().next()?)));
     refused.map_or(Ok(()), |(at, form)| {
-        Err(Error::new(format!(
-            "the result fails its check: group {at} (`{}`): {}",
-            groups[at],
-            form.objection()
-        )))
+        Err(failed_check(Error::new(format!("group {at} (`{}`): {}", groups[at], form.objection()))))
     })
 }
 
@@ -82,9 +89,7 @@ pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)
             &sim::Options { core: options.core, spill, temps, ..sim::Options::default() },
         )
     };
-    let blame =
-        |error: Error| Error { message: format!("the result fails its check: {}", error.message), ..error };
-    let verdict = options.verify.then(check).transpose().map_err(blame)?;
+    let verdict = options.verify.then(check).transpose().map_err(failed_check)?;
     let (bound, code) = (outcome.bound().cycles(), take(&mut outcome.code));
     let compiled = Compiled {
         binary,

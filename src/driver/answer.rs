@@ -77,8 +77,7 @@ pub struct Policy {
 impl Policy {
     pub fn answer(&self, text: &str) -> Answer {
         self.try_answer(text).unwrap_or_else(|error| {
-            let has_failed_check = error.message.starts_with("the result fails its check");
-            let cause = if has_failed_check { Cause::FailedCheck } else { Cause::Refused };
+            let cause = if compile::is_failed_check(&error) { Cause::FailedCheck } else { Cause::Refused };
             Answer::without_code(cause, error.to_string())
         })
     }

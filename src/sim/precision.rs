@@ -3,6 +3,8 @@
 //! What low precision drops is not public, so both sides compute such an op exactly. The interpreter notes each
 //! result that may be coarse. In the binary, an `.lp` op with any other result gives undetermined bits. Those do
 //! no harm where the binary only computed ahead, and are a fault where they reach an output.
+//!
+//! Results are matched by value, so an exact op in the IR with the very result of an `.lp` op is not protected.
 
 use super::inputs::Mixer;
 use super::word::Word;

@@ -143,6 +143,27 @@ fn what_cannot_be_simulated_does_not_fail_its_check() {
     let shader = testing::shader("rogueopt-ir 1 \n stage compute \n %p = pair sh0, sh1 \n st.b16 %p, sh2");
     let error = compile::compile(&shader, &Options::default()).unwrap_err();
     assert!(error.message.starts_with("the result cannot be checked, since what `st."), "{error}");
+    assert!(!compile::is_failed_check(&error));
     let unchecked = compile::compile(&shader, &Options { verify: false, ..Options::default() });
     assert_eq!(unchecked.unwrap().verdict, None);
+}
+
+#[test]
+fn a_form_that_is_not_allowed_is_a_failed_check() {
+    let groups = crate::isa::assemble("r0 = shift.rol r1, 3", false).unwrap().groups;
+    let error = compile::check_forms(&groups, crate::isa::Forms::NONE).unwrap_err();
+    assert!(compile::is_failed_check(&error), "{error}");
+}
+
+/// The simulator cannot tell the two results apart.
+#[test]
+fn an_exact_op_stays_beside_its_twin_of_low_precision() {
+    let shader = testing::shader("fmul.lp %0, vi0, vi1 \n fmul %1, vi0, vi1 \n uvsw.write %0, 0 \n uvsw.write %1, 1");
+    for compiled in at_each_level(&shader) {
+        let ops = compiled.groups.iter().flat_map(|group| group.ops()).map(|(_, instr)| instr);
+        let products = ops.filter(|instr| instr.op == Opcode::Fmul);
+        let mut is_low: Vec<bool> = products.map(|instr| instr.has(crate::isa::Field::LowPrecision)).collect();
+        is_low.sort_unstable();
+        assert_eq!(is_low, [false, true]);
+    }
 }
