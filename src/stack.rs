@@ -39,6 +39,7 @@ pub fn is_small() -> bool {
 
 /// Gives the room to the threads that work in parallel. If a caller has made their pool already, it stays as it is.
 pub fn start_pool() {
-    let spawn = |worker: rayon::ThreadBuilder| thread::Builder::new().spawn(|| with_room(|| worker.run())).map(drop);
+    let spawn =
+        |worker: rayon::ThreadBuilder| thread::Builder::new().spawn(|| with_room(|| worker.run())).map(drop);
     rayon::ThreadPoolBuilder::new().spawn_handler(spawn).build_global().ok();
 }

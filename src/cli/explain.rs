@@ -7,8 +7,8 @@ use clap::builder::styling::Style;
 
 use super::input::Input;
 use super::tuning::Tuning;
-use super::{Diagnostic, Outcome, batch, compare, output, paint};
 use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
+use super::{Diagnostic, Outcome, batch, compare, output, paint};
 use crate::compile::{self, Compiled, Insight, Options};
 use crate::error::Error;
 use crate::report::rules::{self, Counts};
@@ -59,7 +59,10 @@ impl Args {
                 Some(line) => report::dot(&insight, &options.rules, line),
                 None => {
                     warn_of_reach(&entry.name, compiled.verdict);
-                    warn_of_disagreement(&entry.name, disagreement(entry, &compiled, options.core).as_deref());
+                    warn_of_disagreement(
+                        &entry.name,
+                        disagreement(entry, &compiled, options.core).as_deref(),
+                    );
                     Ok(sections(&report::inert(&entry.name), &compiled, &insight, &options, &input.text()))
                 }
             });

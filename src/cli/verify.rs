@@ -119,8 +119,10 @@ pub fn disagreement(entry: &Entry, compiled: &Compiled, core: Core) -> Option<St
 
 pub fn warn_of_disagreement(name: &str, disagreement: Option<&str>) {
     let Some(disagreement) = disagreement else { return };
-    let message =
-        format!("Mesa's own binary for `{}` does not do what the IR in the log says: {disagreement}", inert(name));
+    let message = format!(
+        "Mesa's own binary for `{}` does not do what the IR in the log says: {disagreement}",
+        inert(name)
+    );
     let help = "the log is damaged or edited, --core is not the one that Mesa compiled for, or Mesa has a fault; \
         the result follows the IR";
     Diagnostic::from(Error::new(message).help(help)).print_warning();

@@ -87,7 +87,9 @@ impl RuleSet {
             File::open(file)
                 .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
                 .map_err(|error| unreadable(file, error))?;
-            set.extend(Self::parse(&file.display().to_string(), &String::from_utf8_lossy(&bytes))?)?;
+            let name = file.display().to_string();
+            crate::read::refuse_utf16(&bytes).map_err(|error| error.in_file(&name))?;
+            set.extend(Self::parse(&name, &String::from_utf8_lossy(&bytes))?)?;
         }
         if set == Self::default() {
             let error = Error::new(format!("found no rule in {}", path.display()));

@@ -81,8 +81,7 @@ fn cut(text: &str) -> Result<Vec<Cut>> {
             ")" => {}
             _ if token.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'"') => {}
             _ if token.contains(char::is_control) => {
-                let error = Error::new("expected the text of a rule, found a control character");
-                return Err(error.at(span).help("a rule file is UTF-8; save it as that if it is UTF-16"));
+                return refuse("expected the text of a rule, found a control character".into());
             }
             _ if token.contains('"') && token != r#""""# => {
                 return refuse(r#"the only quoted text in a rule file is the empty `""`"#.into());

@@ -44,8 +44,9 @@ pub fn feedback_condition(program: &Program, step: usize) -> Option<Value> {
 
 /// The steps of the feedbacks whose condition is false whatever the inputs, as in a shader that always discards.
 pub fn dead_feedback(program: &Program, model: Model) -> Vec<usize> {
-    let conditions: Vec<(usize, Value)> =
-        (0..program.steps.len()).filter_map(|step| Some((step, feedback_condition(program, step)?))).collect();
+    let conditions: Vec<(usize, Value)> = (0..program.steps.len())
+        .filter_map(|step| Some((step, feedback_condition(program, step)?)))
+        .collect();
     if conditions.is_empty() {
         return Vec::new();
     }

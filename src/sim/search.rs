@@ -100,7 +100,13 @@ fn effects(program: &Program, dead_feedback: &[usize]) -> Vec<(usize, u32)> {
         Step::Inst(inst) if inst.effect().is_some_and(Effect::has_side_effect) => Some((at, inst.line)),
         _ => None,
     };
-    program.steps.iter().enumerate().filter_map(visible).filter(|(step, _)| dead_feedback.binary_search(step).is_err()).collect()
+    program
+        .steps
+        .iter()
+        .enumerate()
+        .filter_map(visible)
+        .filter(|(step, _)| dead_feedback.binary_search(step).is_err())
+        .collect()
 }
 
 impl<'a> Search<'a> {

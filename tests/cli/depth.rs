@@ -45,9 +45,14 @@ fn without_room_for_a_large_stack_only_deep_shaders_are_refused() {
         let mut shell = std::process::Command::new("sh");
         shell.args(["-c", &script, env!("CARGO_BIN_EXE_rogueopt")]).current_dir(sandbox.path(""));
         let output = shell.env("RAYON_NUM_THREADS", "2").output().unwrap();
-        let (report, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let (report, errors) =
+            (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         assert_eq!(output.status.code(), Some(command.contains("deep").into()), "{command}: {errors}");
         assert_eq!(report.contains("passed"), command.contains("shallow"), "{command}: {report}");
-        assert_eq!(errors.contains("nest more than 128 deep"), command.contains("deep"), "{command}: {errors}");
+        assert_eq!(
+            errors.contains("nest more than 128 deep"),
+            command.contains("deep"),
+            "{command}: {errors}"
+        );
     }
 }

@@ -60,6 +60,9 @@ fn only_a_feedback_that_can_never_run_is_left_out() {
         assert_eq!(errors, "");
     }
     // That no square is 2 takes more than a look at the bits.
-    sandbox.write("a.ir", "rogueopt-ir 1\nstage fragment\n%s = imul sh0, sh0\n%c = eq.u32 %s, 2\ndepthf %c, sh1");
+    sandbox.write(
+        "a.ir",
+        "rogueopt-ir 1\nstage fragment\n%s = imul sh0, sh0\n%c = eq.u32 %s, 2\ndepthf %c, sh1",
+    );
     assert_has(&sandbox.run(0, &["compile", "a.ir"]).1, &["never ran the effect at line 5"]);
 }

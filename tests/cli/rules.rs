@@ -6,6 +6,16 @@ const RIGHT: &str = "(rule twice-not (not (not ?x)) ?x)\n";
 const WRONG: &str = "; The count wraps.\n(rule two-shifts (shl (shl ?x ?a) ?b) (shl ?x (iadd ?a ?b)))\n";
 
 #[test]
+fn a_rule_file_in_utf_16_is_named() {
+    let sandbox = Sandbox::new();
+    for start in ["\u{feff}", ""] {
+        let bytes: Vec<u8> = format!("{start}{RIGHT}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let errors = sandbox.write("mine/a.rules", bytes).fail(&["check-rules", "mine"]);
+        assert_has(&errors, &["a.rules", "this text is in UTF-16"]);
+    }
+}
+
+#[test]
 fn the_built_in_rules_pass() {
     assert_has(&Sandbox::new().succeed(&["check-rules"]), &[" passed, 0 failed\n"]);
 }

@@ -50,7 +50,8 @@ fn mesas_binary_is_a_witness_of_a_log_with_another_digit() {
         assert_has(&warnings, &["warning: Mesa's own binary", "damaged or edited"]);
     }
     for command in ["compile", "compare"] {
-        let field = |log| sandbox.json(&[command, log, "-O1", "--json"])["shaders"][0]["mesa_disagreement"].clone();
+        let field =
+            |log| sandbox.json(&[command, log, "-O1", "--json"])["shaders"][0]["mesa_disagreement"].clone();
         assert!(field("clean.log").is_null() && field("edited.log").is_string(), "{command}");
     }
 }

@@ -158,11 +158,13 @@ fn a_form_that_is_not_allowed_is_a_failed_check() {
 /// The simulator cannot tell the two results apart.
 #[test]
 fn an_exact_op_stays_beside_its_twin_of_low_precision() {
-    let shader = testing::shader("fmul.lp %0, vi0, vi1 \n fmul %1, vi0, vi1 \n uvsw.write %0, 0 \n uvsw.write %1, 1");
+    let shader =
+        testing::shader("fmul.lp %0, vi0, vi1 \n fmul %1, vi0, vi1 \n uvsw.write %0, 0 \n uvsw.write %1, 1");
     for compiled in at_each_level(&shader) {
         let ops = compiled.groups.iter().flat_map(|group| group.ops()).map(|(_, instr)| instr);
         let products = ops.filter(|instr| instr.op == Opcode::Fmul);
-        let mut is_low: Vec<bool> = products.map(|instr| instr.has(crate::isa::Field::LowPrecision)).collect();
+        let mut is_low: Vec<bool> =
+            products.map(|instr| instr.has(crate::isa::Field::LowPrecision)).collect();
         is_low.sort_unstable();
         assert_eq!(is_low, [false, true]);
     }

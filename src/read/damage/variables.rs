@@ -31,11 +31,13 @@ fn attribute(line: Line<'_>, before: &str) -> Option<u32> {
 
 fn check_attributes(nir: Section<'_>) -> Result<()> {
     // An array or a matrix names only its first location. The driver splits those, as far as is known.
-    let spans_locations = |word: &str| word.contains('[') || word.starts_with("mat") && word.ends_with(['2', '3', '4']);
+    let spans_locations =
+        |word: &str| word.contains('[') || word.starts_with("mat") && word.ends_with(['2', '3', '4']);
     if declarations(nir, "shader_in").flat_map(|line| line.text.split_whitespace()).any(spans_locations) {
         return Ok(());
     }
-    let declared: FxHashSet<u32> = declarations(nir, "shader_in").filter_map(|line| attribute(line, "(")).collect();
+    let declared: FxHashSet<u32> =
+        declarations(nir, "shader_in").filter_map(|line| attribute(line, "(")).collect();
     for line in nir.lines().filter(|line| line.text.contains("= @load_input ")) {
         if let Some(lost) = attribute(line, "location=").filter(|number| !declared.contains(number)) {
             return Err(damaged(line, format!("the NIR has lost the `decl_var` of {ATTRIBUTE}{lost}")));

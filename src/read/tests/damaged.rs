@@ -172,7 +172,9 @@ fn a_prefix_is_named() {
 
 #[test]
 fn a_comment_beside_real_code_may_quote_a_log() {
-    for code in ["fadd %0, vi0, vi1\nuvsw.write %0, 0\n", "rogueopt-ir 1\nstage vertex\noutput 0, vi0\n", LOGS[0]] {
+    for code in
+        ["fadd %0, vi0, vi1\nuvsw.write %0, 0\n", "rogueopt-ir 1\nstage vertex\noutput 0, vi0\n", LOGS[0]]
+    {
         for (open, mark, close) in [("", "#", ""), ("", "//", ""), ("/*\n", " *", " */\n")] {
             let quotation: String = small_log().lines().map(|line| format!("{mark} {line}\n")).collect();
             let found = shaders(&[open, &quotation, close, code].concat());
