@@ -5,13 +5,14 @@ use egg::Id;
 use super::waits::wait_for;
 use crate::egraph::{Class, Facts, Node, Rule, Term, Terms};
 use crate::ir::{Kind, Shader};
+use crate::isa::{Form, Forms};
 use crate::mir::{self, Program};
 use crate::numerics::{Op, Role};
 
 /// One term for each value, in the form that extraction reads.
-pub fn lower_naively(shader: &Shader, rules: &[Rule]) -> Terms {
+pub fn lower_naively(shader: &Shader, rules: &[Rule], forms: Forms) -> Terms {
     let rules = rules.iter().filter(|rule| rule.required && rule.guards.is_empty()).collect();
-    let mut lowering = Lowering { terms: Terms::default(), rules, line: 0 };
+    let mut lowering = Lowering { terms: Terms::default(), rules, forms, line: 0 };
     shader.body.for_each_definition(&mut |value, inst| {
         lowering.line = inst.map_or(0, |inst| inst.line);
         let class = match inst.map(|inst| (inst.kind, &inst.args)) {
@@ -29,7 +30,7 @@ pub fn lower_naively(shader: &Shader, rules: &[Rule]) -> Terms {
 }
 
 /// One op a group, in the order given.
-pub fn issue_singly(program: &mut Program) {
+pub fn issue_singly(program: &mut Program, forms: Forms) {
     let reads = program.count(mir::Op::uses);
     // An input op that names an output register comes here as a value and a copy of it.
     let writes_for = |op: &mir::Op, copy: &mir::Op| {
@@ -39,6 +40,7 @@ pub fn issue_singly(program: &mut Program) {
             && copy.results[0].fixed().is_some()
             && op.value.is_some()
             && op.defs().all(|it| reads[it.index()] == 1)
+            && mir::fits(&[mir::Op { results: copy.results.clone(), ..op.clone() }], forms)
     };
     for block in &mut program.blocks {
         let mut ops = std::mem::take(&mut block.ops).into_iter().peekable();
@@ -55,6 +57,7 @@ pub fn issue_singly(program: &mut Program) {
 struct Lowering<'a> {
     terms: Terms,
     rules: Vec<&'a Rule>,
+    forms: Forms,
     line: u32,
 }
 
@@ -73,7 +76,9 @@ impl Lowering<'_> {
     }
 
     fn apply(&mut self, op: Op, args: &[Id]) -> Id {
-        let is_lowered = op.role() == Role::Pseudo || op == Op::Rol;
+        let is_lowered = op.role() == Role::Pseudo
+            || op == Op::Rol
+            || op == Op::Merge && !self.forms.contains(Form::GeneralMask);
         match self.rules.iter().copied().find(|rule| is_lowered && lowers(rule, op)) {
             Some(rule) => self.expand(&rule.right, args),
             None => self.add(Node::Apply(op, args.into())),

@@ -93,7 +93,7 @@ pub fn explore(mut shader: Shader, options: &Options) -> Result<Exploration> {
     let (rules, rounding) = (&options.rules.rules, options.core.rounding());
     let budget = if options.optional_rules { SATURATION } else { Budget { rounds: 0, growth: 0 } };
     let (terms, reach) = match options.level {
-        Level::O0 => (backend::lower_naively(&shader, rules), Reach::PlainForms),
+        Level::O0 => (backend::lower_naively(&shader, rules, options.forms), Reach::PlainForms),
         _ => (egraph::saturate(&shader, rules, rounding, budget)?, Reach::Folds),
     };
     let (grammar, target) = (&Grammar::new(&options.rules.selection)?, &Target::new(options.forms, rounding));
@@ -148,7 +148,7 @@ pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strateg
     let (candidates, choices) = (&selection.exploration.candidates, &selection.choices);
     let (mut unpacked, mut exact) = (program.clone(), Exact::new(candidates, choices, strategy.exact_budget));
     if naive {
-        backend::issue_singly(&mut program);
+        backend::issue_singly(&mut program, options.forms);
     } else {
         let tactics: Vec<Tactic> = Tactic::all().take(strategy.tactics).collect();
         let (forms, co_issue, price) = (options.forms, options.co_issue, options.objective.price());

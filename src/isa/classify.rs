@@ -1,8 +1,12 @@
 //! Finds the rows of the table of forms that some code uses.
+//!
+//! It looks for each row, and takes what has none for Mesa's. So a new shape of group needs a new test here.
 
 use smallvec::SmallVec;
 
-use super::{Alu, Bank, Bus, CountOp, Field, Form, Forms, Group, Instr, Opcode, Phase, Reg, Shift1, Shift2};
+use super::{
+    Alu, Bank, Bus, CountOp, Field, Form, Forms, Group, Instr, LogicOp, Opcode, Phase, Reg, Shift1, Shift2,
+};
 
 /// The ops of phases 0 and 1 that Mesa puts beside a test, apart from moves: those of its fence, its sign
 /// and carry ops, its sine, and its ceiling.
@@ -55,7 +59,30 @@ impl Group {
             Alu::Bitwise => self.bitwise_forms(),
             Alu::Control => Forms::NONE,
         };
-        of_unit | those([(Form::FarRegister, self.names_far_register())])
+        of_unit
+            | those([
+                (Form::FarRegister, self.names_far_register()),
+                (Form::ComputedIndex, (0..2).any(|output| self.computes_index(output))),
+            ])
+    }
+
+    fn computes_index(&self, output: usize) -> bool {
+        if self.dests[output].is_none_or(|reg| reg.bank != Bank::Index) {
+            return false;
+        }
+        if let Some(first) = self.op(Phase::Mask) {
+            let is_immediate = first.op == Opcode::BitsImmediate && self.ops().count() == 1;
+            let is_copy = first.is(Field::CountOp, CountOp::Bypass) && !first.has(Field::Shift1);
+            return ![is_immediate, is_copy][output];
+        }
+        let [zero, one] = [Phase::Zero, Phase::One].map(|phase| Some(self.op(phase)?.op));
+        let buses = [Bus::Ft0, Bus::Ft1, Bus::Ft2, Bus::Fte].map(|bus| self.output_reads(output, bus));
+        match buses {
+            [true, false, false, false] => !matches!(zero, Some(Opcode::Mbyp | Opcode::Imadd32)),
+            [false, true, false, false] => one != Some(Opcode::Mbyp),
+            [false, false, false, true] => zero.is_some_and(Opcode::is_integer),
+            _ => true,
+        }
     }
 
     fn names_far_register(&self) -> bool {
@@ -172,6 +199,14 @@ impl Group {
         let is_chain = has_logic || shift.is_some();
         let (makes_mask, shifts_first) = (first.has(Field::MakeMask), first.is(Field::Shift1, Shift1::Left));
         let extracts_field = makes_mask && !shifts_first && shifts(&[Shift2::Right, Shift2::SignAtMask]);
+        let logic_has = |field| self.op(Phase::Logic).is_some_and(|logic| logic.has(field));
+        let masks =
+            makes_mask || first.op == Opcode::Bits && (logic_has(Field::MaskA) || logic_has(Field::MaskB));
+        // Mesa's `copysign` and its bit-field ops all come to this.
+        let merges_field = makes_mask
+            && logic_has(Field::MaskA)
+            && logic_has(Field::MaskB)
+            && self.op(Phase::Logic).is_some_and(|logic| logic.is(Field::Logic, LogicOp::Or));
         let permutes = first.has(Field::Shift1) && !shifts_first;
         let counts = self.dests[1].is_some() && !first.is(Field::CountOp, CountOp::Bypass);
         let copies = self.dests[1].is_some() && !counts && !first.has(Field::Shift1);
@@ -185,6 +220,7 @@ impl Group {
             (Form::ManyReads, count_in(&read, PER_LANE) > 4),
             (Form::BitwiseChain, (counts || permutes) && is_chain || counts && first.has(Field::Shift1)),
             (Form::BitwiseMove, copies && (is_chain || self.dests[0].is_some()) && !self.atomic),
+            (Form::GeneralMask, masks && !merges_field),
             (Form::Rotate, shifts(&[Shift2::Rotate])),
             (
                 Form::RareShift,

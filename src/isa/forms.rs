@@ -1,4 +1,4 @@
-//! The table of evidence: each form of code that Mesa does not emit, and why one may think that it works.
+//! The table of evidence: forms of code that Mesa does not emit, and why one may think that it works.
 //!
 //! What Mesa emits has no row, and is always allowed. Any shader can be compiled with that alone, so the
 //! compiler can do without any set of rows. [`Group::forms`](super::Group::forms) says which rows a group
@@ -138,6 +138,13 @@ forms! {
     FarRegister 27 "far-register" Wrong false
         "a shared or coefficient register past 255 without an index, or a vector or repeat that runs past 255"
         "G got wrong pixels from a repeat over `sh255..258` on GE8320, and right ones through an index.";
+
+    GeneralMask 28 "general-mask" Manual true
+        "a made mask, or a register as a mask, other than in Mesa's merge under a made mask"
+        "The manual's table of bitwise units. The byte arrays mask only with an immediate.";
+    ComputedIndex 29 "computed-index" Manual true
+        "an index register written by other than a move, an immediate or `imadd32`"
+        "The manual has no rule against it. Only the newest Mesa uses `imadd32` for it.";
 }
 
 impl Form {

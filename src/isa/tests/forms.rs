@@ -44,6 +44,12 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("far-register", "rpt2 cf255 = mbyp r0"),
     ("far-register", "r0 = ld sh255..256"),
     ("far-register", "r0 = logical.or r2, cf300"),
+    ("general-mask", "r0 = bits.msk 4, 8, _"),
+    ("general-mask", "r0 = logical.or.mska vi0, 0, 1"),
+    ("general-mask", "bits.msk 1, 1, vi0 ; r0 = logical.or.mska ft2, 0, ft1"),
+    ("computed-index", "idx0 = shift.shr r1, 2"),
+    ("computed-index", "idx1 = logical.and r1, r2"),
+    ("computed-index", "idx1 = fadd r1, r2"),
 ];
 
 fn forms_of(text: &str) -> Forms {
@@ -65,6 +71,10 @@ fn what_mesa_emits_has_no_row() {
     for text in [
         "r0 = fmad r1, r2, r3 {long}",
         "r0 = #0x12345678",
+        "idx0 = #0x12345678",
+        "idx0 = mbyp r1 {long}",
+        "idx0 = imadd32 r1, r2, 0 {long}",
+        "bits.msk 1, 1, vi0 ; ft4 = logical.or.mska.mskb ft2, 0, ft1 ; r0 = shift.shr ft4, 1",
         "rpt4 r0 = mbyp sh252",
         "rpt4 po0 = pck.u8888.scale r0",
         "r0 = ld r2..3 {long}\nwdf\nr1 = ld r4..5 {long}\nwdf\nr1 = mbyp r0 {long}",
