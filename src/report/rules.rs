@@ -31,7 +31,7 @@ pub fn uses(insight: &Insight, rules: &RuleSet) -> Vec<Use> {
             numbers.extend((!numbers.contains(&number)).then_some(number));
         }
         let text = cover.map_or_else(|| terms.name(class), |cover| terms.text(&cover));
-        if !numbers.is_empty() && !(sets_p0 && tile.ops.is_empty()) {
+        if !(numbers.is_empty() || sets_p0 && tile.ops.is_empty()) {
             let text = if sets_p0 { format!("p0 from {text}") } else { text };
             uses.push(Use { class, line: terms[class].line, text, rules: numbers });
         }

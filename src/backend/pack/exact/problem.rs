@@ -6,7 +6,6 @@
 //! if a chosen candidate reads them.
 
 use egg::Id;
-use smallvec::SmallVec;
 
 use crate::backend::order::{Link, Order};
 use crate::egraph::{Candidates, Tile};
@@ -51,7 +50,7 @@ pub struct Definition {
 
 /// An op that every cover has in some form.
 pub enum Required {
-    Pinned { op: Op, reads: SmallVec<[Definition; 4]> },
+    Pinned { op: Op, reads: Vec<Definition> },
     Result { class: Id, register: VReg, line: u32 },
 }
 
