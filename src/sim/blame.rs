@@ -6,9 +6,10 @@
 use rustc_hash::FxHashSet;
 
 use super::circuit::{Circuit, Gate};
+use super::environment::Cause;
 use super::lanes::{Lanes, each};
 use super::word::Word;
-use super::world::{Cause, World};
+use super::world::World;
 
 /// Gives the strays on a circuit's wires their origins.
 #[cold]

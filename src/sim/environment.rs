@@ -1,22 +1,82 @@
 //! What the simulator needs from outside a task's lanes.
 //!
-//! A check answers from a [`World`], which makes up inputs and keeps a trace. The virtual GPU answers from a driver's
+//! A check answers from a `World`, which makes up inputs and keeps a trace. The virtual GPU answers from a driver's
 //! real memory. Running groups, and the hazards among them, are the same for both.
 
 use smallvec::SmallVec;
 
 use super::circuit::Circuit;
 use super::lanes::Lanes;
-use super::ordering::Target;
-use super::trace::{Action, Place};
 use super::word::Word;
-use super::world::{Burst, Cause, Client, Fixed, World};
-use super::{Fault, Faulty, blame, units};
-use crate::isa::{AtomicOp, Instr, Reg};
+use super::{Fault, Faulty};
+use crate::ir::Memory;
+use crate::isa::{AtomicOp, Bank, Instr, Reg};
 use crate::numerics::{Model, Op};
 
 /// The texels that one sample gives.
 pub type Texels = SmallVec<[Word; 4]>;
+
+/// A register whose index has been added to its number.
+pub type Fixed = (Bank, u32);
+
+/// Why a binary's word is suspect. All but a stray have undetermined bits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Cause {
+    Unwritten(Reg),
+    UnwrittenP0,
+    UnwrittenSpill,
+    NotAnInput(Fixed),
+    Undriven,
+    LowPrecision,
+    /// The IR never has this word.
+    Stray(u64),
+}
+
+impl Cause {
+    /// Names a word that this group met.
+    pub fn describe(self, group: u32) -> String {
+        match self {
+            Self::Unwritten(reg) => format!("{reg}, which is unwritten when group {group} reads it"),
+            Self::UnwrittenP0 => format!("p0, which is unwritten when group {group} reads it"),
+            Self::UnwrittenSpill => format!("spill memory that is unwritten when group {group} loads it"),
+            Self::NotAnInput((bank, number)) => {
+                format!("{bank}{number}, which group {group} reads and the IR does not")
+            }
+            Self::Stray(bits) => format!("{bits:#010x}, which group {group} computes"),
+            Self::LowPrecision => {
+                format!("an op of group {group} with low precision that the IR does not ask for")
+            }
+            Self::Undriven => format!("a result that no op of group {group} gives"),
+        }
+    }
+}
+
+/// The words that one load or store moves.
+#[derive(Clone, Copy)]
+pub struct Burst {
+    pub instr: Instr,
+    pub address: u64,
+    pub count: usize,
+    /// Only the IR knows this.
+    pub memory: Option<Memory>,
+}
+
+impl Burst {
+    pub fn word(self, at: usize) -> u64 {
+        self.address.wrapping_add(4 * at as u64)
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        let starts_in =
+            |inner: Self, outer: Self| inner.address.wrapping_sub(outer.address) < 4 * outer.count as u64;
+        starts_in(self, other) || starts_in(other, self)
+    }
+
+    /// How many words a count in a register means.
+    pub fn counted(register: u64) -> usize {
+        register.wrapping_sub(1) as usize % 1024 + 1
+    }
+}
 
 /// Lanes are numbered within their workgroup.
 pub trait Environment {
@@ -80,7 +140,7 @@ pub trait Environment {
 }
 
 pub trait Graphics {
-    /// Reads or writes an image, as [`units::sample`] describes.
+    /// Reads or writes an image, as `units::sample` describes.
     fn sample(
         &mut self,
         instr: Instr,
@@ -93,130 +153,4 @@ pub trait Graphics {
     fn interpolate(&mut self, instr: Instr, coefficients: u32, w: u32, lane: usize) -> Word;
     fn alpha_test(&mut self, operands: &[Word], lane: usize) -> Word;
     fn write_vertex_output(&mut self, address: u32, word: Word, lane: usize);
-}
-
-/// A lane of the binary, which knows no values of the IR.
-fn client(lane: usize) -> Client {
-    Client { lane, value: None }
-}
-
-impl Environment for World<'_> {
-    fn model(&self) -> Model {
-        self.model
-    }
-
-    fn begin_turn(&mut self, in_barrier: bool) {
-        self.turn += 1;
-        self.in_barrier = in_barrier;
-    }
-
-    fn begin_group(&mut self, group: u32) -> Faulty<()> {
-        self.trace.site = group;
-        Ok(())
-    }
-
-    fn count_iteration(&mut self) -> u32 {
-        self.iterations += 1;
-        self.iterations
-    }
-
-    fn inspect(&mut self, circuit: &Circuit, wires: &mut [Word], width: usize, lanes: Lanes) {
-        if self.ir_words.is_some() {
-            blame::mark_strays(circuit, wires, width, lanes, self);
-        }
-    }
-
-    fn low_precision(&mut self, op: Op, exact: Word) -> Word {
-        self.judge_low_precision(op, exact)
-    }
-
-    fn garbage(&mut self, cause: Cause) -> Word {
-        Word::garbage(self.new_origin(cause))
-    }
-
-    fn origin_of(&self, word: Word) -> String {
-        match self.origin(word) {
-            Some((group, cause)) => cause.describe(group),
-            None => "a word that two lanes raced to write".to_owned(),
-        }
-    }
-
-    fn is_uniform(&self, reg: Fixed) -> bool {
-        World::is_uniform(self, reg)
-    }
-
-    fn read_register(&mut self, reg: Fixed, lane: usize) -> Faulty<Word> {
-        Ok(self.register(reg, client(lane)))
-    }
-
-    fn write_register(&mut self, reg: Fixed, lane: usize, word: Word, atomic: bool) -> Faulty<()> {
-        self.set_register(lane, reg, word, atomic);
-        Ok(())
-    }
-
-    fn begin_burst(&mut self, burst: Burst, lane: usize) {
-        self.trace.accesses.begin(lane, burst.instr, Target::of(burst), self.trace.site);
-    }
-
-    fn wait(&mut self, counter: usize) {
-        self.trace.accesses.wait(counter);
-    }
-
-    fn load_word(&mut self, burst: Burst, at: usize, lane: usize) -> Faulty<Word> {
-        self.load(burst, at, client(lane))
-    }
-
-    fn store_word(
-        &mut self,
-        burst: Burst,
-        at: usize,
-        lane: usize,
-        word: Word,
-        mask: Option<Word>,
-    ) -> Faulty<()> {
-        self.store(burst, at, lane, word, mask)
-    }
-
-    fn update_word(&mut self, op: AtomicOp, address: u64, operand: Word, lane: usize) -> Faulty<Word> {
-        Ok(self.atomic(op, address, operand, client(lane)))
-    }
-
-    fn signal(&mut self, instr: Instr, operands: &[Word], lane: usize) {
-        self.trace.signal(lane, instr, operands);
-    }
-
-    fn coverage(&mut self, instr: Instr, output: usize, lane: usize) -> Word {
-        units::coverage(self, instr, output, client(lane))
-    }
-
-    fn graphics(&mut self) -> Faulty<&mut dyn Graphics> {
-        Ok(self)
-    }
-}
-
-impl Graphics for World<'_> {
-    fn sample(
-        &mut self,
-        instr: Instr,
-        level: Option<Reg>,
-        operands: &[Word],
-        quad: &[Word],
-        lane: usize,
-    ) -> Texels {
-        let question = units::sample(self, lane, instr, level, operands, quad);
-        self.trace.accesses.begin(lane, instr, question.target(operands), self.trace.site);
-        (0..instr.sample_outputs()).map(|at| question.answer(at, self, client(lane))).collect()
-    }
-
-    fn interpolate(&mut self, instr: Instr, coefficients: u32, w: u32, lane: usize) -> Word {
-        units::interpolate(self, instr, coefficients, w, client(lane))
-    }
-
-    fn alpha_test(&mut self, operands: &[Word], lane: usize) -> Word {
-        units::alpha_test(self, operands, client(lane))
-    }
-
-    fn write_vertex_output(&mut self, address: u32, word: Word, lane: usize) {
-        self.trace.record(lane, Place::VertexOutput(address), Action::Write, word);
-    }
 }

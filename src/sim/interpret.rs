@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Faulty;
+use super::environment::{Burst, Fixed};
 use super::lanes::{Lanes, Team, each, quad_of, those};
 use super::ordering::{Role, Target};
 use super::program::{Program, Step};
@@ -11,7 +12,7 @@ use super::schedule::{Meter, Pause, Task};
 use super::trace::{Action, Place};
 use super::units::{self, STATE_WORDS};
 use super::word::Word;
-use super::world::{Burst, Client, Fixed, World};
+use super::world::{Client, World};
 use crate::ir::{Effect, Exit, Inst, Kind, Memory, SharedOp, Stage, Value};
 use crate::isa::{Instr, Opcode, Reg};
 use crate::numerics::{Op, Relation, TestType};

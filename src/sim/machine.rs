@@ -2,28 +2,27 @@
 
 use super::binary::{Binary, Slot};
 use super::circuit::{Circuit, Gate, Wire};
-use super::environment::Environment;
+use super::environment::{Cause, Environment};
 use super::lanes::{Lanes, Team, each, those};
 use super::registers::Registers;
-use super::requests::{Pending, Uses};
+use super::requests::{Pending, Request, Uses};
 use super::schedule::{Meter, Pause, Task};
 use super::units;
 use super::word::Word;
-use super::world::Cause;
 use super::{Fault, Faulty};
 use crate::isa::{Bank, BranchKind, Condition, Field, Instr, MaskCondition, Opcode, Reg};
 use crate::numerics::Op;
 
 pub struct Machine<'a> {
     binary: &'a Binary,
-    pub team: Team,
-    pub registers: Registers,
+    team: Team,
+    registers: Registers,
     /// By counter.
-    pub pending: [Pending; 2],
-    /// Empty between requests, and kept for its room.
-    pub uses: Uses,
+    pending: [Pending; 2],
+    /// Empty between requests, and kept to reuse its allocation.
+    uses: Uses,
     /// By lane. It is true where the word is not zero.
-    pub p0: Vec<Option<Word>>,
+    p0: Vec<Option<Word>>,
     link: Option<Word>,
     enabled: Lanes,
     next: usize,
@@ -77,7 +76,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub fn wire(&self, wire: Wire, lane: usize) -> Word {
+    fn wire(&self, wire: Wire, lane: usize) -> Word {
         self.wires[usize::from(wire) * self.team.width() + lane]
     }
 
@@ -256,6 +255,23 @@ impl<'a> Machine<'a> {
         }
     }
 
+    fn request(
+        &mut self,
+        instr: Instr,
+        slot: &Slot,
+        lanes: Lanes,
+        world: &mut impl Environment,
+    ) -> Faulty<()> {
+        for at in each(lanes) {
+            let values = self.operands(&slot.circuit, at);
+            let Self { team, registers, p0, pending, uses, .. } = self;
+            let (group, lane, p0) = (&slot.group, team.first + at, &mut p0[at]);
+            Request { group, instr, at, lane, registers, p0, pending, uses, world }.perform(&values)?;
+        }
+        // Only now, since a lane's results must not land before its neighbours have read its coordinates.
+        self.uses.commit(&mut self.registers, instr.get(Field::Counter) as usize, world)
+    }
+
     fn evaluate(&mut self, circuit: &Circuit, lanes: Lanes, world: &mut impl Environment) -> Faulty<()> {
         let width = self.team.width();
         // A slope looks at the other lanes of the quad, whether or not they are enabled.
@@ -386,7 +402,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    pub fn operands(&self, circuit: &Circuit, lane: usize) -> smallvec::SmallVec<[Word; 4]> {
+    fn operands(&self, circuit: &Circuit, lane: usize) -> smallvec::SmallVec<[Word; 4]> {
         circuit.operands.iter().map(|&wire| self.wire(wire, lane)).collect()
     }
 }

@@ -4,6 +4,7 @@
 //! inputs, and leave a trace of what can be seen from outside a lane. The traces are
 //! compared, for as many runs as the search picks.
 
+mod answers;
 mod binary;
 mod blame;
 mod circuit;
@@ -18,6 +19,7 @@ mod interface;
 mod interpret;
 mod lanes;
 mod machine;
+mod options;
 mod ordering;
 mod paths;
 mod precision;
@@ -40,52 +42,22 @@ mod world;
 pub use circuit::{Circuit, Gate, Wire};
 #[cfg(test)]
 pub use dispatch::Dispatch;
+pub use options::{Options, Spill};
 pub use verdict::Verdict;
 
 pub use binary::unknown_op;
 
 // What another environment needs, to run a binary with no IR.
 pub use self::binary::Binary;
-pub use self::environment::{Environment, Graphics, Texels};
+pub use self::environment::{Burst, Cause, Environment, Fixed, Graphics, Texels};
 pub use self::fault::{Fault, Faulty};
 pub use self::lanes::{Lanes, TASK_SIZE};
 pub use self::word::Word;
 pub use self::workgroup::run_workgroup;
-pub use self::world::{Burst, Cause, Fixed};
 
 use crate::error::{Error, Result};
 use crate::ir::{Effect, Kind, Shader};
-use crate::isa::{self, Bank, Core, Reg};
-
-/// Where a binary may spill registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Spill {
-    /// The first of three shared registers: the two halves of the area's address, and the size of a lane's block.
-    pub info: u16,
-    /// How much of its block a lane may use.
-    pub bytes: u32,
-}
-
-/// How to run a binary.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Options {
-    /// The core that it is for.
-    pub core: Core,
-    /// The driver's spill area, if the binary may use it.
-    pub spill: Option<Spill>,
-    /// The temps that the driver allocates, if they are known.
-    pub temps: Option<u32>,
-    /// Picks the inputs.
-    pub seed: u64,
-    /// Multiplies the number of runs. With 0, there are only a few random ones.
-    pub effort: u32,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { core: Core::default(), spill: None, temps: None, seed: 0, effort: 1 }
-    }
-}
+use crate::isa::{self, Bank, Reg};
 
 /// Simulates a binary against the IR. An error names the mismatch or the broken obligation.
 pub fn verify(shader: &Shader, binary: &[u8], options: &Options) -> Result<Verdict> {

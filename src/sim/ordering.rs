@@ -10,7 +10,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::world::Burst;
+use super::environment::Burst;
 use super::{Fault, Faulty};
 use crate::ir::{Effect, Memory};
 use crate::isa::{Field, Instr, Opcode, StoreCache};

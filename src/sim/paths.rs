@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::interpret::outcome;
 use super::program::{Program, Step};
 use super::word::Word;
-use crate::ir::{Effect, Exit, Kind, Value};
-use crate::numerics::{Model, Op};
+use crate::ir::{Effect, Exit, Inst, Kind, Value};
+use crate::numerics::{Model, Op, TestType};
 
 /// How many values are visited in looking for the inputs behind a condition.
 const WALK_LIMIT: usize = 512;
@@ -160,4 +160,13 @@ pub fn inputs_behind(
         }
     }
     inputs
+}
+
+/// The type at which an op compares, as a minimum and a maximum do too.
+pub fn compared_type(inst: &Inst) -> Option<TestType> {
+    match inst.kind {
+        Kind::Pure(Op::Compare(compare)) => Some(compare.ty),
+        Kind::Pure(Op::Min(ty) | Op::Max(ty)) => Some(ty),
+        _ => None,
+    }
 }

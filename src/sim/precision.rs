@@ -6,9 +6,10 @@
 //!
 //! Results are matched by value, so an exact op in the IR with the very result of an `.lp` op is not protected.
 
+use super::environment::Cause;
 use super::inputs::Mixer;
 use super::word::Word;
-use super::world::{Cause, World};
+use super::world::World;
 use super::{Fault, Faulty};
 use crate::ir::{Kind, Shader};
 use crate::isa::{Field, Group, Instr};

@@ -1,9 +1,8 @@
 //! A task's own registers: which lanes have written each, and which requests still use it.
 
-use super::environment::Environment;
+use super::environment::{Cause, Environment, Fixed};
 use super::lanes::{Lanes, Team, each};
 use super::word::Word;
-use super::world::{Cause, Fixed};
 use super::{Fault, Faulty};
 use crate::isa::{Bank, Reg, constant_value};
 

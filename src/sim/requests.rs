@@ -5,13 +5,11 @@
 
 use smallvec::SmallVec;
 
-use super::binary::Slot;
-use super::environment::Environment;
-use super::lanes::{Lanes, each, quad_of};
-use super::machine::Machine;
+use super::environment::{Burst, Environment, Fixed};
+use super::lanes::quad_of;
+use super::registers::Registers;
 use super::units;
 use super::word::Word;
-use super::world::{Burst, Fixed};
 use super::{Fault, Faulty};
 use crate::isa::{AtomicOp, Bank, Field, Group, Instr, Opcode, Reg};
 use crate::numerics::Op;
@@ -52,33 +50,6 @@ impl Pending {
     }
 }
 
-impl Machine<'_> {
-    pub fn request(
-        &mut self,
-        instr: Instr,
-        slot: &Slot,
-        lanes: Lanes,
-        world: &mut impl Environment,
-    ) -> Faulty<()> {
-        let counter = instr.get(Field::Counter) as usize;
-        // No lane's results may land before its neighbours have read its coordinates.
-        let mut uses = std::mem::take(&mut self.uses);
-        for at in each(lanes) {
-            let values = self.operands(&slot.circuit, at);
-            Request { machine: self, world, group: &slot.group, instr, at, uses: &mut uses }
-                .perform(&values)?;
-        }
-        for (at, reg, word) in uses.results.drain(..) {
-            self.registers.write(reg, at, word, world, false)?;
-            self.registers.reserve(reg, at, counter, true);
-        }
-        uses.operands.drain(..).for_each(|(at, reg)| self.registers.reserve(reg, at, counter, false));
-        self.registers.filling[counter] = uses.filled.take().or(self.registers.filling[counter]);
-        self.uses = uses;
-        Ok(())
-    }
-}
-
 /// The registers that a request reads and writes, each with its lane.
 #[derive(Default)]
 pub struct Uses {
@@ -88,29 +59,47 @@ pub struct Uses {
     filled: Option<Bank>,
 }
 
-/// A request in one lane.
-struct Request<'a, 'm, E> {
-    machine: &'a mut Machine<'m>,
-    world: &'a mut E,
-    group: &'a Group,
-    instr: Instr,
-    /// The lane's number in its task.
-    at: usize,
-    uses: &'a mut Uses,
+impl Uses {
+    /// Writes the results, and reserves every register until the wait on the counter.
+    pub fn commit(
+        &mut self,
+        registers: &mut Registers,
+        counter: usize,
+        world: &mut impl Environment,
+    ) -> Faulty<()> {
+        for (at, reg, word) in self.results.drain(..) {
+            registers.write(reg, at, word, world, false)?;
+            registers.reserve(reg, at, counter, true);
+        }
+        self.operands.drain(..).for_each(|(at, reg)| registers.reserve(reg, at, counter, false));
+        registers.filling[counter] = self.filled.take().or(registers.filling[counter]);
+        Ok(())
+    }
 }
 
-impl<E: Environment> Request<'_, '_, E> {
+/// A request in one lane.
+pub struct Request<'a, E> {
+    pub group: &'a Group,
+    pub instr: Instr,
+    /// The lane's number in its task.
+    pub at: usize,
     /// The lane's number in its workgroup.
-    fn lane(&self) -> usize {
-        self.machine.team.first + self.at
-    }
+    pub lane: usize,
+    pub registers: &'a Registers,
+    pub p0: &'a mut Option<Word>,
+    /// By counter.
+    pub pending: &'a mut [Pending; 2],
+    pub uses: &'a mut Uses,
+    pub world: &'a mut E,
+}
 
+impl<E: Environment> Request<'_, E> {
     fn pending(&mut self) -> &mut Pending {
-        &mut self.machine.pending[self.instr.get(Field::Counter) as usize]
+        &mut self.pending[self.instr.get(Field::Counter) as usize]
     }
 
     fn resolve(&mut self, reg: Reg) -> Faulty<Fixed> {
-        self.machine.registers.resolve(reg, self.at, self.world)
+        self.registers.resolve(reg, self.at, self.world)
     }
 
     /// The register that a slot names.
@@ -128,7 +117,7 @@ impl<E: Environment> Request<'_, '_, E> {
         }
         let mut words = Words::new();
         for reg in registers {
-            words.push(self.machine.registers.read(reg, lane, self.world)?);
+            words.push(self.registers.read(reg, lane, self.world)?);
         }
         Ok(words)
     }
@@ -139,13 +128,13 @@ impl<E: Environment> Request<'_, '_, E> {
 
     fn address(&mut self) -> Faulty<u64> {
         let halves = self.words(Field::AddressSlot, 2)?;
-        self.world.require(Word::apply(Op::Pair, &halves, self.world.model()), "its address", self.lane())
+        self.world.require(Word::apply(Op::Pair, &halves, self.world.model()), "its address", self.lane)
     }
 
     /// The words that the request moves. Requests may finish in any order, so two that overlap must both be loads.
     fn burst(&mut self, count: usize, writes: bool) -> Faulty<Burst> {
         let burst = Burst { instr: self.instr, address: self.address()?, count, memory: None };
-        let mut under_way = self.machine.pending.iter().flat_map(|pending| &pending.accesses);
+        let mut under_way = self.pending.iter().flat_map(|pending| &pending.accesses);
         if under_way
             .any(|other| other.lane == self.at && (writes || other.writes) && other.burst.overlaps(burst))
         {
@@ -154,9 +143,9 @@ impl<E: Environment> Request<'_, '_, E> {
             } else {
                 "it reads memory before the wdf of a store to it"
             };
-            return Err(Fault::new(message).in_lane(self.lane()));
+            return Err(Fault::new(message).in_lane(self.lane));
         }
-        self.world.begin_burst(burst, self.lane());
+        self.world.begin_burst(burst, self.lane);
         let lane = self.at;
         self.pending().accesses.push(Access { lane, burst, writes });
         Ok(burst)
@@ -167,8 +156,8 @@ impl<E: Environment> Request<'_, '_, E> {
         self.uses.results.push((self.at, (bank, first.wrapping_add(step as u32)), word));
     }
 
-    fn perform(&mut self, values: &[Word]) -> Faulty<()> {
-        let (instr, lane) = (self.instr, self.lane());
+    pub fn perform(&mut self, values: &[Word]) -> Faulty<()> {
+        let (instr, lane) = (self.instr, self.lane);
         let count = instr.get(Field::Count) as usize;
         match instr.op {
             Opcode::Ld => {
@@ -202,7 +191,7 @@ impl<E: Environment> Request<'_, '_, E> {
             Opcode::Smp => self.sample()?,
             Opcode::Fitr | Opcode::Ditr => self.interpolate(count)?,
             Opcode::Alpha if instr.has(Field::NoFeedback) => {
-                self.machine.p0[self.at] = Some(self.world.graphics()?.alpha_test(values, lane));
+                *self.p0 = Some(self.world.graphics()?.alpha_test(values, lane));
                 self.pending().writes_p0 = true;
             }
             _ => {
@@ -214,7 +203,7 @@ impl<E: Environment> Request<'_, '_, E> {
     }
 
     fn transfer(&mut self) -> Faulty<()> {
-        let (instr, lane) = (self.instr, self.lane());
+        let (instr, lane) = (self.instr, self.lane);
         let loads = instr.op == Opcode::LdCounted;
         let count = self.words(Field::CountSlot, 1)?[0];
         let count = Burst::counted(self.world.require(count, "its count", lane)?);
@@ -232,7 +221,7 @@ impl<E: Environment> Request<'_, '_, E> {
     }
 
     fn sample(&mut self) -> Faulty<()> {
-        let (instr, lane) = (self.instr, self.lane());
+        let (instr, lane) = (self.instr, self.lane);
         let [mut operands, mut quad] = [SmallVec::<[Word; 16]>::new(), SmallVec::new()];
         for (slot, count) in [(0, 4), (2, 4), (1, instr.sample_inputs())] {
             operands.extend_from_slice(&self.words_in(self.at, slot, count)?);
@@ -251,7 +240,7 @@ impl<E: Environment> Request<'_, '_, E> {
     }
 
     fn interpolate(&mut self, count: usize) -> Faulty<()> {
-        let (instr, lane) = (self.instr, self.lane());
+        let (instr, lane) = (self.instr, self.lane);
         let [coefficients, w, dest] = if instr.op == Opcode::Ditr {
             let indexed = |number, index| Reg {
                 index: (instr.get(index) as u8).checked_sub(1),

@@ -3,13 +3,13 @@
 use std::hash::Hasher;
 
 use super::Faulty;
-use super::environment::Environment;
+use super::environment::{Burst, Environment, Fixed};
 use super::inputs::Mixer;
 use super::lanes::QUAD;
 use super::ordering::Target;
 use super::trace::{Action, Place};
 use super::word::Word;
-use super::world::{Burst, Client, Fixed, World};
+use super::world::{Client, World};
 use crate::isa::{Field, Instr, Opcode, Perspective, Reg, SampleData};
 use crate::numerics::{Conversion, Model, Op};
 

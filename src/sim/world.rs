@@ -4,7 +4,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::environment::Environment;
+use super::environment::{Burst, Cause, Fixed};
 use super::inputs::{Asker, Inputs, Mixer};
 use super::lanes::{TASK_SIZE, Team};
 use super::program::Program;
@@ -21,43 +21,8 @@ const SPILL_BASE: u64 = 0x77_ffff_ffc0;
 /// The gap between the spill areas of two lanes, in which an access is known to be out of bounds.
 const SPILL_GAP: u64 = 0x1_0000;
 
-/// A register whose index has been added to its number.
-pub type Fixed = (Bank, u32);
-
 /// The lane that stored a word, and the [`World::turn`] in which it did.
 type Writer = (usize, u32);
-
-/// Why a binary's word is suspect. All but a stray have undetermined bits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Cause {
-    Unwritten(Reg),
-    UnwrittenP0,
-    UnwrittenSpill,
-    NotAnInput(Fixed),
-    Undriven,
-    LowPrecision,
-    /// The IR never has this word.
-    Stray(u64),
-}
-
-impl Cause {
-    /// Names a word that this group met.
-    pub fn describe(self, group: u32) -> String {
-        match self {
-            Self::Unwritten(reg) => format!("{reg}, which is unwritten when group {group} reads it"),
-            Self::UnwrittenP0 => format!("p0, which is unwritten when group {group} reads it"),
-            Self::UnwrittenSpill => format!("spill memory that is unwritten when group {group} loads it"),
-            Self::NotAnInput((bank, number)) => {
-                format!("{bank}{number}, which group {group} reads and the IR does not")
-            }
-            Self::Stray(bits) => format!("{bits:#010x}, which group {group} computes"),
-            Self::LowPrecision => {
-                format!("an op of group {group} with low precision that the IR does not ask for")
-            }
-            Self::Undriven => format!("a result that no op of group {group} gives"),
-        }
-    }
-}
 
 /// A lane that asks for something, and the IR value that the answer is for.
 #[derive(Clone, Copy)]
@@ -139,6 +104,10 @@ impl<'a> World<'a> {
     pub fn new_origin(&mut self, cause: Cause) -> u32 {
         self.origins.push((self.trace.site, cause));
         self.origins.len() as u32
+    }
+
+    pub fn garbage(&mut self, cause: Cause) -> Word {
+        Word::garbage(self.new_origin(cause))
     }
 
     pub fn origin(&self, word: Word) -> Option<(u32, Cause)> {
@@ -337,32 +306,5 @@ impl<'a> World<'a> {
             }
             _ => false,
         })
-    }
-}
-
-/// The words that one load or store moves.
-#[derive(Clone, Copy)]
-pub struct Burst {
-    pub instr: Instr,
-    pub address: u64,
-    pub count: usize,
-    /// Only the IR knows this.
-    pub memory: Option<Memory>,
-}
-
-impl Burst {
-    pub fn word(self, at: usize) -> u64 {
-        self.address.wrapping_add(4 * at as u64)
-    }
-
-    pub fn overlaps(self, other: Self) -> bool {
-        let starts_in =
-            |inner: Self, outer: Self| inner.address.wrapping_sub(outer.address) < 4 * outer.count as u64;
-        starts_in(self, other) || starts_in(other, self)
-    }
-
-    /// How many words a count in a register means.
-    pub fn counted(register: u64) -> usize {
-        register.wrapping_sub(1) as usize % 1024 + 1
     }
 }

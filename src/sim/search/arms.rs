@@ -5,8 +5,8 @@
 
 use std::rc::Rc;
 
-use super::Search;
-use super::run::Witness;
+use super::campaign::Campaign;
+use super::witness::Witness;
 use crate::sim::Faulty;
 use crate::sim::inputs::{Case, Pin, Style};
 use crate::sim::lanes::QUAD;
@@ -39,7 +39,7 @@ struct Goal {
     tries: u32,
 }
 
-impl<'a> Search<'a> {
+impl<'a> Campaign<'a> {
     fn goals(&self) -> Vec<Goal> {
         let mut goals = Vec::new();
         for (fork, step) in self.forks.iter().map(|fork| fork.step).enumerate() {
@@ -83,8 +83,8 @@ impl<'a> Search<'a> {
     }
 
     /// The short try. `unit` is the work of the random runs.
-    pub(super) fn run_untaken_arms(&mut self, unit: u64) -> Faulty<()> {
-        let (end, mut last_news) = (self.work + SHORT_SHARE * unit, self.work);
+    pub fn run_untaken_arms(&mut self, unit: u64) -> Faulty<()> {
+        let (end, mut last_progress) = (self.work + SHORT_SHARE * unit, self.work);
         let mut goals = self.goals();
         goals.retain(|goal| goal.steps > 0);
         while self.work < end {
@@ -94,7 +94,7 @@ impl<'a> Search<'a> {
             let allowed = unit / 2 + unit * PERSISTENCE * at_stake / self.program.steps.len().max(1) as u64;
             open.sort_by_key(|goal| goal.tries);
             let witness = open.first().and_then(|goal| self.start_of(goal));
-            let Some(witness) = witness.filter(|_| self.work - last_news <= allowed) else { break };
+            let Some(witness) = witness.filter(|_| self.work - last_progress <= allowed) else { break };
 
             // Many goals at once make quick progress at first. Those that resist are then tried alone.
             let together = if open[0].tries < 2 { 1 + open.len() / 4 } else { 1 };
@@ -105,21 +105,21 @@ impl<'a> Search<'a> {
             let runs = self.runs;
             self.run(case, false)?;
             if self.runs > runs {
-                last_news = self.work;
+                last_progress = self.work;
             }
         }
         Ok(())
     }
 
     /// The long try.
-    pub(super) fn run_while_unreached(&mut self, unit: u64) -> Faulty<()> {
-        let (end, mut last_news) = (self.work + LONG_SHARE * unit, self.work);
+    pub fn run_while_unreached(&mut self, unit: u64) -> Faulty<()> {
+        let (end, mut last_progress) = (self.work + LONG_SHARE * unit, self.work);
         let (mut goals, mut overruns) = (self.goals(), 0);
         while self.work < end {
             let verdict = self.verdict();
             // Unrolled loops often end in stores that cannot run, so effects alone get half as long.
             let allowed = LONG_PERSISTENCE * unit / if verdict.has_enough_groups() { 2 } else { 1 };
-            if verdict.warning().is_none() || self.work - last_news > allowed {
+            if verdict.warning().is_none() || self.work - last_progress > allowed {
                 break;
             }
             let stakes = self.stakes(!verdict.has_enough_groups());
@@ -136,7 +136,7 @@ impl<'a> Search<'a> {
             goal.tries += 1;
             let now = self.verdict();
             if now.reached + now.effects_reached > verdict.reached + verdict.effects_reached {
-                last_news = self.work;
+                last_progress = self.work;
             }
         }
         Ok(())
@@ -172,7 +172,7 @@ impl<'a> Search<'a> {
         }
         let path: Vec<Branch> = std::iter::once(goal.branch).chain(self.paths.to(goal.branch.step)).collect();
         if let Some(case) = self.new_start(&path, &run) {
-            run = self.run_patiently(case, overruns)?;
+            run = self.run_to_end(case, overruns)?;
         }
         for _ in 0..path.len() + CORRECTIONS {
             let is_missed =
@@ -182,7 +182,7 @@ impl<'a> Search<'a> {
             if !self.steer_into(missed, &run, &mut case) || case == run.case {
                 break;
             }
-            run = self.run_patiently(case, overruns)?;
+            run = self.run_to_end(case, overruns)?;
         }
         Ok(())
     }
@@ -212,24 +212,24 @@ impl<'a> Search<'a> {
     }
 
     /// A run that finds something new but does not end is tried with small numbers behind the loop that held it up.
-    /// It may also be long for all inputs, so it then gets 4 times the patience, and each fourth time 16.
-    fn run_patiently(&mut self, case: Case, overruns: &mut u32) -> Faulty<Rc<Witness<'a>>> {
+    /// It may also be long for all inputs, so it then gets 4 times the work, and each fourth time 16.
+    fn run_to_end(&mut self, case: Case, overruns: &mut u32) -> Faulty<Rc<Witness<'a>>> {
         let mut run = self.run(case, false)?;
-        if run.ended || !self.is_news(&run) {
+        if run.ended || !self.adds_coverage(&run) {
             return Ok(run);
         }
         for _ in 0..SHORTENINGS {
             let Some(case) = self.shortened(&run) else { break };
             let shorter = self.run(case, false)?;
-            if shorter.ended && !self.is_news(&run) {
+            if shorter.ended && !self.adds_coverage(&run) {
                 return Ok(shorter);
-            } else if !shorter.ended && self.is_news(&shorter) {
+            } else if !shorter.ended && self.adds_coverage(&shorter) {
                 run = shorter;
             }
         }
         *overruns += 1;
-        let patience = self.patience * if overruns.is_multiple_of(4) { 16 } else { 4 };
-        let longer = self.run_if(run.case.clone(), QUAD, patience, Self::is_news)?;
+        let work_limit = self.work_limit * if overruns.is_multiple_of(4) { 16 } else { 4 };
+        let longer = self.run_if(run.case.clone(), QUAD, work_limit, Self::adds_coverage)?;
         Ok(self.keep(longer))
     }
 

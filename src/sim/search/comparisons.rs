@@ -6,8 +6,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Search;
-use super::run::Witness;
+use super::campaign::Campaign;
+use super::witness::Witness;
 use crate::ir::{Inst, Kind, Value};
 use crate::numerics::float::{self, INFINITY, NAN, SIGN};
 use crate::numerics::{Op, TestType};
@@ -15,6 +15,7 @@ use crate::sim::Faulty;
 use crate::sim::inputs::Pin;
 use crate::sim::interpret::outcome;
 use crate::sim::lanes::{Lanes, QUAD};
+use crate::sim::paths::compared_type;
 use crate::sim::program::Step;
 use crate::sim::steer::TRUE;
 
@@ -52,15 +53,6 @@ struct Probe<'a> {
     /// The operand that is moved, and the other one.
     operands: [Value; 2],
     tries: u8,
-}
-
-/// A minimum and a maximum compare too.
-pub fn compared_type(inst: &Inst) -> Option<TestType> {
-    match inst.kind {
-        Kind::Pure(Op::Compare(compare)) => Some(compare.ty),
-        Kind::Pure(Op::Min(ty) | Op::Max(ty)) => Some(ty),
-        _ => None,
-    }
 }
 
 impl Probe<'_> {
@@ -104,7 +96,7 @@ impl Probe<'_> {
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> Campaign<'a> {
     fn probes_of(&self, fork: usize) -> Vec<Probe<'a>> {
         use Edge::{Above, Below, Denormal, Fails, Holds, Infinity, MinusZero, Nan, OtherSign, Tie};
         let (step, mut probes) = (self.forks[fork].step, Vec::new());
@@ -134,7 +126,7 @@ impl<'a> Search<'a> {
         probes
     }
 
-    pub(super) fn run_comparisons(&mut self, budget: u64) -> Faulty<()> {
+    pub fn run_comparisons(&mut self, budget: u64) -> Faulty<()> {
         let end = self.work + budget;
         let mut probes: Vec<Probe> = (0..self.forks.len()).flat_map(|fork| self.probes_of(fork)).collect();
         loop {
@@ -191,10 +183,11 @@ impl<'a> Search<'a> {
             return Ok(());
         }
         // An edge value may well make a loop endless.
-        let patience = self.patience.min(8 * witness.work);
-        let is_worth =
-            |search: &Self, run: &Witness| search.is_news(run) || taken.iter().any(|it| it.is_met_in(run));
-        let run = self.run_if(case, QUAD, patience, is_worth)?;
+        let work_limit = self.work_limit.min(8 * witness.work);
+        let is_worth = |campaign: &Self, run: &Witness| {
+            campaign.adds_coverage(run) || taken.iter().any(|it| it.is_met_in(run))
+        };
+        let run = self.run_if(case, QUAD, work_limit, is_worth)?;
         if run.ended {
             taken.into_iter().filter(|probe| probe.is_met_in(&run)).for_each(|probe| probe.tries = TRIES);
         }

@@ -3,8 +3,8 @@
 //! The number of passes is seldom a simple function of one input. So this sets the inputs behind the loop's exits
 //! to ever larger numbers, each alone and all together, and goes on from whatever made the loop longer.
 
-use super::Search;
-use super::run::Witness;
+use super::campaign::Campaign;
+use super::witness::Witness;
 use crate::ir::{Exit, Value};
 use crate::sim::Faulty;
 use crate::sim::inputs::Pin;
@@ -19,8 +19,8 @@ const MOST_INPUTS: usize = 16;
 const LADDERS: [(f64, f64); 3] = [(1.0, 4.0), (-4.0, 4.0), (0.25, 0.25)];
 const RUNGS: i32 = 10;
 
-impl Search<'_> {
-    pub(super) fn run_longer_loops(&mut self, budget: u64) -> Faulty<()> {
+impl Campaign<'_> {
+    pub fn run_longer_loops(&mut self, budget: u64) -> Faulty<()> {
         let is_loop =
             |&fork: &usize| matches!(self.program.steps[self.forks[fork].step], Step::EndLoop { .. });
         let loops: Vec<usize> = (0..self.forks.len()).filter(is_loop).filter(|_| self.effort() > 1).collect();
@@ -28,7 +28,7 @@ impl Search<'_> {
     }
 
     /// The conditions under which a lane breaks out of the loop that ends at this step.
-    pub(super) fn exit_conditions(&self, end: usize) -> Vec<Value> {
+    pub fn exit_conditions(&self, end: usize) -> Vec<Value> {
         let Step::EndLoop { top } = self.program.steps[end] else { return Vec::new() };
         let breaks =
             |&step: &usize| matches!(self.program.steps[step], Step::Leave { exit: Some(Exit::Break), .. });
@@ -68,8 +68,8 @@ impl Search<'_> {
                         Pin::everywhere(self.usages[asker.index()].bits_of(first * factor.powi(rung))),
                     );
                 }
-                let patience = (64 * work).min(self.patience);
-                let run = self.run_if(case, QUAD, patience, |_, run| passes(run) > most)?;
+                let work_limit = (64 * work).min(self.work_limit);
+                let run = self.run_if(case, QUAD, work_limit, |_, run| passes(run) > most)?;
                 if !run.ended {
                     break;
                 } else if passes(&run) > most {

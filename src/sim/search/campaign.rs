@@ -1,74 +1,146 @@
-//! One run: the IR, then perhaps the binary, and what the search keeps of it.
+//! Makes one run at a time, of the IR and then perhaps of the binary, and keeps track of what the runs have covered.
 
-use std::cmp::Reverse;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::{LONGEST_RUN, Search};
-use crate::ir::{Stage, Value};
+use super::witness::Witness;
+use crate::ir::{Effect, Stage};
+use crate::isa::{Instr, Opcode};
 use crate::numerics::Model;
+use crate::sim::binary::Binary;
 use crate::sim::clamp::Clamp;
 use crate::sim::compare::compare;
-use crate::sim::inputs::{Case, Inputs, Style};
-use crate::sim::interpret::{Interpreter, outcome};
+use crate::sim::inputs::{Case, Inputs, Mixer};
+use crate::sim::interpret::Interpreter;
 use crate::sim::lanes::{QUAD, TASK_SIZE, Team, each};
 use crate::sim::machine::Machine;
-use crate::sim::paths::feedback_condition;
-use crate::sim::program::Program;
+use crate::sim::paths::{Paths, compared_type, dead_feedback, feedback_condition};
+use crate::sim::program::{Program, Step};
 use crate::sim::schedule::{self, Meter};
 use crate::sim::steer::Steering;
+use crate::sim::usage::Usage;
 use crate::sim::world::World;
-use crate::sim::{Fault, Faulty};
+use crate::sim::{Fault, Faulty, Options, Verdict};
 
-/// A run of the IR, to steer from.
-pub struct Witness<'a> {
-    pub case: Case,
-    pub tasks: Vec<Interpreter<'a>>,
-    pub first_askers: Vec<Option<Value>>,
-    pub model: Model,
-    pub ended: bool,
-    /// What the IR's side took.
+/// A run that takes more than this counts as one that never ends.
+pub const LONGEST_RUN: u64 = 1 << 26;
+
+/// The state of one check: the work done, the runs kept, and what they have covered.
+pub struct Campaign<'a> {
+    pub program: &'a Program<'a>,
+    pub paths: &'a Paths,
+    pub usages: &'a [Usage],
+    pub binary: &'a Binary,
+    pub options: &'a Options,
+    pub random: Mixer,
     pub work: u64,
-    /// How many clamps let their operand through, over the lanes of the first task.
-    clarity: usize,
+    /// The work after which a run of the IR is given up.
+    pub work_limit: u64,
+    pub clamps: Vec<Clamp>,
+    /// The run whose clamps hid least.
+    pub clearest: Option<Rc<Witness<'a>>>,
+    /// The steps at which a run can be steered.
+    pub forks: Vec<Fork<'a>>,
+    /// By step, the outcomes in runs on which the two sides agreed.
+    pub seen: Vec<u8>,
+    /// By group, whether such a run had it.
+    reached: Vec<bool>,
+    effects: usize,
+    /// How many feedbacks no input can make take place. The binary must have them all the same.
+    dead_feedbacks: usize,
+    /// The step and the line of each effect that no such run has had.
+    pub unreached_effects: Vec<(usize, u32)>,
+    pub runs: usize,
 }
 
-impl<'a> Witness<'a> {
-    /// The lanes that were at a step last, each with its task.
-    pub fn visitors(&self, step: usize) -> impl Iterator<Item = (&Interpreter<'a>, usize)> {
-        self.tasks.iter().flat_map(move |task| each(task.visits[step].1).map(move |lane| (task, lane)))
-    }
+/// An `if`, a feedback, a comparison or a loop, and runs that got there.
+pub struct Fork<'a> {
+    pub step: usize,
+    pub latest: Option<Rc<Witness<'a>>>,
+    /// The one in which a wrong outcome is likeliest to show.
+    pub plainest: Option<Rc<Witness<'a>>>,
+}
 
-    pub fn visits(&self, step: usize) -> bool {
-        self.visitors(step).next().is_some()
-    }
+fn effects(program: &Program, dead_feedback: &[usize]) -> Vec<(usize, u32)> {
+    let visible = |(at, step): (usize, &Step)| match *step {
+        Step::Inst(inst) if inst.effect().is_some_and(Effect::has_side_effect) => Some((at, inst.line)),
+        _ => None,
+    };
+    program
+        .steps
+        .iter()
+        .enumerate()
+        .filter_map(visible)
+        .filter(|(step, _)| dead_feedback.binary_search(step).is_err())
+        .collect()
+}
 
-    /// How the condition at a step came out, as a set of [`outcome`]s.
-    pub fn outcomes(&self, program: &Program, step: usize) -> u8 {
-        let Some(condition) = feedback_condition(program, step) else {
-            return self.tasks.iter().fold(0, |seen, task| seen | task.visits[step].0);
+impl<'a> Campaign<'a> {
+    pub fn new(
+        program: &'a Program<'a>,
+        paths: &'a Paths,
+        usages: &'a [Usage],
+        binary: &'a Binary,
+        options: &'a Options,
+    ) -> Self {
+        let is_fork = |&step: &usize| match program.steps[step] {
+            Step::If { .. } | Step::EndLoop { .. } => true,
+            Step::Inst(inst) => compared_type(inst).is_some() || feedback_condition(program, step).is_some(),
+            _ => false,
         };
-        let takes_place = self.visitors(step).any(|(task, lane)| task.get(condition, lane).bits != 0);
-        if takes_place { outcome::TRUE } else { 0 }
+        let forks = (0..program.steps.len()).filter(is_fork);
+        let dead_feedback = dead_feedback(program, Model::new(options.core.rounding()));
+        let unreached_effects = effects(program, &dead_feedback);
+        Self {
+            program,
+            paths,
+            usages,
+            binary,
+            options,
+            random: Mixer::of(options.seed),
+            work: 0,
+            work_limit: 0,
+            clamps: Clamp::all(program),
+            clearest: None,
+            forks: forks.map(|step| Fork { step, latest: None, plainest: None }).collect(),
+            seen: vec![0; program.steps.len()],
+            reached: vec![false; binary.slots.len()],
+            effects: unreached_effects.len(),
+            dead_feedbacks: dead_feedback.len(),
+            unreached_effects,
+            runs: 0,
+        }
     }
 
-    /// Zeros, NaNs, clamps and inputs that are pinned alike all hide differences.
-    fn plainness(&self) -> (bool, usize, Reverse<usize>) {
-        (matches!(self.case.style, Style::Tame | Style::Signed), self.clarity, Reverse(self.case.pins.len()))
+    pub fn effort(&self) -> u64 {
+        self.options.effort.max(1).into()
     }
-}
 
-impl<'a> Search<'a> {
+    pub fn verdict(&self) -> Verdict {
+        let is_feedback = |instr: Instr| matches!(instr.op, Opcode::Alpha | Opcode::Depthf);
+        let slots = self.binary.slots.iter().zip(&self.reached);
+        let idle_feedback = slots.filter(|&(slot, reached)| !reached && slot.action.is_some_and(is_feedback));
+        Verdict {
+            groups: self.reached.len() - idle_feedback.count().min(self.dead_feedbacks),
+            reached: self.reached.iter().filter(|&&reached| reached).count(),
+            effects: self.effects,
+            effects_reached: self.effects - self.unreached_effects.len(),
+            first_unreached_effect: self.unreached_effects.first().map(|&(_, line)| line),
+            runs: self.runs,
+            conclusive: self.runs > 0,
+        }
+    }
+
     /// The tasks of a run. Lanes that do not work together need only one.
-    pub(super) fn teams(&self, width: usize) -> Vec<Team> {
+    pub fn teams(&self, width: usize) -> Vec<Team> {
         let shader = self.program.shader;
         let size = shader.workgroup_size.filter(|_| shader.stage == Stage::Compute);
         let size = size.map_or(TASK_SIZE, |size| size.max(1) as usize);
         Team::split(if self.program.cooperates() { size } else { size.min(TASK_SIZE) }, width)
     }
 
-    pub(super) fn steering<'s>(
+    pub fn steering<'s>(
         &'s mut self,
         witness: &'s Witness,
         task: &'s Interpreter,
@@ -80,18 +152,19 @@ impl<'a> Search<'a> {
     }
 
     /// Whether some condition came out as it has in no run that agreed.
-    pub(super) fn is_news(&self, run: &Witness) -> bool {
+    pub fn adds_coverage(&self, run: &Witness) -> bool {
         self.forks.iter().any(|fork| run.outcomes(self.program, fork.step) & !self.seen[fork.step] != 0)
     }
 
     /// Runs the IR, and then the binary if the run is `wanted` anyway or shows a new outcome. Later runs may be
     /// steered from this one.
-    pub(super) fn run(&mut self, case: Case, wanted: bool) -> Faulty<Rc<Witness<'a>>> {
-        let run = self.run_if(case, QUAD, self.patience, |search, run| wanted || search.is_news(run))?;
+    pub fn run(&mut self, case: Case, wanted: bool) -> Faulty<Rc<Witness<'a>>> {
+        let run =
+            self.run_if(case, QUAD, self.work_limit, |campaign, run| wanted || campaign.adds_coverage(run))?;
         Ok(self.keep(run))
     }
 
-    pub(super) fn keep(&mut self, run: Witness<'a>) -> Rc<Witness<'a>> {
+    pub fn keep(&mut self, run: Witness<'a>) -> Rc<Witness<'a>> {
         let run = Rc::new(run);
         if !run.ended {
             return run;
@@ -109,16 +182,16 @@ impl<'a> Search<'a> {
     }
 
     /// Runs the IR with `width` lanes in each task, and then the binary if the IR ended and the run is worth it.
-    pub(super) fn run_if(
+    pub fn run_if(
         &mut self,
         case: Case,
         width: usize,
-        patience: u64,
+        work_limit: u64,
         is_worth: impl FnOnce(&Self, &Witness<'a>) -> bool,
     ) -> Faulty<Witness<'a>> {
         let (teams, before) = (self.teams(width), self.work);
         let mut world = self.world(case.clone());
-        let (tasks, ended) = self.interpret(&mut world, &teams, patience);
+        let (tasks, ended) = self.interpret(&mut world, &teams, work_limit);
         let clear_lanes = |clamp: &Clamp| {
             each(tasks[0].visits[clamp.step].1)
                 .filter(|&lane| clamp.lets_through(tasks[0].get(clamp.operand, lane).low()))
@@ -149,11 +222,11 @@ impl<'a> Search<'a> {
         &mut self,
         world: &mut World,
         teams: &[Team],
-        patience: u64,
+        work_limit: u64,
     ) -> (Vec<Interpreter<'a>>, bool) {
         teams.iter().for_each(|&team| world.draw_inputs(team));
         let mut tasks: Vec<_> = teams.iter().map(|&team| Interpreter::new(self.program, team)).collect();
-        let mut meter = Meter { work: 0, work_limit: patience.min(LONGEST_RUN), iteration_limit: u32::MAX };
+        let mut meter = Meter { work: 0, work_limit: work_limit.min(LONGEST_RUN), iteration_limit: u32::MAX };
         // The IR's only fault is an address that happens to lie near the spill area.
         let ended = schedule::run(&mut tasks, world, &mut meter).unwrap_or(false);
         self.work += meter.work + (self.usages.len() * teams.len()) as u64;
