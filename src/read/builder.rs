@@ -4,16 +4,15 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::limits::{MAX_INSTRUCTIONS, check_depth, check_length};
 use super::modifiers::Modifying;
 use super::source::{Line, dotted, quoted};
-use super::{MAX_INSTRUCTIONS, ssa};
+use super::ssa;
+use super::steps::{Nest, Program, Step, Var, Variable};
 use crate::error::{Error, Result};
 use crate::ir::{Effect, Exit, Inst, Kind, Shader, Stage, Value};
 use crate::isa::{Bank, Reg, constant_value};
 use crate::numerics::{Op, Relation, TestType};
-
-/// A word or a wide value in the program being built. Those that the builder hands out never change.
-pub type Var = Value;
 
 /// Something that the input may assign many times.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,47 +30,6 @@ pub enum Name {
     Carry,
     /// The number of the block that a lane is on its way to.
     NextBlock,
-}
-
-pub struct Variable {
-    /// What a read gives on a path that has not assigned it.
-    pub unset: Kind,
-    /// Otherwise it has one assignment, which comes before every read.
-    pub is_named: bool,
-    pub is_assigned: bool,
-    /// How many ifs and loops had ended by its last read.
-    pub last_read: u32,
-}
-
-pub enum Step {
-    /// Its values are variables.
-    Inst(Inst),
-    Copy {
-        to: Var,
-        from: Var,
-        line: u32,
-    },
-    Jump(Exit),
-    Nest(Nest),
-}
-
-/// An if, or with no condition a loop, whose body is the first arm.
-pub struct Nest {
-    pub condition: Option<Var>,
-    pub arms: [Vec<Step>; 2],
-    /// Its part of [`Program::assignments`].
-    pub assignments: Range<usize>,
-    /// How many ifs and loops ended before it did.
-    pub end: u32,
-    pub line: u32,
-}
-
-#[derive(Default)]
-pub struct Program {
-    pub steps: Vec<Step>,
-    pub variables: Vec<Variable>,
-    /// The variable of each assignment, in order.
-    pub assignments: Vec<Var>,
 }
 
 /// An if or loop whose end is yet to come.
@@ -103,19 +61,6 @@ pub struct Builder<'a> {
     early_reads: Vec<EarlyRead<'a>>,
     vertex_inputs: u16,
     implied_stage: Option<Stage>,
-}
-
-/// Refuses the instruction on `line` if it is one too many.
-pub fn check_length(instructions: usize, limit: usize, line: Line<'_>) -> Result<()> {
-    if instructions > limit {
-        return Err(line.refuse(format!("the shader has more than {limit} instructions")));
-    }
-    Ok(())
-}
-
-/// Refuses the if or loop on `line` if `open` others leave no room for it.
-pub fn check_depth(open: usize, line: Line<'_>) -> Result<()> {
-    crate::ir::check_depth(open + 1).map_err(|message| line.refuse(message))
 }
 
 impl<'a> Builder<'a> {

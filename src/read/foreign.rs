@@ -1,6 +1,6 @@
 //! Inputs that no reader takes: what each is, and what to do instead.
 
-use super::log::SETTING;
+use super::damage::SETTING;
 use super::source::{Line, Section, first_word};
 use crate::error::{Error, Result};
 use crate::ir::{SIGNATURE, VERSION};

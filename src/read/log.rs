@@ -2,16 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::damage::SETTING;
 use super::source::{Line, Section, digits};
 use super::{Entry, Options, Reference, damage, nir::Nir, pco};
 use crate::choice::Choice;
 use crate::error::{Error, Result};
 use crate::ir::Stage;
 use crate::isa;
-
-/// What makes Mesa print all that is needed.
-pub const SETTING: &str =
-    "capture the log with MESA_SHADER_CACHE_DISABLE=true PCO_DEBUG_PRINT=all,nir,passes,binary,stats";
 
 /// Far more than any core's instruction memory. It bounds what a `*` row may stand for.
 const MAX_BINARY: usize = 1 << 22;

@@ -2,8 +2,29 @@
 
 use rustc_hash::FxHashMap;
 
+use super::limits::MAX_WORKGROUP;
 use super::source::{Line, Section, digits, first_word, integer, items};
 use crate::isa::Bank;
+
+/// NIR's access qualifiers, without those of other vendors' drivers.
+pub const QUALIFIERS: [&str; 16] = [
+    "none",
+    "coherent",
+    "restrict",
+    "volatile",
+    "readonly",
+    "writeonly",
+    "non-uniform",
+    "reorderable",
+    "non-temporal",
+    "include-helpers",
+    "skip-helpers",
+    "speculatable",
+    "in-bounds",
+    "keep-scalar",
+    "atomic",
+    "sparse",
+];
 
 #[derive(Default)]
 pub struct Nir<'a> {
@@ -40,7 +61,7 @@ fn type_words(name: &str) -> Option<u32> {
 /// The lanes of a workgroup whose size is given as in `8, 8, 1`.
 pub fn workgroup_lanes(axes: &str) -> Option<u32> {
     let lanes = items(axes).try_fold(1_u32, |lanes, axis| lanes.checked_mul(digits(axis)?))?;
-    ((1..=3).contains(&items(axes).count()) && (1..=super::MAX_WORKGROUP).contains(&lanes)).then_some(lanes)
+    ((1..=3).contains(&items(axes).count()) && (1..=MAX_WORKGROUP).contains(&lanes)).then_some(lanes)
 }
 
 /// The number of the value that a line defines, and what follows its `=`.

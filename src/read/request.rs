@@ -3,8 +3,9 @@
 
 use sha2::{Digest, Sha256};
 
+use super::entry::{Context, Entry, Options, Reference, file_name};
+use super::log;
 use super::source::{Line, Section, digits, first_word, quoted};
-use super::{Entry, Options, Reference, log};
 use crate::error::{Error, Result};
 use crate::ir::Stage;
 use crate::isa::{self, Core};
@@ -13,22 +14,6 @@ const SIGNATURE: &str = "rogueopt-request";
 const VERSION: u32 = 1;
 const KEYS: [&str; 7] =
     ["core", "source", "temp-limit", "optimal-temps", "vertex-inputs", "free-shared", "spill-info"];
-
-/// What the driver had settled for a shader before its backend ran.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Context {
-    pub core: Core,
-    /// The BLAKE3 hash of the SPIR-V, in hexadecimal. The driver's own shaders have none.
-    pub source: Option<String>,
-    pub temp_limit: u32,
-    /// With more temps than this, fewer tasks are resident.
-    pub optimal_temps: u32,
-    /// How many the driver transfers.
-    pub vertex_inputs: u16,
-    /// The first shared register that the driver does not use.
-    pub free_shared: u16,
-    pub spill_info: Option<u16>,
-}
 
 /// All of a request but its shader, which is the slow part to read.
 #[derive(Clone, Debug)]
@@ -89,7 +74,7 @@ impl Request {
         let variant = format!("{:x}", hasher.finalize());
         let name = match &context.source {
             Some(source) => format!("{stage}-{}-{}", &source[..8], &variant[..6]),
-            None => super::file_name(&format!("driver {own_name:.40} {}", &variant[..8])),
+            None => file_name(&format!("driver {own_name:.40} {}", &variant[..8])),
         };
         let mesa = result.and_then(log::reference);
         Ok(Self { name, stage, context, mesa })

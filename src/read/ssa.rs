@@ -3,8 +3,8 @@
 //! Every variable that an if or loop assigns, and that may be read after it, becomes one of its results.
 //! Every named one that a loop assigns becomes a parameter. `prune` then drops those that are not needed.
 
-use super::builder::{Nest, Program, Step, Var, Variable};
 use super::prune::{self, Merge};
+use super::steps::{Nest, Program, Step, Var, Variable};
 use crate::error::{Error, Result, Span};
 use crate::ir::{Effect, Exit, If, Inst, Kind, Loop, Region, Shader, Statement, Value, Writes};
 use crate::isa::Bank;

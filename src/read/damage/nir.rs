@@ -3,7 +3,7 @@
 use super::ir::Instructions;
 use super::{Sequence, damaged, variables};
 use crate::error::Result;
-use crate::read::nir::definition;
+use crate::read::nir::{QUALIFIERS, constant, definition};
 use crate::read::source::{Line, Section, digits, first_word, integer, items, quoted};
 
 /// The starts of the NIR statements that give no value, and that each become at least one instruction that gives none.
@@ -20,26 +20,6 @@ const EFFECTS: [&str; 12] = [
     "@wop",
     "break",
     "continue",
-];
-
-/// NIR's access qualifiers, without those of other vendors' drivers.
-pub const QUALIFIERS: [&str; 16] = [
-    "none",
-    "coherent",
-    "restrict",
-    "volatile",
-    "readonly",
-    "writeonly",
-    "non-uniform",
-    "reorderable",
-    "non-temporal",
-    "include-helpers",
-    "skip-helpers",
-    "speculatable",
-    "in-bounds",
-    "keep-scalar",
-    "atomic",
-    "sparse",
 ];
 
 struct Value<'a> {
@@ -132,7 +112,7 @@ fn check_access(&Value { line, definition, .. }: &Value<'_>) -> Result<()> {
 /// Floats are printed rounded, so the reader takes those from the NIR, and compares them there.
 fn check_integer(line: Line<'_>, operands: &str, value: &Value<'_>) -> Result<()> {
     let printed = items(operands).nth(1).and_then(|text| integer(text.trim_end_matches(['u', 'i'])));
-    match printed.zip(crate::read::nir::constant(value.definition, 0)) {
+    match printed.zip(constant(value.definition, 0)) {
         Some((printed, exact)) if printed != exact => Err(damaged(
             line,
             format!("the NIR has {exact:#x} for this constant, at line {}", value.line.number),

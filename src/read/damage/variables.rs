@@ -4,8 +4,8 @@
 use rustc_hash::FxHashSet;
 
 use super::damaged;
-use super::nir::QUALIFIERS;
 use crate::error::Result;
+use crate::read::nir::QUALIFIERS;
 use crate::read::source::{Line, Section, digits, first_word};
 
 const ATTRIBUTE: &str = "VERT_ATTRIB_GENERIC";

@@ -8,9 +8,9 @@ use crate::ir::Effect;
 use crate::isa::{Bank, Field, Instr, Opcode, ReducePart, Reg, special};
 use crate::numerics::float::ONE;
 use crate::numerics::{Conversion, Format, Op, Relation, TestType};
-use crate::read::builder::Var;
 use crate::read::modifiers::{FLOAT, INTEGER, Modifying, ORDERINGS, SIGNS};
 use crate::read::source::{dotted, one_of};
+use crate::read::steps::Var;
 
 /// A negation on the low word applies to the whole wide value.
 const WIDE: Modifying = &[("neg", Op::ModNegWide)];

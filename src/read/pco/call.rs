@@ -2,27 +2,19 @@
 
 use smallvec::SmallVec;
 
-use super::syntax::{Instruction, MAX_WORDS, Operand, Place};
-use super::{Origin, State};
+use super::state::{Origin, State, Vector};
+use super::syntax::{Instruction, MAX_WORDS, Operand, Parts, Place};
 use crate::error::{Error, Result};
 use crate::ir::Effect;
 use crate::isa::{Bank, Reg};
 use crate::numerics::Op;
-use crate::read::builder::{Builder, Name, Var};
-use crate::read::log::SETTING;
+use crate::read::builder::{Builder, Name};
+use crate::read::damage::SETTING;
 use crate::read::modifiers::{FLOAT, Modifying, check_modifiers};
 use crate::read::source::{Section, offset, quoted};
+use crate::read::steps::Var;
 
 pub type Words = SmallVec<[Var; 8]>;
-
-/// What a `%N` stands for: a run of [`State::words`].
-#[derive(Clone, Copy)]
-pub struct Vector {
-    start: usize,
-    length: usize,
-    /// A `comp` prints no width. It is one word, unless its user needs those that follow too.
-    reach: usize,
-}
 
 pub struct Call<'r, 'a> {
     pub builder: &'r mut Builder<'a>,
@@ -352,10 +344,10 @@ impl<'a> Call<'_, 'a> {
     fn next_vector_with(&self, name: u32) -> Option<(u32, usize)> {
         let (whole, line) = (self.state.section.text, self.builder.line);
         let rest = Section { first_line: line.number, text: &whole[offset(whole, line.text)..] };
-        let instructions = rest.lines().take(MAX_WORDS).map_while(|line| Instruction::parse(line).ok());
-        let next =
-            instructions.into_iter().find(|it| it.row.name != "movi32").filter(|it| it.row.name == "vec")?;
-        let Place::Ssa(vector) = next.operands[0].place else { return None };
-        Some((vector, next.operands[1..].iter().position(|it| it.place == Place::Ssa(name))?))
+        let mut lines = rest.lines().take(MAX_WORDS).map_while(|line| Some((line, Parts::parse(line).ok()?)));
+        let (line, next) = lines.find(|(_, parts)| parts.mnemonic != "movi32")?;
+        let operands = Operand::parse_list(line, next.operands).ok().filter(|_| next.mnemonic == "vec")?;
+        let [Operand { place: Place::Ssa(vector), .. }, words @ ..] = &operands[..] else { return None };
+        Some((*vector, words.iter().position(|word| word.place == Place::Ssa(name))?))
     }
 }

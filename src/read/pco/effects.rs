@@ -9,9 +9,10 @@ use crate::isa::{
     AtomicOp, Bank, Core, DataSize, Field, Instr, LoadCache, MutexOp, Opcode, Perspective, StoreCache,
 };
 use crate::numerics::Op;
-use crate::read::builder::{Name, Var};
+use crate::read::builder::Name;
 use crate::read::nir::Nir;
 use crate::read::source::one_of;
+use crate::read::steps::Var;
 
 impl<'a> Call<'_, 'a> {
     fn instr(&mut self, op: Opcode) -> Result<Instr> {

@@ -3,52 +3,25 @@
 mod alu;
 mod call;
 mod effects;
+mod state;
 mod syntax;
 pub mod table;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use self::call::{Call, Vector};
+use self::call::Call;
+pub use self::state::Origin;
+use self::state::State;
 use self::syntax::{Instruction, Operand, Place};
-use super::builder::{Builder, Var};
+use self::table::Row;
+use super::builder::Builder;
+use super::limits::MAX_WORKGROUP;
 use super::modifiers::Modifiers;
-use super::nir::{Nir, workgroup_lanes};
+use super::nir::workgroup_lanes;
 use super::source::{Line, Section, dotted, first_word, quoted};
-use super::{Entry, MAX_WORKGROUP, Options, damage};
+use super::{Entry, Options, damage};
 use crate::choice::Choice;
 use crate::error::Result;
 use crate::ir::{Shader, Stage};
 use crate::isa::{LoadCache, StoreCache};
-
-#[derive(Clone, Copy)]
-pub enum Origin<'a> {
-    /// A file of IR alone, whose decimals mean what they say.
-    Bare,
-    Log(Option<&'a Nir<'a>>),
-}
-
-impl<'a> Origin<'a> {
-    fn nir(self) -> Option<&'a Nir<'a>> {
-        if let Self::Log(nir) = self { nir } else { None }
-    }
-}
-
-/// What one instruction leaves for those after it.
-pub struct State<'a> {
-    section: Section<'a>,
-    origin: Origin<'a>,
-    options: Options,
-    vectors: FxHashMap<u32, Vector>,
-    words: Vec<Var>,
-    /// The result and operand of the `fsinc` that p0 is known to come from.
-    sinc: Option<(Var, Var)>,
-    /// Their low words.
-    scratch_addresses: FxHashSet<Var>,
-    /// There has been an `idf`.
-    has_flushed: bool,
-    /// Neither a NIR nor cache modes tell the coherent reads from the others.
-    hides_coherence: bool,
-}
 
 struct Reader<'a> {
     builder: Builder<'a>,
@@ -156,7 +129,8 @@ impl<'a> Reader<'a> {
             }
             _ => {
                 self.has_instructions = true;
-                self.instruction(Instruction::parse(line)?)?;
+                let (row, instruction) = table::parse(line)?;
+                self.instruction(row, instruction)?;
             }
         }
         Ok(())
@@ -181,7 +155,6 @@ impl<'a> Reader<'a> {
                 let instruction = Instruction {
                     condition: None,
                     repeat: None,
-                    row: &table::ROWS[0],
                     modifiers: Modifiers::new(line, word, word.len()),
                     operands: [operand].into_iter().collect(),
                 };
@@ -193,8 +166,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn instruction(&mut self, mut instruction: Instruction<'a>) -> Result<()> {
-        let is_feedback = matches!(instruction.row.name, "alphaf" | "depthf");
+    fn instruction(&mut self, row: &Row, mut instruction: Instruction<'a>) -> Result<()> {
+        let is_feedback = matches!(row.name, "alphaf" | "depthf");
         let is_ordered =
             |operand: &Operand<'_>| matches!(operand.place, Place::Reg(reg, _) if reg.needs_overlap_check());
         self.needs_overlap_check |= is_feedback || instruction.operands.iter().any(is_ordered);
@@ -205,7 +178,7 @@ impl<'a> Reader<'a> {
             let condition = self.builder.predicate(wanted, text);
             self.builder.open(Some(condition))?;
         }
-        let (line, row) = (self.builder.line, instruction.row);
+        let line = self.builder.line;
         let mut call = Call { builder: &mut self.builder, state: &mut self.state, instruction };
         (row.lower)(&mut call)?;
         call.instruction.modifiers.finish()?;

@@ -2,12 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::table::{self, Row};
 use crate::choice::Choice;
 use crate::error::Result;
 use crate::isa::{Bank, Reg};
 use crate::read::modifiers::{Modifiers, split_modifiers};
-use crate::read::source::{Line, digits, first_word, float, integer, items, number, quoted};
+use crate::read::source::{Line, digits, first_word, float, integer, items, number};
 
 /// The most words in a vector: a sample's raw data and coefficients, with room to spare.
 pub const MAX_WORDS: usize = 64;
@@ -39,12 +38,19 @@ pub struct Instruction<'a> {
     pub condition: Option<(&'a str, bool)>,
     /// The text `rptN`, and N.
     pub repeat: Option<(&'a str, usize)>,
-    pub row: &'static Row,
     pub modifiers: Modifiers<'a>,
     pub operands: SmallVec<[Operand<'a>; 7]>,
 }
 
-impl<'a> Instruction<'a> {
+/// An instruction's text in its parts, before its op is looked up.
+pub struct Parts<'a> {
+    pub condition: Option<(&'a str, bool)>,
+    pub repeat: Option<(&'a str, usize)>,
+    pub mnemonic: &'a str,
+    pub operands: &'a str,
+}
+
+impl<'a> Parts<'a> {
     pub fn parse(line: Line<'a>) -> Result<Self> {
         let (mut condition, mut repeat) = (None, None);
         let (mut word, mut rest) = first_word(line.instruction(line.code())?);
@@ -61,23 +67,16 @@ impl<'a> Instruction<'a> {
             }
             (word, rest) = first_word(rest);
         }
-        let row = table::find(word).ok_or_else(|| match word {
-            "" => line.expected(word, "an op"),
-            _ => {
-                line.error(word, format!("unknown op {}", quoted(word))).help("docs/pco-ir.md lists the ops")
-            }
-        })?;
-        let operands = items(rest).take(MAX_WORDS + 2).map(|text| Operand::parse(line, text));
-        let operands: SmallVec<_> = operands.collect::<Result<_>>()?;
-        if !row.takes(operands.len()) {
-            let message = format!("expected `{}`, found {} operands", row.usage(), items(rest).count());
-            return Err(line.error(if rest.is_empty() { word } else { rest }, message));
-        }
-        Ok(Self { condition, repeat, row, modifiers: Modifiers::new(line, word, row.name.len()), operands })
+        Ok(Self { condition, repeat, mnemonic: word, operands: rest })
     }
 }
 
 impl<'a> Operand<'a> {
+    /// Stops once there are more than any op takes.
+    pub fn parse_list(line: Line<'a>, text: &'a str) -> Result<SmallVec<[Self; 7]>> {
+        items(text).take(MAX_WORDS + 2).map(|text| Self::parse(line, text)).collect()
+    }
+
     pub fn parse(line: Line<'a>, text: &'a str) -> Result<Self> {
         if let Some(place) = immediate(text) {
             return Ok(Self { text, place, modifiers: "" });

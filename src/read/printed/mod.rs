@@ -7,7 +7,7 @@ use std::iter::Peekable;
 use rustc_hash::FxHashMap;
 
 use super::Entry;
-use super::builder::{check_depth, check_length};
+use super::limits::{MAX_INSTRUCTIONS, MAX_WORKGROUP, check_depth, check_length};
 use super::source::{Line, Section, digits, first_word, items, number, one_of, quoted};
 use crate::choice::Choice;
 use crate::error::Result;
@@ -82,7 +82,7 @@ impl<'a, Lines: Iterator<Item = Line<'a>>> Reader<'a, Lines> {
                         Stage::from_name(value).ok_or_else(|| line.expected(value, one_of(Stage::ALL)))?,
                     )
                 }
-                "workgroup-size" => self.shader.workgroup_size = Some(up_to(super::MAX_WORKGROUP)?),
+                "workgroup-size" => self.shader.workgroup_size = Some(up_to(MAX_WORKGROUP)?),
                 "vertex-inputs" => self.shader.vertex_inputs = up_to(Bank::VertexIn.size().into())? as u16,
                 _ if value.is_empty() => self.shader.skips_overlap_checks = true,
                 _ => return Err(line.expected(value, "the end of the line")),
@@ -221,7 +221,7 @@ impl<'a, Lines: Iterator<Item = Line<'a>>> Reader<'a, Lines> {
         statements.push(Statement::Inst(inst));
         self.instructions += 1;
         // One op of another language may be printed as several.
-        check_length(self.instructions, 8 * super::MAX_INSTRUCTIONS, line)
+        check_length(self.instructions, 8 * MAX_INSTRUCTIONS, line)
     }
 
     fn define(&mut self, line: Line<'a>, name: &'a str, width: Width) -> Result<Value> {

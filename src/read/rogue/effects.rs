@@ -10,7 +10,7 @@ use crate::isa::{
     Bank, Dimension, Field, Instr, LoadCache, LodMode, Opcode, Perspective, Reg, SampleData, StoreCache,
 };
 use crate::numerics::Op;
-use crate::read::builder::Var;
+use crate::read::steps::Var;
 
 impl Call<'_, '_> {
     fn number(&self, at: usize, least: u32, most: u32) -> Result<u32> {

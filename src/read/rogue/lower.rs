@@ -6,9 +6,10 @@ use crate::error::{Error, Result};
 use crate::ir::Effect;
 use crate::isa::Bank;
 use crate::numerics::{Compare, Conversion, Format, Op, Relation, TestType};
-use crate::read::builder::{Builder, Name, Var};
+use crate::read::builder::{Builder, Name};
 use crate::read::modifiers::{FLOAT, Modifiers, ORDERINGS, SIGNS};
 use crate::read::source::dotted;
+use crate::read::steps::Var;
 
 pub struct Call<'r, 'a> {
     pub builder: &'r mut Builder<'a>,

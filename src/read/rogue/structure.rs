@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use super::flow::{Graph, Lanes, Onward};
 use super::lower::Call;
+use super::ops;
 use super::syntax::{Instruction, Place};
 use super::table::Class;
 use crate::error::Result;
@@ -136,7 +137,7 @@ impl<'a> Structurer<'_, 'a> {
             condition = instruction.condition.map(|(text, wanted)| self.builder.predicate(wanted, text));
             let outputs_follow = self.outputs_follow[number] || last_output.is_some_and(|last| at < last);
             condition.map(|condition| self.builder.open(Some(condition))).transpose()?;
-            (instruction.row.lower)(&mut Call { builder: self.builder, instruction, outputs_follow })?;
+            ops::lower(&mut Call { builder: self.builder, instruction, outputs_follow })?;
             condition.map(|_| self.builder.close_predicated()).transpose()?;
         }
         let (lanes, [mut first, mut second], mut condition) = match (block.onward, condition) {

@@ -1,9 +1,6 @@
 //! The ops, operands, modifiers and register classes that Mesa 23.2's `rogue_info.c` defines.
 
-use super::lower::Call;
-use crate::error::Result;
-use crate::isa::{Bank, Dimension, Opcode};
-use crate::numerics::{Op, TestType};
+use crate::isa::Bank;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {
@@ -99,7 +96,6 @@ pub struct Row {
     pub modifiers: &'static [&'static [&'static str]],
     pub destinations: &'static [Slot],
     pub sources: &'static [Slot],
-    pub lower: fn(&mut Call<'_, '_>) -> Result<()>,
 }
 
 impl Row {
@@ -179,69 +175,61 @@ const SAMPLE_SOURCES: &[Slot] = &[
 ];
 
 macro_rules! rows {
-    ($($unit:ident $name:literal $modifiers:expr, $destinations:expr, $sources:expr, $lower:expr;)+) => {
+    ($($unit:ident $name:literal $modifiers:expr, $destinations:expr, $sources:expr;)+) => {
         pub const ROWS: &[Row] = &[$(Row {
             unit: stringify!($unit),
             name: $name,
             modifiers: &$modifiers,
             destinations: &$destinations,
             sources: &$sources,
-            lower: $lower,
         }),+];
     };
 }
 
 rows! {
-    alu "mbyp" [], [slot("d", REGS_IO)], [slot("a", REGS).with(SIGN)], |it| it.copy();
+    alu "mbyp" [], [slot("d", REGS_IO)], [slot("a", REGS).with(SIGN)];
     // `rogue_info.c` gives no operand kinds for fadd and the float pseudo-ops. They take those of their kin.
-    alu "fadd" [ARITHMETIC], [D], [A.with(FLOOR_SIGN), B.with(ABS)], |it| it.arithmetic(Op::FAdd, Op::FAddLp);
-    alu "fmul" [ARITHMETIC], [D], [A.with(FLOOR_SIGN), B.with(ABS)], |it| it.arithmetic(Op::FMul, Op::FMulLp);
-    alu "fmad" [ARITHMETIC], [D], [A.with(SIGN), B.with(SIGN), slot("c", REG).with(FLOOR_SIGN)],
-        |it| it.arithmetic(Op::FMad, Op::FMadLp);
+    alu "fadd" [ARITHMETIC], [D], [A.with(FLOOR_SIGN), B.with(ABS)];
+    alu "fmul" [ARITHMETIC], [D], [A.with(FLOOR_SIGN), B.with(ABS)];
+    alu "fmad" [ARITHMETIC], [D], [A.with(SIGN), B.with(SIGN), slot("c", REG).with(FLOOR_SIGN)];
     alu "tst" [TESTS, TYPES], [slot("ftt", IO), slot("p0", IO)],
-        [slot("a", REG_IO).with(ELEMENTS), slot("b", REG_IO).with(ELEMENTS)], |it| it.test();
+        [slot("a", REG_IO).with(ELEMENTS), slot("b", REG_IO).with(ELEMENTS)];
     alu "movc" [], [slot("d0", REGS).with(ELEMENTS), slot("d1", REGS_IO)],
-        [slot("condition", IO), slot("a", REGS_IO), slot("b", REGS_IO)], |it| it.move_conditionally();
+        [slot("condition", IO), slot("a", REGS_IO), slot("b", REGS_IO)];
     alu "add64" [], [slot("low", REGS), slot("high", REGS_IO), slot("carry_out", IO)],
         [slot("a_low", REGS).with(SIGN), slot("a_high", REGS).with(SIGN), slot("b_low", REGS_NUMBER).with(SIGN),
-         slot("b_high", ANY).with(SIGN), slot("carry_in", IO)], |it| it.add_wide();
-    alu "pck.u8888" [&["scale", "roundzero"]], [D], [slot("floats", ARRAY).sized(Size::Repeated)], |it| it.pack();
-    alu "mov" [], [MOVED[0]], [slot("a", REGS_NUMBER)], |it| it.copy();
-    alu "cmov" [], [D], [slot("condition", IO), A, B], |it| it.select();
-    alu "fabs" [], [MOVED[0]], [MOVED[1]], |it| it.compute(Op::FAbs);
-    alu "fneg" [], [MOVED[0]], [MOVED[1]], |it| it.compute(Op::FNeg);
-    alu "fnabs" [], [MOVED[0]], [MOVED[1]], |it| it.negated_magnitude();
-    alu "fmax" [], [D], [A, B], |it| it.compute(Op::Max(TestType::F32));
-    alu "fmin" [], [D], [A, B], |it| it.compute(Op::Min(TestType::F32));
+         slot("b_high", ANY).with(SIGN), slot("carry_in", IO)];
+    alu "pck.u8888" [&["scale", "roundzero"]], [D], [slot("floats", ARRAY).sized(Size::Repeated)];
+    alu "mov" [], [MOVED[0]], [slot("a", REGS_NUMBER)];
+    alu "cmov" [], [D], [slot("condition", IO), A, B];
+    alu "fabs" [], [MOVED[0]], [MOVED[1]];
+    alu "fneg" [], [MOVED[0]], [MOVED[1]];
+    alu "fnabs" [], [MOVED[0]], [MOVED[1]];
+    alu "fmax" [], [D], [A, B];
+    alu "fmin" [], [D], [A, B];
 
-    bitwise "byp" [], [slot("d0", REGS_IO), slot("d1", REGS_IO)], [slot("a", REGS_IO), slot("b", ANY)],
-        |it| it.bypass();
+    bitwise "byp" [], [slot("d0", REGS_IO), slot("d1", REGS_IO)], [slot("a", REGS_IO), slot("b", ANY)];
 
-    backend "uvsw.write" [], [slot("vo", REG)], [A], |it| it.vertex_out();
-    backend "uvsw.emit" [], [], [], |it| it.emit();
-    backend "uvsw.endtask" [], [], [], |it| it.end_task();
-    backend "uvsw.emitthenendtask" [], [], [], |it| it.end_task();
-    backend "uvsw.writethenemitthenendtask" [], [slot("vo", REG)], [A], |it| it.vertex_out().and(it.end_task());
-    backend "idf" [], [], [DRC, ADDRESS], |it| it.flush();
-    backend "emitpix" [&["freep"]], [], [A, B], |it| it.emit_pixels();
-    backend "ld" [&["bypass", "forcelinefill", "slcbypass", "slcnoalloc"]], [RESULTS], [DRC, COUNT, ADDRESS],
-        |it| it.load();
+    backend "uvsw.write" [], [slot("vo", REG)], [A];
+    backend "uvsw.emit" [], [], [];
+    backend "uvsw.endtask" [], [], [];
+    backend "uvsw.emitthenendtask" [], [], [];
+    backend "uvsw.writethenemitthenendtask" [], [slot("vo", REG)], [A];
+    backend "idf" [], [], [DRC, ADDRESS];
+    backend "emitpix" [&["freep"]], [], [A, B];
+    backend "ld" [&["bypass", "forcelinefill", "slcbypass", "slcnoalloc"]], [RESULTS], [DRC, COUNT, ADDRESS];
     backend "st" [&["tiled", "writethrough", "writeback", "lazywriteback"], SYSTEM_CACHES], [],
-        [slot("data", REGS).sized(Size::Open), slot("size", NUMBER), DRC, COUNT, ADDRESS, slot("coverage", IO)],
-        |it| it.store();
-    backend "fitr.pixel" [&["sat"]], [RESULTS], [DRC, slot("coefficients", ARRAY).sized(Size::Open), COUNT],
-        |it| it.interpolate();
-    backend "fitrp.pixel" [&["sat"]], [D], [DRC, array("coefficients", 4), slot("w", ARRAY).sized(Size::Open), COUNT],
-        |it| it.interpolate();
-    backend "smp1d" *SAMPLE, [RESULTS], *SAMPLE_SOURCES, |it| it.sample(Dimension::One);
-    backend "smp2d" *SAMPLE, [RESULTS], *SAMPLE_SOURCES, |it| it.sample(Dimension::Two);
-    backend "smp3d" *SAMPLE, [RESULTS], *SAMPLE_SOURCES, |it| it.sample(Dimension::Three);
+        [slot("data", REGS).sized(Size::Open), slot("size", NUMBER), DRC, COUNT, ADDRESS, slot("coverage", IO)];
+    backend "fitr.pixel" [&["sat"]], [RESULTS], [DRC, slot("coefficients", ARRAY).sized(Size::Open), COUNT];
+    backend "fitrp.pixel" [&["sat"]], [D], [DRC, array("coefficients", 4), slot("w", ARRAY).sized(Size::Open), COUNT];
+    backend "smp1d" *SAMPLE, [RESULTS], *SAMPLE_SOURCES;
+    backend "smp2d" *SAMPLE, [RESULTS], *SAMPLE_SOURCES;
+    backend "smp3d" *SAMPLE, [RESULTS], *SAMPLE_SOURCES;
 
-    // `flow` reads the branches and ends, and the backend places its own waits.
-    ctrl "end" [], [], [], |_| Ok(());
-    ctrl "nop" [&["end"]], [], [], |_| Ok(());
-    ctrl "wop" [], [], [], |it| it.signal(Opcode::Wop);
-    ctrl "br" [&["link"], LANES], [], [slot("block", &[Form::Label])], |_| Ok(());
-    ctrl "ba" [&["link"], LANES], [], [slot("address", &[Form::Number, Form::Label])], |_| Ok(());
-    ctrl "wdf" [], [], [DRC], |_| Ok(());
+    ctrl "end" [], [], [];
+    ctrl "nop" [&["end"]], [], [];
+    ctrl "wop" [], [], [];
+    ctrl "br" [&["link"], LANES], [], [slot("block", &[Form::Label])];
+    ctrl "ba" [&["link"], LANES], [], [slot("address", &[Form::Number, Form::Label])];
+    ctrl "wdf" [], [], [DRC];
 }

@@ -3,7 +3,8 @@
 use super::logs::small_log;
 use super::{assert_refused, first, pco, printed, rogue, without_lines};
 use crate::ir::MAX_DEPTH;
-use crate::read::{MAX_BYTES, MAX_INSTRUCTIONS, text};
+use crate::read::limits::MAX_INSTRUCTIONS;
+use crate::read::{MAX_BYTES, text};
 use crate::testing::shader;
 
 #[test]
