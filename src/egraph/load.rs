@@ -11,7 +11,8 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 
 use super::Rule;
-use super::selection::{Name, Selection};
+use super::rule::Name;
+use super::selection::Selection;
 use super::syntax::{self, Node};
 use crate::error::{Error, Result, Span};
 use scope::{Scope, application};

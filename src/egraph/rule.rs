@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::selection::Name;
 use crate::choice::choice;
 use crate::error::{Error, Span};
 use crate::isa::constant_register;
@@ -151,6 +150,20 @@ impl Guard {
             Self::If(_) => word != 0,
             Self::Is(fact, _) => fact.holds(word),
         }
+    }
+}
+
+/// A name, and where a file has it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Name {
+    pub text: String,
+    pub file: Arc<str>,
+    pub span: Span,
+}
+
+impl Name {
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(message).at(self.span).in_file(&self.file)
     }
 }
 

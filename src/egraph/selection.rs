@@ -13,20 +13,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::machine::Code;
-use super::{Guard, Rule, Term};
-use crate::error::{Error, Result, Span};
+use super::rule::{Guard, Name, Rule, Term};
+use crate::error::Result;
 use crate::numerics::{Op, Width};
 
 /// A set of classes is a word with a bit for each.
 const MAX_CLASSES: usize = 64;
-
-/// A name, and where a file has it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Name {
-    pub text: String,
-    pub file: Arc<str>,
-    pub span: Span,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct SelectionRule {
@@ -95,12 +87,6 @@ pub struct Grammar<'a> {
     with_register: u64,
     /// By the op at the root of the left side, if that is no variable.
     by_root: FxHashMap<(Goal, Option<Op>), SmallVec<[usize; 2]>>,
-}
-
-impl Name {
-    pub fn error(&self, message: impl Into<String>) -> Error {
-        Error::new(message).at(self.span).in_file(&self.file)
-    }
 }
 
 impl SelectionRule {

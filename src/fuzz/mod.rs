@@ -7,21 +7,14 @@ mod arithmetic;
 mod builder;
 mod effects;
 mod generate;
+mod program;
 mod shrink;
 mod sync;
 #[cfg(test)]
 mod tests;
 mod trial;
 
-use rustc_hash::FxHashSet;
-
-use crate::ir::{Shader, Value};
 use generate::generate;
+use program::Program;
 use shrink::shrink;
 pub use trial::{Failure, Tally, trial};
-
-struct Program {
-    shader: Shader,
-    /// The values that bound loops and keep the lanes' memory apart.
-    fixed: FxHashSet<Value>,
-}

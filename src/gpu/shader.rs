@@ -2,12 +2,11 @@
 
 use super::memory::Memory;
 use super::pds::Launch;
-use super::workgroup::special_register;
 use super::{Gpu, Label};
 use crate::error::{Error, Result};
 use crate::ir::BARRIER_MUTEX;
-use crate::isa::{self, Bank, Field, Group, Opcode, Reg};
-use crate::sim::{self, Binary, Fault};
+use crate::isa::{self, Bank, Field, Group, Opcode, Reg, special};
+use crate::sim::{self, Binary, Fault, TASK_SIZE};
 
 pub struct Shader {
     code: Vec<u8>,
@@ -91,4 +90,16 @@ fn unmodelled(groups: &[Group]) -> Option<String> {
         |group: &Group| group.find(Opcode::Pck).is_some_and(|pack| pack.has(Field::Programmable));
     let pack = || groups.iter().any(is_programmed).then(|| "images".to_owned());
     pack().or_else(|| sim::unknown_op(groups).or_else(special).map(|name| format!("`{name}`")))
+}
+
+/// The special registers that are modelled. One workgroup runs at a time, in the first slots of the first cluster.
+pub fn special_register(number: u32, lane: usize) -> Option<u32> {
+    let value = match u16::try_from(number).ok()? {
+        special::CLUSTER => 0,
+        special::SLOT => lane / TASK_SIZE,
+        special::INSTANCE => lane % TASK_SIZE,
+        special::LOCAL_INSTANCE => lane,
+        _ => return None,
+    };
+    Some(value as u32)
 }

@@ -12,13 +12,13 @@ use rustc_hash::FxBuildHasher;
 use super::cdm::Kernel;
 use super::defect::{Symptom, falsify};
 use super::memory::Memory;
-use super::shader::Shader;
+use super::shader::{Shader, special_register};
 use super::{Gpu, WATCHDOG_VARIABLE};
 use crate::error::{Error, Result};
-use crate::isa::{AtomicOp, Bank, Instr, Reg, special};
+use crate::isa::{AtomicOp, Bank, Instr, Reg};
 use crate::numerics::Model;
 use crate::sim::{
-    self, Burst, Cause, Circuit, Environment, Fault, Faulty, Fixed, Graphics, Lanes, TASK_SIZE, Texels, Word,
+    self, Burst, Cause, Circuit, Environment, Fault, Faulty, Fixed, Graphics, Lanes, Texels, Word,
 };
 
 /// How many groups pass between two looks at whether the application is still there.
@@ -66,18 +66,6 @@ impl Registers {
     pub fn fill_input(&mut self, lane: usize, number: u32, word: u32) -> Result<(), String> {
         self.find((Bank::VertexIn, number), lane).map(|register| *register = Some(word))
     }
-}
-
-/// The special registers that are modelled. One workgroup runs at a time, in the first slots of the first cluster.
-pub fn special_register(number: u32, lane: usize) -> Option<u32> {
-    let value = match u16::try_from(number).ok()? {
-        special::CLUSTER => 0,
-        special::SLOT => lane / TASK_SIZE,
-        special::INSTANCE => lane % TASK_SIZE,
-        special::LOCAL_INSTANCE => lane,
-        _ => return None,
-    };
-    Some(value as u32)
 }
 
 /// The blocks of the spill area that a workgroup's lanes have.

@@ -14,6 +14,7 @@ mod group;
 mod instr;
 mod layout;
 mod operands;
+mod phase;
 mod reg;
 mod table;
 #[cfg(test)]
@@ -28,8 +29,9 @@ pub use decode::{MAX_BINARY_MEBIBYTES, decode, decode_to_end};
 pub use encode::{align_end, encode, is_end_aligned};
 pub use field::*;
 pub use forms::{Form, FormSet, Forms};
-pub use group::{Alu, Bus, Condition, Group, Phase, Route};
+pub use group::{Bus, Condition, Group, Route};
 pub use instr::Instr;
+pub use phase::{Alu, Phase};
 pub use reg::{Bank, Reg, check_spill_info, special};
 pub use table::Opcode;
 pub use text::{Assembly, ListingLine, assemble, listing, listing_lines, mnemonic_text, parse_mnemonic};

@@ -1,21 +1,7 @@
 //! The meaning of each op.
 
 use super::float::{self, INFINITY, ONE, Rounding, SIGN};
-use super::{Compare, Logic, Op, Relation, TestType};
-
-/// What an op's result depends on, apart from its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Model {
-    pub rounding: Rounding,
-    /// Samples per pixel, at most 8. Only `pck.cov` shows it.
-    pub samples: u8,
-}
-
-impl Model {
-    pub fn new(rounding: Rounding) -> Self {
-        Self { rounding, samples: 1 }
-    }
-}
+use super::{Compare, Logic, Model, Op, Relation, TestType};
 
 impl Compare {
     pub fn holds(self, a: u32, b: u32) -> bool {

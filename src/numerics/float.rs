@@ -2,7 +2,11 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use super::Wave;
+use crate::choice::choice;
+
+choice! {
+    pub enum Wave { Sin = 0 "sin", Cos = 1 "cos" }
+}
 
 pub const SIGN: u32 = 0x8000_0000;
 pub const ONE: u32 = 0x3f80_0000;

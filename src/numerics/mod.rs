@@ -4,10 +4,11 @@
 
 mod eval;
 pub mod float;
+mod model;
 mod op;
 pub mod pack;
 
-pub use eval::Model;
-pub use float::Rounding;
-pub use op::{Compare, Logic, Op, Relation, Role, TestType, Wave, Width};
+pub use float::{Rounding, Wave};
+pub use model::Model;
+pub use op::{Compare, Logic, Op, Relation, Role, TestType, Width};
 pub use pack::{Conversion, Encoding, Format};

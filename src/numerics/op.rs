@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use super::float::Wave;
 use super::pack::{Conversion, Format};
 use crate::choice::{Choice, choice};
 
@@ -103,10 +104,6 @@ impl Compare {
 choice! {
     /// The codes are those of the bitwise ALU's logic unit.
     pub enum Logic { Or = 0 "or", And = 1 "and", Xor = 2 "xor", Nor = 4 "nor", Nand = 5 "nand", Xnor = 6 "xnor" }
-}
-
-choice! {
-    pub enum Wave { Sin = 0 "sin", Cos = 1 "cos" }
 }
 
 /// A pure operation with one result. [`Op::eval`] says what each computes.

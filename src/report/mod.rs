@@ -3,6 +3,7 @@
 mod baseline;
 mod dot;
 pub mod explain;
+mod figures;
 mod html;
 mod row;
 pub mod rules;
@@ -11,50 +12,18 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub use baseline::{Baseline, Changes};
 pub use dot::dot;
+pub use figures::{Figures, Metric};
 pub use row::{Facts, Row, Verification};
 pub use table::inert;
 
-use crate::choice::choice;
-use crate::isa::{Census, Group};
 use summary::Summary;
 
 /// Goes up when a JSON field is removed or changes its meaning. `docs/json.md` has the schema.
 pub const JSON_VERSION: u32 = 1;
-
-/// What one compiler's result costs.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Figures {
-    #[serde(flatten)]
-    pub census: Census,
-    /// Absent for Mesa if the log has no statistics.
-    pub temps: Option<u32>,
-}
-
-choice! {
-    /// The figures that are compared. Less is better.
-    #[derive(Serialize)]
-    #[serde(rename_all = "lowercase")]
-    pub enum Metric { Bytes = 0 "bytes", Groups = 1 "groups", Cycles = 2 "cycles", Temps = 3 "temps" }
-}
-
-impl Figures {
-    pub fn new(groups: &[Group], temps: Option<u32>) -> Self {
-        Self { census: Census::of(groups), temps }
-    }
-
-    fn get(&self, metric: Metric) -> Option<u32> {
-        match metric {
-            Metric::Bytes => Some(self.census.bytes),
-            Metric::Groups => Some(self.census.groups),
-            Metric::Cycles => Some(self.census.cycles),
-            Metric::Temps => self.temps,
-        }
-    }
-}
 
 /// A file or shader that gave no result.
 #[derive(Clone, Debug, Serialize)]

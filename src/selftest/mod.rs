@@ -9,17 +9,20 @@
 //! have the form, which rules out a fallback. The [`Profile`] keeps what passed, for `run`.
 
 mod child;
+mod data;
 mod job;
 mod probes;
 mod profile;
 mod report;
 mod shaders;
+mod subject;
 mod suite;
 #[cfg(test)]
 mod tests;
 mod trials;
 
 pub use self::child::Launcher;
-pub use self::profile::{Permit, Profile, Subject};
+pub use self::profile::{Permit, Profile};
 pub use self::report::Report;
+pub use self::subject::Subject;
 pub use self::trials::Selftest;

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::child::{Code, Run, Runner};
-use super::job::{LANES, job, results};
+use super::data::LANES;
+use super::job::{job, results};
 use super::shaders::PROBES;
 use crate::error::Result;
 use crate::ir::Stage;

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::job::{Data, LANES, Lane, SIDE, Vector};
+use super::data::{Data, LANES, Lane, SIDE, Vector};
 use crate::ir::Stage;
 
 pub struct Shader {

@@ -22,7 +22,8 @@ use std::sync::Arc;
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
-use super::selection::{Grammar, Name};
+use super::rule::Name;
+use super::selection::Grammar;
 use super::{Rule, RuleSet};
 use crate::choice::Choice;
 use crate::error::{Error, Result};

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::choice::Choice;
-use crate::egraph::selection::{Name, Takes};
+use crate::egraph::rule::Name;
+use crate::egraph::selection::Takes;
 use crate::egraph::syntax::{Node, Shape};
 use crate::egraph::{Fact, Guard, Term};
 use crate::error::{Error, Result};

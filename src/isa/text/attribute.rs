@@ -1,6 +1,6 @@
 //! The words in braces: header bits, longer forms, and what no op reads.
 
-use super::bind::register;
+use super::operand::register;
 use super::parse::{Operand, Token, Value};
 use super::signature::{Selector, choices, selector};
 use crate::choice::Choice;

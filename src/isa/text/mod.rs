@@ -2,6 +2,7 @@
 
 mod attribute;
 mod bind;
+mod operand;
 mod parse;
 mod print;
 mod signature;

@@ -10,7 +10,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::child::{Binary, Code, Run, Runner};
-use super::job::LANES;
+use super::data::LANES;
 use super::suite::{TESTS, shaders_of};
 use super::{Report, Selftest, Subject};
 use crate::choice::Choice;
