@@ -7,10 +7,6 @@ use crate::numerics::{Format, Op};
 const ALL_BYTES: u32 = 0b1111;
 
 impl Opcode {
-    pub fn is_store(self) -> bool {
-        matches!(self, Self::St | Self::StTiled | Self::StCounted)
-    }
-
     /// Whether the op writes w0 and w1 itself, without the output selectors.
     pub(super) fn writes_outputs(self) -> bool {
         self.is_complex() || self == Self::Savmsk
@@ -39,7 +35,8 @@ impl Instr {
 
     /// Whether a `tst` has a right operand.
     pub(super) fn compares(self) -> bool {
-        self.get(Field::Test) >= TestOp::Eq.into()
+        use TestOp::{Eq, Ge, Gt, Le, Lt, Ne};
+        matches!(self.choice(Field::Test), Some(Eq | Ne | Lt | Le | Gt | Ge))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Field::{self, *};
 use super::Phase;
+use crate::numerics::Op;
 
 /// One row of the table.
 #[derive(Debug)]
@@ -14,6 +15,9 @@ pub struct OpInfo {
     pub fields: &'static [(char, Field)],
     /// Pictures as `layout` reads them, shortest first. A field that a form lacks has its default.
     pub forms: &'static [&'static str],
+    /// The result as a function of the sources after their float modifiers, if no field has a say in it. The
+    /// simulator needs no more than this to run such an op.
+    pub computes: Option<Op>,
 }
 
 const EITHER: &[Phase] = &[Phase::Zero, Phase::One];
@@ -82,8 +86,17 @@ const SAMPLE: &[(char, Field)] = &[
 ];
 const MASK_OP: &[(char, Field)] = &[('c', When), ('k', Adjust)];
 
+macro_rules! optional {
+    () => {
+        None
+    };
+    ($value:expr) => {
+        Some($value)
+    };
+}
+
 macro_rules! ops {
-    ($($(#[$meta:meta])* $op:ident $name:literal $phases:expr, $sources:literal, $fields:expr, $forms:expr;)+) => {
+    ($($(#[$meta:meta])* $op:ident $name:literal $phases:expr, $sources:literal, $fields:expr, $forms:expr $(=> $computes:expr)?;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Opcode { $($(#[$meta])* $op),+ }
 
@@ -91,8 +104,10 @@ macro_rules! ops {
             pub const ALL: &'static [Self] = &[$(Self::$op),+];
 
             pub fn info(self) -> &'static OpInfo {
-                const TABLE: &[OpInfo] =
-                    &[$(OpInfo { name: $name, phases: $phases, sources: $sources, fields: $fields, forms: &$forms }),+];
+                const TABLE: &[OpInfo] = &[$(OpInfo {
+                    name: $name, phases: $phases, sources: $sources, fields: $fields, forms: &$forms,
+                    computes: optional!($($computes)?),
+                }),+];
                 &TABLE[self as usize]
             }
         }
@@ -109,11 +124,11 @@ ops! {
     FdsxFine "fdsxf" EITHER, 1, SINGLE, ["10001010", "10011010 000000na"];
     FdsyFine "fdsyf" EITHER, 1, SINGLE, ["10001011", "10011011 000000na"];
 
-    Frcp "frcp" ZERO, 1, SINGLE, ["10000000", "10010000 000000na"];
-    Frsq "frsq" ZERO, 1, SINGLE, ["10000001", "10010001 000000na"];
-    Flog "flog" ZERO, 1, SINGLE, ["10000010", "10010010 000000na"];
-    Fexp "fexp" ZERO, 1, SINGLE, ["10000011", "10010011 000000na"];
-    Flogcn "flogcn" ZERO, 1, SINGLE, ["10000101", "10010101 000000na"];
+    Frcp "frcp" ZERO, 1, SINGLE, ["10000000", "10010000 000000na"] => Op::FRcp;
+    Frsq "frsq" ZERO, 1, SINGLE, ["10000001", "10010001 000000na"] => Op::FRsq;
+    Flog "flog" ZERO, 1, SINGLE, ["10000010", "10010010 000000na"] => Op::FLog;
+    Fexp "fexp" ZERO, 1, SINGLE, ["10000011", "10010011 000000na"] => Op::FExp;
+    Flogcn "flogcn" ZERO, 1, SINGLE, ["10000101", "10010101 000000na"] => Op::FLogCn;
     Gamma "gamma" ZERO, 1, &[('e', Expand), ('n', NegA), ('a', AbsA)], ["10000110", "10010110 00000ena"];
     Fsinc "fsinc" ZERO, 1, NONE, ["10001110"];
     Farctanc "farctanc" ZERO, 1, NONE, ["10001111"];
@@ -211,26 +226,32 @@ ops! {
 impl Opcode {
     /// Whether the op takes the whole main ALU, and writes w0 directly.
     pub fn is_complex(self) -> bool {
-        (Self::Frcp..=Self::Fred).contains(&self)
+        use Opcode::*;
+        matches!(self, Frcp | Frsq | Flog | Fexp | Flogcn | Gamma | Fsinc | Farctanc | Fred)
     }
 
     /// Whether the op is a 32- or 64-bit integer one, beside which fte carries no source.
     pub fn is_integer(self) -> bool {
-        (Self::Add64_32..=Self::Imadd64).contains(&self)
+        matches!(self, Self::Add64_32 | Self::Add64 | Self::Imadd32 | Self::Imadd64)
     }
 
     pub fn is_derivative(self) -> bool {
-        (Self::Fdsx..=Self::FdsyFine).contains(&self)
+        matches!(self, Self::Fdsx | Self::Fdsy | Self::FdsxFine | Self::FdsyFine)
     }
 
     /// Whether the op reads and writes the execution mask's counter.
     pub fn is_mask_op(self) -> bool {
-        (Self::Cndst..=Self::Cndend).contains(&self)
+        matches!(self, Self::Cndst | Self::Cndef | Self::Cndsm | Self::Cndlt | Self::Cndend)
+    }
+
+    pub fn is_store(self) -> bool {
+        matches!(self, Self::St | Self::StTiled | Self::StCounted)
     }
 
     /// Whether the op goes on until a `wdf` on its counter.
     pub fn is_request(self) -> bool {
         matches!(self, Self::Depthf | Self::Alpha | Self::Fitr | Self::Ditr)
-            || (Self::Idf..=Self::Atomic).contains(&self)
+            || matches!(self, Self::Idf | Self::Ld | Self::LdCounted | Self::Smp | Self::Atomic)
+            || self.is_store()
     }
 }

@@ -106,96 +106,141 @@ choice! {
     pub enum Logic { Or = 0 "or", And = 1 "and", Xor = 2 "xor", Nor = 4 "nor", Nand = 5 "nand", Xnor = 6 "xnor" }
 }
 
-/// A pure operation with one result. [`Op::eval`] says what each computes.
+/// A pure operation with one result, which [`Op::eval`] computes.
+///
+/// Each comment gives the result for the operands a, b, c and d, and is the op's row in docs/ir.md. The low-precision
+/// forms exist only where the input asks for them, and are modelled as exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Op {
+    /// a with its sign bit flipped
     FNeg,
+    /// a with its sign bit clear
     FAbs,
+    /// a rounded down
     FFloor,
+    /// a rounded up, never -0
     FCeil,
+    /// -1.0 if a's sign bit is set, else 1.0 if a is above 0, else 0.0
     FSign,
+    /// a clamped to 0..1, and +0 for NaN and -0
     FSat,
+    /// a + b
     IAdd,
+    /// a × b
     IMul,
+    /// -a
     INeg,
+    /// the magnitude of a
     IAbs,
+    /// -1, 0 or 1, by a's sign
     ISign,
+    /// a with every bit flipped
     Not,
+    /// a if it is less, or greater, than b; else b. T has 32 bits.
     Min(TestType),
+    /// a if it is less, or greater, than b; else b. T has 32 bits.
     Max(TestType),
-    /// Value, offset, count.
+    /// c bits of a from bit b, extended with zeros or with their sign
     UBitField,
-    /// Base, insert, offset, count.
+    /// a, with d bits from bit c taken from the low bits of b
     InsertField,
-    /// The first operand's magnitude with the second's sign.
+    /// a with b's sign bit
     CopySign,
 
+    /// a with its sign bit flipped
     ModNeg,
+    /// a with its sign bit clear
     ModAbs,
+    /// a rounded down
     ModFloor,
+    /// a clamped to 0..1, and +0 for NaN and -0
     ModSat,
+    /// -a
     ModINeg,
+    /// the magnitude of a
     ModIAbs,
+    /// -a
     ModNegWide,
 
+    /// a + b, as floats
     FAdd,
+    /// a × b, as floats
     FMul,
+    /// a × b + c, as floats, rounded once
     FMad,
-    /// The low-precision forms exist only where the input asks for them. They are modelled as exact.
+    /// a + b, as floats
     FAddLp,
+    /// a × b, as floats
     FMulLp,
+    /// a × b + c, as floats, rounded once
     FMadLp,
+    /// 1 / a
     FRcp,
+    /// 1 / √a
     FRsq,
+    /// log₂ a
     FLog,
+    /// log₂ a, but never -∞
     FLogCn,
+    /// 2 to the power of a
     FExp,
+    /// the first step in reducing the angle a
     ReduceA(Wave),
-    /// The angle, and the result of [`Op::ReduceA`].
+    /// the reduced angle, from the angle a and the first step b
     ReduceB(Wave),
+    /// the hardware's `fsinc` of a reduced angle
     Sinc,
-    /// 1 where `fsinc` sets p0, else 0.
+    /// 1 if that result must still be multiplied by a, else 0
     SincScales,
-    /// `fsinc` and its conditional multiply.
+    /// the sine or cosine, from the reduced angle
     Sine,
+    /// a × b + c
     IMad,
-    /// Low word, high word.
+    /// the wide value with the low word a and the high word b
     Pair,
+    /// that word of a
     Low,
+    /// that word of a
     High,
+    /// a + b
     AddWide,
-    /// A wide value plus an extended word.
-    Offset {
-        signed: bool,
-    },
-    /// The full product of two words plus a wide value.
-    MadWide {
-        signed: bool,
-    },
-    /// All ones where the comparison holds, else zero.
+    /// a + b, with b extended
+    Offset { signed: bool },
+    /// the full product a × b, plus c
+    MadWide { signed: bool },
+    /// all ones if the relation holds, else 0
     Compare(Compare),
-    /// The second operand where the first is not zero, else the third.
+    /// b if a is not zero, else c
     Select,
-    /// The bytes named by the four-bit set from the first operand, the others from the second.
+    /// the named bytes from a, and the others from b
     SelectBytes(u8),
-    /// Converts to element 0. The other elements are undefined.
+    /// the float a as element 0, with the other elements undefined
     Pack(Conversion),
+    /// an element of a as a float
     Unpack(Conversion, u8),
+    /// bit by bit
     Logic(Logic),
-    /// Mask, the value under its ones, the value under its zeros.
+    /// b under the ones of a, and c under its zeros
     Merge,
-    /// Count, offset: that many ones, starting there.
+    /// a ones, from bit b
     Mask,
+    /// a shifted or rotated by b modulo 32
     Shl,
+    /// a shifted or rotated by b modulo 32
     Shr,
+    /// a shifted or rotated by b modulo 32
     Sar,
+    /// a shifted or rotated by b modulo 32
     Rol,
-    /// Value, offset, count.
+    /// c bits of a from bit b, extended with zeros or with their sign
     SBitField,
+    /// the number of ones in a
     PopCount,
+    /// the place of a's highest one, or -1
     TopBit,
+    /// a with its bits in reverse order
     Reverse,
-    /// The low halves, the first operand's in the even bits.
+    /// the low halves of a and b, in the even and the odd bits
     Interleave,
 }
 

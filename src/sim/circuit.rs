@@ -209,7 +209,7 @@ impl Builder<'_> {
         let operands: SmallVec<[Wire; 4]> = (0..instr.op.info().sources)
             .map(|operand| self.float_operand(instr, first_slot, operand))
             .collect();
-        let result = match instr.float_op() {
+        let result = match instr.float_op().or(instr.op.info().computes) {
             Some(op) => self.op(op, &operands),
             None if instr.op.is_derivative() => self.gate(Gate::Slope(instr.op), &operands),
             _ => operands[0],
@@ -254,11 +254,6 @@ impl Builder<'_> {
         let nothing = self.undriven();
         let wave = instr.choice(Field::Wave).unwrap_or(Wave::Sin);
         let op = match instr.op {
-            Opcode::Frcp => Op::FRcp,
-            Opcode::Frsq => Op::FRsq,
-            Opcode::Flog => Op::FLog,
-            Opcode::Flogcn => Op::FLogCn,
-            Opcode::Fexp => Op::FExp,
             Opcode::Fsinc => {
                 self.circuit.p0 = Some(self.op(Op::SincScales, &[operand]));
                 Op::Sinc
@@ -271,7 +266,7 @@ impl Builder<'_> {
                 let whole = self.source(3);
                 return Ok([self.op(Op::ReduceB(wave), &[operand, whole]), nothing]);
             }
-            op => return Err(op.info().name),
+            op => op.info().computes.ok_or(op.info().name)?,
         };
         Ok([self.op(op, &[operand]), nothing])
     }

@@ -163,7 +163,7 @@ impl Script {
     pub fn guard(&mut self, guard: &Guard) -> String {
         let a = self.term(guard.term());
         let in_bank =
-            || constants().fold("(or".to_owned(), |any, it| format!("{any} (= {a} {})", word(it))) + ")";
+            || constants().fold("(or".to_owned(), |any, bits| format!("{any} (= {a} {})", word(bits))) + ")";
         match guard {
             Guard::If(_) => format!("(distinct {a} #x00000000)"),
             Guard::Is(Fact::Const, _) => "true".into(),
@@ -194,7 +194,7 @@ impl Script {
         format!("(ite {condition} {} {})", self.is_arithmetic(&arms[0]), self.is_arithmetic(&arms[1]))
     }
 
-    fn float_meaning(&mut self, op: Op, [a, b, c, _]: [&str; 4]) -> String {
+    fn float_meaning(&mut self, op: Op, [a, b, c, d]: [&str; 4]) -> String {
         let rounding = self.rounding;
         let floor = format!("(fp.roundToIntegral RTN (value {a}))");
         let sign = format!("(sign (bvxor {a} {b}))");
@@ -241,8 +241,11 @@ impl Script {
                 let product = self.float_meaning(Op::FMul, [&sinc, a, "", ""]);
                 return format!("(ite (= {scales} #x00000000) {sinc} {product})");
             }
-            Op::ReduceB(_) => return format!("(tidy {})", self.unknown(op, &[&x, &y])),
-            _ => return format!("(tidy {})", self.unknown(op, &[&x])),
+            _ if op.is_float_arithmetic() || matches!(op, Op::ReduceA(_) | Op::ReduceB(_)) => {
+                return format!("(tidy {})", self.unknown(op, &[&*x, &y, &z][..op.operands().len()]));
+            }
+            // An op with no meaning here is some function of its operands, which is enough to prove its selection.
+            _ => return self.unknown(op, &[a, b, c, d][..op.operands().len()]),
         };
         format!("(tidy {})", self.bits(&exact, 8, 24))
     }

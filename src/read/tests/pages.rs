@@ -33,7 +33,7 @@ fn the_examples_read() {
     }
 }
 
-/// The name of an op's family, with a capital for each parameter, and what it computes from `a`, `b`, `c` and `d`.
+/// The name of an op's family, with a capital for each parameter, and the comment on its variant.
 fn describe(op: Op) -> (Option<&'static str>, &'static str) {
     use Op::*;
     let family = match op {
@@ -46,56 +46,11 @@ fn describe(op: Op) -> (Option<&'static str>, &'static str) {
         Unpack(..) => Some("unpck.F`, `unpck.F.eN"),
         _ => None,
     };
-    let meaning = match op {
-        FNeg | ModNeg => "a with its sign bit flipped",
-        FAbs | ModAbs => "a with its sign bit clear",
-        FFloor | ModFloor => "a rounded down",
-        FCeil => "a rounded up, never -0",
-        FSign => "-1.0 if a's sign bit is set, else 1.0 if a is above 0, else 0.0",
-        FSat | ModSat => "a clamped to 0..1, and +0 for NaN and -0",
-        IAdd => "a + b",
-        IMul => "a × b",
-        INeg | ModINeg | ModNegWide => "-a",
-        IAbs | ModIAbs => "the magnitude of a",
-        ISign => "-1, 0 or 1, by a's sign",
-        Not => "a with every bit flipped",
-        Min(_) | Max(_) => "a if it is less, or greater, than b; else b. T has 32 bits.",
-        UBitField | SBitField => "c bits of a from bit b, extended with zeros or with their sign",
-        InsertField => "a, with d bits from bit c taken from the low bits of b",
-        CopySign => "a with b's sign bit",
-        FAdd | FAddLp => "a + b, as floats",
-        FMul | FMulLp => "a × b, as floats",
-        FMad | FMadLp => "a × b + c, as floats, rounded once",
-        FRcp => "1 / a",
-        FRsq => "1 / √a",
-        FLog => "log₂ a",
-        FLogCn => "log₂ a, but never -∞",
-        FExp => "2 to the power of a",
-        ReduceA(_) => "the first step in reducing the angle a",
-        ReduceB(_) => "the reduced angle, from the angle a and the first step b",
-        Sinc => "the hardware's `fsinc` of a reduced angle",
-        SincScales => "1 if that result must still be multiplied by a, else 0",
-        Sine => "the sine or cosine, from the reduced angle",
-        IMad => "a × b + c",
-        Pair => "the wide value with the low word a and the high word b",
-        Low | High => "that word of a",
-        AddWide => "a + b",
-        Offset { .. } => "a + b, with b extended",
-        MadWide { .. } => "the full product a × b, plus c",
-        Compare(_) => "all ones if the relation holds, else 0",
-        Select => "b if a is not zero, else c",
-        SelectBytes(_) => "the named bytes from a, and the others from b",
-        Pack(_) => "the float a as element 0, with the other elements undefined",
-        Unpack(..) => "an element of a as a float",
-        Logic(_) => "bit by bit",
-        Merge => "b under the ones of a, and c under its zeros",
-        Mask => "a ones, from bit b",
-        Shl | Shr | Sar | Rol => "a shifted or rotated by b modulo 32",
-        PopCount => "the number of ones in a",
-        TopBit => "the place of a's highest one, or -1",
-        Reverse => "a with its bits in reverse order",
-        Interleave => "the low halves of a and b, in the even and the odd bits",
-    };
+    let name: String = format!("{op:?}").chars().take_while(char::is_ascii_alphanumeric).collect();
+    let (_, variants) = include_str!("../../numerics/op.rs").split_once("pub enum Op {").unwrap();
+    let lines: Vec<&str> = variants.lines().map(str::trim).collect();
+    let variant = lines.iter().position(|line| line.split([',', '(', ' ']).next() == Some(&name)).unwrap();
+    let meaning = lines[variant - 1].strip_prefix("/// ").unwrap_or_else(|| panic!("{name} has no comment"));
     (family, meaning)
 }
 
