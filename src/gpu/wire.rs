@@ -18,7 +18,6 @@ use crate::error::{Error, Result};
 const VERSION: u8 = 1;
 
 choice! {
-    /// The last three get a reply.
     enum Kind {
         Open = 0 "open", Map = 1 "map", Unmap = 2 "unmap", Draw = 3 "draw", Transfer = 4 "transfer",
         Compute = 5 "compute", Copy = 6 "copy", Fill = 7 "fill",
@@ -67,7 +66,7 @@ impl Gpu {
                 self.tally().lose(why);
                 contexts.remove(&message.device);
             }
-            if message.kind >= Kind::Compute {
+            if matches!(message.kind, Kind::Compute | Kind::Copy | Kind::Fill) {
                 stream.write_all(&[u8::from(matches!(done, Some(Ok(()))))])?;
             }
         }

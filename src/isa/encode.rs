@@ -128,7 +128,8 @@ impl Group {
             }
             ops[phase.index()] = form;
             unpadded += instr.form_size(form);
-            decode_assist += if phase > Phase::One { instr.form_size(form) } else { 0 };
+            decode_assist +=
+                if matches!(phase, Phase::Zero | Phase::One) { 0 } else { instr.form_size(form) };
         }
         if blocks.iter().all(Option::is_none) {
             decode_assist = 0;

@@ -76,7 +76,7 @@ fn traces(sections: Vec<(Heading, Section<'_>)>) -> Vec<Trace<'_>> {
     for (heading, section) in sections {
         let identity = identity(section);
         // A section that is cut before its stage may be the end of a whole shader.
-        if identity.1.is_none() && heading > Heading::Input {
+        if identity.1.is_none() && matches!(heading, Heading::Pass | Heading::Listing | Heading::Binary) {
             continue;
         }
         let repeats = matches!(heading, Heading::NirPass | Heading::Pass);

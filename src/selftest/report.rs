@@ -163,7 +163,7 @@ impl Report {
 
     /// Whether all that ran has passed.
     pub fn is_clean(&self) -> bool {
-        self.rows().all(|row| row.result <= Verdict::NotRun)
+        self.rows().all(|row| matches!(row.result, Verdict::Passed | Verdict::NotRun))
     }
 
     pub fn fails_without_forms(&self) -> bool {

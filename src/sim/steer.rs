@@ -73,7 +73,7 @@ impl Steering<'_> {
                 (_, Some(asker)) => {
                     let bits = match self.usages[asker.index()] {
                         Usage::Count | Usage::Integer if target == TRUE => self.random.pick(&[1, 1, 1, TRUE]),
-                        usage if usage >= Usage::Stride => continue,
+                        usage if !usage.is_steerable() => continue,
                         _ => target,
                     };
                     let (pin, is_shared) = (Pin::everywhere(bits), self.is_shared(inst, value, asker));

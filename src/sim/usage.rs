@@ -5,7 +5,7 @@ use crate::ir::{Effect, Inst, Kind, Memory, Value};
 use crate::isa::{Bank, Reg, special};
 use crate::numerics::{Op, TestType};
 
-/// Of several uses, the later one here decides.
+/// In order of precedence: a value with several uses gets the greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Usage {
     Unused,
@@ -31,7 +31,12 @@ pub enum Usage {
 
 impl Usage {
     pub fn is_pointer(self) -> bool {
-        self >= Self::SharedPointer
+        matches!(self, Self::SharedPointer | Self::Page | Self::Pointer)
+    }
+
+    /// Whether the search may choose the value. It leaves alone those that keep buffers and lanes apart.
+    pub fn is_steerable(self) -> bool {
+        self != Self::Stride && !self.is_pointer()
     }
 
     /// The word that stands for a number in this use.

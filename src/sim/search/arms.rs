@@ -12,7 +12,6 @@ use crate::sim::inputs::{Case, Pin, Style};
 use crate::sim::lanes::QUAD;
 use crate::sim::paths::{Branch, feedback_condition, inputs_behind};
 use crate::sim::steer::TRUE;
-use crate::sim::usage::Usage;
 
 /// The short try does at most this many times the work of the random runs.
 const SHORT_SHARE: u64 = 12;
@@ -204,7 +203,7 @@ impl<'a> Campaign<'a> {
             let Some(asker) = witness.first_askers[value.index()] else { continue };
             let usage = self.usages[asker.index()];
             let number = if all_alike { common } else { self.random.pick(PLAIN_NUMBERS) };
-            if usage < Usage::Stride && (all_alike || self.random.one_in(3)) {
+            if usage.is_steerable() && (all_alike || self.random.one_in(3)) {
                 case.pin(asker, Pin::everywhere(usage.bits_of(number.into())));
             }
         }
@@ -240,7 +239,7 @@ impl<'a> Campaign<'a> {
             let asker = run.first_askers[value.index()]?;
             let usage = self.usages[asker.index()];
             // A pinned input may be what led to the loop.
-            if usage < Usage::Stride
+            if usage.is_steerable()
                 && self.random.one_in(if run.case.pins.contains_key(&asker) { 4 } else { 1 })
             {
                 case.pin(asker, Pin::everywhere(usage.bits_of(self.random.pick(&[0.0, 1.0, 1.0, 1.0, 2.0]))));

@@ -23,7 +23,7 @@ const TRIES: u8 = 2;
 /// A run of both sides takes about this many times the work of the IR's.
 const BOTH_SIDES: u64 = 3;
 
-/// What a probe wants of the operand that it moves. The likelier a fault, the earlier it stands.
+/// What a probe wants of the operand that it moves. Probes run in this order, the likeliest fault first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Edge {
     Holds,
@@ -41,6 +41,13 @@ enum Edge {
     Denormal,
     /// Against the same, since their difference is no zero.
     Infinity,
+}
+
+impl Edge {
+    /// Past the budget, each comparison still gets one try at these.
+    fn is_essential(self) -> bool {
+        matches!(self, Self::Holds | Self::Fails | Self::Nan | Self::OtherSign)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -132,9 +139,7 @@ impl<'a> Campaign<'a> {
         loop {
             probes.retain(|probe| probe.tries < TRIES && self.seen[probe.step] & probe.outcome() == 0);
             probes.sort_by_key(|probe| (probe.tries, probe.edge, probe.is_left()));
-            // Past the budget, each comparison still gets one try at the likeliest faults.
-            let is_due =
-                |probe: &&Probe| self.work < end || probe.tries == 0 && probe.edge <= Edge::OtherSign;
+            let is_due = |probe: &&Probe| self.work < end || probe.tries == 0 && probe.edge.is_essential();
             let first = probes.first().filter(is_due).filter(|_| self.work < end + budget);
             let Some(witness) = first.and_then(|probe| self.forks[probe.fork].plainest.clone()) else {
                 return Ok(());

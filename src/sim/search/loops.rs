@@ -47,7 +47,7 @@ impl Campaign<'_> {
             inputs_behind(self.program, &witness.first_askers, self.exit_conditions(step).into_iter());
         let askers = inputs.into_iter().filter_map(|value| witness.first_askers[value.index()]);
         let askers: Vec<Value> =
-            askers.filter(|asker| self.usages[asker.index()] < Usage::Stride).take(MOST_INPUTS).collect();
+            askers.filter(|asker| self.usages[asker.index()].is_steerable()).take(MOST_INPUTS).collect();
         let bounds: Vec<Value> =
             askers.iter().copied().filter(|asker| self.usages[asker.index()] != Usage::Increment).collect();
         let sets = || askers.chunks(1).chain([&bounds[..]]);
