@@ -11,17 +11,17 @@ use crate::ir::{Region, Shader, Statement};
 /// An arm of at most this many statements is likely to run under a predicate, if it leaves p0 alone.
 const SHORT_ARM: usize = 48;
 
-/// Its nodes are the classes, and after them one for each [`Truth`].
+/// A node is something to compute: first come the e-classes, each in a register, and then each [`Truth`] in p0.
 pub struct Candidates {
     pub tiles: Vec<Vec<Tile>>,
     /// The nodes that the skeleton reads.
     pub roots: Vec<usize>,
-    /// By selection rule, for how many nodes it had a part in some tile.
+    /// By selection rule, the number of nodes with a tile that uses it.
     pub matched: Vec<u32>,
     pub(super) truths: IndexSet<Truth, FxBuildHasher>,
-    /// The nodes that have a tile that needs each.
+    /// By node, the nodes with a tile that needs it.
     pub(super) users: Vec<Vec<usize>>,
-    /// Nodes that can need each other have the same rank. Apart from that, a node ranks above all it can need.
+    /// By node, the number of its strongly connected component. No node ranks below one that it may need.
     pub(super) ranks: Vec<usize>,
 }
 
@@ -68,6 +68,17 @@ impl Candidates {
         Self { tiles, roots, matched, truths, users, ranks }
     }
 
+    /// A graph of classes alone, with these tiles for each.
+    #[cfg(test)]
+    pub(super) fn of_tiles(tiles: Vec<Vec<Tile>>, roots: &[usize]) -> Self {
+        let needs =
+            |user: usize, node: usize| tiles[user].iter().any(|tile| tile.needs.contains(&node.into()));
+        let users_of = |node| (0..tiles.len()).filter(|&user| needs(user, node)).collect();
+        let users: Vec<_> = (0..tiles.len()).map(users_of).collect();
+        let (matched, truths) = Default::default();
+        Self { ranks: ranks(&users), tiles, roots: roots.into(), matched, truths, users }
+    }
+
     /// The class whose truth a node puts in p0, unless the node is a class itself.
     pub fn tested_class(&self, node: usize) -> Option<Id> {
         Some(self.truths[node.checked_sub(self.tiles.len() - self.truths.len())?].class)
@@ -82,7 +93,8 @@ impl Candidates {
 fn in_short_arms(shader: &Shader, terms: &Terms) -> Vec<bool> {
     let mut marks = vec![false; terms.classes.len()];
     let is_short = |arm: &&Region| {
-        arm.statements.len() <= SHORT_ARM && arm.statements.iter().all(|it| it.regions().is_empty())
+        arm.statements.len() <= SHORT_ARM
+            && arm.statements.iter().all(|statement| statement.regions().is_empty())
     };
     shader.body.for_each_region(&mut |region| {
         let branches = region.statements.iter().filter(|statement| matches!(statement, Statement::If(_)));
@@ -98,28 +110,28 @@ fn ranks(edges: &[Vec<usize>]) -> Vec<usize> {
     const UNSEEN: usize = usize::MAX;
     let mut ranks = vec![UNSEEN; edges.len()];
     // For a node that has no rank yet, the lowest place in `open` that it reaches.
-    let mut reach = vec![UNSEEN; edges.len()];
+    let mut lowlink = vec![UNSEEN; edges.len()];
     let (mut open, mut next_rank) = (Vec::new(), edges.len());
     let mut path: Vec<(usize, usize, usize)> = Vec::new();
     for start in 0..edges.len() {
-        let mut entering = (reach[start] == UNSEEN).then_some(start);
+        let mut entering = (lowlink[start] == UNSEEN).then_some(start);
         loop {
             if let Some(node) = entering.take() {
-                reach[node] = open.len();
+                lowlink[node] = open.len();
                 path.push((node, open.len(), 0));
                 open.push(node);
             }
             let Some((node, place, edge)) = path.last_mut() else { break };
             match edges[*node].get(*edge) {
-                Some(&next) if reach[next] == UNSEEN => entering = Some(next),
+                Some(&next) if lowlink[next] == UNSEEN => entering = Some(next),
                 Some(&next) => {
                     if ranks[next] == UNSEEN {
-                        reach[*node] = reach[*node].min(reach[next]);
+                        lowlink[*node] = lowlink[*node].min(lowlink[next]);
                     }
                     *edge += 1;
                 }
                 None => {
-                    if reach[*node] == *place {
+                    if lowlink[*node] == *place {
                         next_rank -= 1;
                         open.drain(*place..).for_each(|member| ranks[member] = next_rank);
                     }

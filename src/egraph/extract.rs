@@ -1,7 +1,22 @@
 //! Picks a tile for each value, by the cost of the whole DAG and with no cycle.
 //!
-//! A first choice spreads each value's cost over its likely users. Local moves then improve it, judged by
-//! exactly what they add and free.
+//! Say that two values read one shift, and that each can either read it from a register or fold it in:
+//!
+//! ```text
+//! t = a << n    tile: shl a, n          cost 10
+//! u = t | b     tiles: or t, b          cost 10     or (a << n), b     cost 17
+//! v = t ^ c     tiles: xor t, c         cost 10     xor (a << n), c    cost 17
+//! ```
+//!
+//! Costed as a tree, `u` folds the shift, since 17 is less than 10 + 10. So does `v`, and the sum is 34. Computing `t`
+//! once costs 30. Finding the best choice for a DAG is NP-hard, so this takes two steps, as technology mappers do.
+//!
+//! 1. *Area flow* goes from the leaves up, and charges each user only its share of an operand's cost. Here `t` has
+//!    two possible users, so `or t, b` comes to 10 + 5 and wins. A tile is chosen only once all that it needs has been,
+//!    so no choice closes a cycle.
+//! 2. *Local search* keeps a count of each value's uses, and so knows exactly what a change adds and frees. It tries
+//!    each other tile of a value. It also moves all users of a value at once: from the tree's choice, neither `u` nor
+//!    `v` would pay for `t` alone.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -16,14 +31,17 @@ use super::tiles::{Tile, Truth};
 /// Moves of all of a value's users at once are tried only up to this many.
 const GROUP_MOVE_LIMIT: usize = 24;
 /// The most ops that one move may bring into use.
-const REACH: usize = 4;
+const MOST_NEW_OPS: usize = 4;
+/// The most nodes that are visited in looking for a cycle.
+const MOST_VISITED: usize = 48;
 
 #[derive(Clone)]
 pub struct Extraction<'a> {
     candidates: &'a Candidates,
     price: Price,
-    /// The number of each node's tile. Following these never leads in a circle, even from unused nodes.
+    /// The number of each node's tile. Following these never leads into a cycle, even from unused nodes.
     choices: Vec<Option<usize>>,
+    /// By node, how many roots and chosen tiles of used nodes read it.
     uses: Vec<u32>,
 }
 
@@ -31,30 +49,36 @@ impl<'a> Extraction<'a> {
     /// Fails with a node that the skeleton needs and that no tile computes.
     pub fn new(candidates: &'a Candidates, price: Price) -> Result<Self, usize> {
         let mut order: Vec<usize> =
-            (0..candidates.tiles.len()).filter(|&it| !candidates.tiles[it].is_empty()).collect();
+            (0..candidates.tiles.len()).filter(|&node| !candidates.tiles[node].is_empty()).collect();
         order.sort_by_key(|&node| candidates.ranks[node]);
-        // At first, all who could use a value are taken to share it. Then those who did.
-        let hopeful: Vec<u32> = candidates.users.iter().map(|users| users.len() as u32).collect();
-        let (first, first_cost) = Self::with_sharers(candidates, price, &order, &hopeful)?;
-        let (second, second_cost) = Self::with_sharers(candidates, price, &order, &first.uses)?;
+        // Area flow needs each value's number of users before they are chosen. The first pass counts every possible
+        // user, and the second those that the first has chosen.
+        let possible: Vec<u32> = candidates.users.iter().map(|users| users.len() as u32).collect();
+        let (first, first_cost) = Self::with_fanouts(candidates, price, &order, &possible)?;
+        let (second, second_cost) = Self::with_fanouts(candidates, price, &order, &first.uses)?;
         let mut best = if second_cost <= first_cost { second } else { first };
         best.improve_all(&order);
         Ok(best)
     }
 
-    fn with_sharers(
+    fn empty(candidates: &'a Candidates, price: Price) -> Self {
+        let nodes = candidates.tiles.len();
+        Self { candidates, price, choices: vec![None; nodes], uses: vec![0; nodes] }
+    }
+
+    /// One pass of both steps, and the cost of its result.
+    fn with_fanouts(
         candidates: &'a Candidates,
         price: Price,
         order: &[usize],
-        sharers: &[u32],
+        fanouts: &[u32],
     ) -> Result<(Self, i64), usize> {
-        let nodes = candidates.tiles.len();
-        let mut extraction = Self { candidates, price, choices: vec![None; nodes], uses: vec![0; nodes] };
-        extraction.choose_by_flow(order, sharers);
+        let mut extraction = Self::empty(candidates, price);
+        extraction.choose_by_flow(order, fanouts);
         let mut cost = 0;
         for &root in &candidates.roots {
             extraction.choices[root].ok_or(root)?;
-            cost += extraction.count(root, 1);
+            cost += extraction.add_use(root, 1);
         }
         cost += extraction.improve_all(order);
         Ok((extraction, cost))
@@ -87,8 +111,9 @@ impl<'a> Extraction<'a> {
         Some(&self.candidates.tiles[node][self.choices[node]?])
     }
 
-    /// Settles the nodes from the leaves up, each on tiles whose needs are settled.
-    fn choose_by_flow(&mut self, order: &[usize], sharers: &[u32]) {
+    /// Gives each node the tile of least area flow. Within a strongly connected component the cheapest node goes first,
+    /// as in Dijkstra's algorithm.
+    fn choose_by_flow(&mut self, order: &[usize], fanouts: &[u32]) {
         let Candidates { tiles, users, ranks, .. } = self.candidates;
         let mut shares = vec![0_u64; tiles.len()];
         let price = self.price;
@@ -107,11 +132,11 @@ impl<'a> Extraction<'a> {
                 cheapest(node, shares, choices).map(|(flow, number)| Reverse((flow, node, number)))
             };
             let mut offers: BinaryHeap<_> =
-                component.iter().filter_map(|&it| offer(it, &shares, &self.choices)).collect();
+                component.iter().filter_map(|&node| offer(node, &shares, &self.choices)).collect();
             while let Some(Reverse((flow, node, number))) = offers.pop() {
                 if self.choices[node].is_none() {
                     self.choices[node] = Some(number);
-                    shares[node] = flow / u64::from(sharers[node].max(1));
+                    shares[node] = flow / u64::from(fanouts[node].max(1));
                     let peers = users[node].iter().filter(|&&user| ranks[user] == ranks[node]);
                     offers.extend(peers.filter_map(|&user| offer(user, &shares, &self.choices)));
                 }
@@ -120,7 +145,7 @@ impl<'a> Extraction<'a> {
     }
 
     /// Adds a use of a node, or with -1 takes one away, and returns the change in cost.
-    fn count(&mut self, node: usize, step: i32) -> i64 {
+    fn add_use(&mut self, node: usize, step: i32) -> i64 {
         let (mut change, mut pending) = (0, SmallVec::<[usize; 16]>::from_elem(node, 1));
         while let Some(node) = pending.pop() {
             let before = self.uses[node];
@@ -141,18 +166,20 @@ impl<'a> Extraction<'a> {
         for (tile, step) in [(Some(new), 1), (old, -1)] {
             let Some(tile) = tile.filter(|_| self.uses[node] > 0) else { continue };
             change += i64::from(step) * i64::from(tile.cost.at(self.price));
-            change += tile.needs.iter().map(|&need| self.count(need.into(), step)).sum::<i64>();
+            change += tile.needs.iter().map(|&need| self.add_use(need.into(), step)).sum::<i64>();
         }
         change
     }
 
-    /// Whether the needs can be computed without `node`, and with few values that nothing uses yet.
-    fn is_in_reach(&self, node: usize, needs: &[Id]) -> bool {
+    /// Whether `node` may take a tile with these needs: that must close no cycle, and bring few new ops into use.
+    fn is_viable(&self, node: usize, needs: &[Id]) -> bool {
         let ranks = &self.candidates.ranks;
         let (mut seen, mut unused) = (SmallVec::<[usize; 16]>::new(), 0);
         let mut pending = SmallVec::<[Id; 16]>::from_slice(needs);
         while let Some(need) = pending.pop().map(usize::from) {
-            let Some(tile) = self.tile(need).filter(|_| need != node && seen.len() < 48 && unused <= REACH)
+            let Some(tile) = self
+                .tile(need)
+                .filter(|_| need != node && seen.len() < MOST_VISITED && unused <= MOST_NEW_OPS)
             else {
                 return false;
             };
@@ -170,7 +197,7 @@ impl<'a> Extraction<'a> {
         let Some(current) = self.choices[node].filter(|_| self.uses[node] > 0) else { return 0 };
         let mut best = (allowed, current);
         for (number, tile) in self.candidates.tiles[node].iter().enumerate() {
-            if number != current && is_wanted(tile) && self.is_in_reach(node, &tile.needs) {
+            if number != current && is_wanted(tile) && self.is_viable(node, &tile.needs) {
                 let change = self.switch(node, number);
                 self.switch(node, current);
                 if change < best.0 {
@@ -181,22 +208,26 @@ impl<'a> Extraction<'a> {
         if best.1 == current { 0 } else { self.switch(node, best.1) }
     }
 
-    /// Moves all users to a node that none would pay for alone, or away from one that none would free alone.
+    /// Moves all users onto an unused node, or off a shared one. No single move would do that: the first user to come
+    /// pays for the whole node, and only the last to leave frees it.
     fn move_users(&mut self, node: usize) -> i64 {
-        let is_far = || self.tile(node).is_none_or(|tile| !self.is_in_reach(node, &tile.needs));
-        if self.candidates.users[node].len() < 2 || self.uses[node] == 1 || self.uses[node] == 0 && is_far() {
+        let is_out_of_reach = || self.tile(node).is_none_or(|tile| !self.is_viable(node, &tile.needs));
+        if self.candidates.users[node].len() < 2
+            || self.uses[node] == 1
+            || self.uses[node] == 0 && is_out_of_reach()
+        {
             return 0;
         }
         let users = self.candidates.users[node].iter().copied().filter(|&user| self.uses[user] > 0);
         let users: Vec<usize> = users.take(GROUP_MOVE_LIMIT + 1).collect();
         let needs_node = |tile: &Tile| tile.needs.contains(&Id::from(node));
-        let is_bound = |&user: &usize| self.candidates.tiles[user].iter().all(needs_node);
-        if !(2..=GROUP_MOVE_LIMIT).contains(&users.len()) || users.iter().any(is_bound) {
+        let has_no_choice = |&user: &usize| self.candidates.tiles[user].iter().all(needs_node);
+        if !(2..=GROUP_MOVE_LIMIT).contains(&users.len()) || users.iter().any(has_no_choice) {
             return 0;
         }
         let mut undo = Vec::new();
         let adopting = self.uses[node] == 0;
-        let mut change = if adopting { self.count(node, 1) } else { 0 };
+        let mut change = if adopting { self.add_use(node, 1) } else { 0 };
         for user in users {
             undo.extend(self.choices[user].map(|number| (user, number)));
             if adopting {
@@ -205,10 +236,101 @@ impl<'a> Extraction<'a> {
                 change += self.improve(user, |tile| !needs_node(tile), i64::MAX);
             }
         }
-        change += if adopting { self.count(node, -1) } else { 0 };
+        change += if adopting { self.add_use(node, -1) } else { 0 };
         if change >= 0 {
             change += undo.into_iter().rev().map(|(user, number)| self.switch(user, number)).sum::<i64>();
         }
         change
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quickcheck::Gen;
+
+    use super::*;
+    use crate::egraph::check::Draw;
+    use crate::egraph::cost::Cost;
+
+    const BYTES_ALONE: Price = Price { group: 0, predicate: 0 };
+
+    fn tile(bytes: u32, needs: &[usize]) -> Tile {
+        let needs = needs.iter().map(|&need| Id::from(need)).collect();
+        Tile { needs, cost: Cost { bytes, ..Cost::default() }, ..Tile::default() }
+    }
+
+    fn choices(tiles: Vec<Vec<Tile>>, roots: &[usize]) -> Result<Vec<Option<usize>>, usize> {
+        Extraction::new(&Candidates::of_tiles(tiles, roots), BYTES_ALONE).map(Extraction::into_choices)
+    }
+
+    /// The example at the top, with this cost for a folded shift.
+    fn shared_shift(folded: u32) -> Vec<Vec<Tile>> {
+        let user = vec![tile(10, &[0]), tile(folded, &[])];
+        vec![vec![tile(10, &[])], user.clone(), user]
+    }
+
+    #[test]
+    fn a_value_is_shared_only_where_that_costs_less() {
+        assert_eq!(choices(shared_shift(17), &[1, 2]), Ok(vec![Some(0), Some(0), Some(0)]));
+        assert_eq!(choices(shared_shift(14), &[1, 2]), Ok(vec![None, Some(1), Some(1)]));
+        assert_eq!(choices(shared_shift(17), &[1]), Ok(vec![None, Some(1), None]));
+    }
+
+    #[test]
+    fn a_value_that_is_needed_anyway_is_free() {
+        assert_eq!(choices(shared_shift(11), &[0, 1]), Ok(vec![Some(0), Some(0), None]));
+    }
+
+    #[test]
+    fn users_move_together_where_none_would_alone() {
+        for (folded, fanout, change) in [(17, 1, 30 - 34), (14, 10, 28 - 30)] {
+            let candidates = Candidates::of_tiles(shared_shift(folded), &[1, 2]);
+            let mut extraction = Extraction::empty(&candidates, BYTES_ALONE);
+            extraction.choose_by_flow(&[0, 1, 2], &[fanout, 1, 1]);
+            [1, 2].into_iter().for_each(|root| _ = extraction.add_use(root, 1));
+            assert_eq!([1, 2].map(|user| extraction.improve(user, |_| true, 0)), [0, 0]);
+            assert_eq!(extraction.move_users(0), change);
+        }
+    }
+
+    #[test]
+    fn of_two_values_that_give_each_other_one_is_computed_afresh() {
+        let tiles = vec![vec![tile(1, &[1]), tile(50, &[])], vec![tile(1, &[0]), tile(20, &[])]];
+        assert_eq!(choices(tiles, &[0, 1]), Ok(vec![Some(0), Some(1)]));
+    }
+
+    #[test]
+    fn a_root_that_only_a_cycle_gives_is_named() {
+        let tiles = vec![vec![tile(1, &[])], vec![tile(1, &[2])], vec![tile(1, &[0, 1])]];
+        assert_eq!(choices(tiles, &[0, 2]), Err(2));
+    }
+
+    /// Counts the uses below a node afresh, and fails on a cycle.
+    fn recount(extraction: &Extraction, node: usize, path: &[usize], uses: &mut [u32]) {
+        assert!(!path.contains(&node), "{path:?} leads back to {node}");
+        uses[node] += 1;
+        if uses[node] == 1 {
+            for &need in &extraction.tile(node).unwrap().needs {
+                recount(extraction, need.into(), &[path, &[node]].concat(), uses);
+            }
+        }
+    }
+
+    #[test]
+    fn random_graphs_get_no_cycle_and_exact_counts() {
+        const NODES: usize = 8;
+        for seed in 0..500 {
+            let random = &mut Gen::from_size_and_seed(0, seed);
+            let mut tiles = vec![vec![tile(40, &[])]; NODES];
+            for _ in 0..3 * NODES {
+                let mut needs = vec![random.below(NODES), random.below(NODES)];
+                needs.dedup();
+                tiles[random.below(NODES)].push(tile(random.below(20) as u32, &needs));
+            }
+            let candidates = Candidates::of_tiles(tiles, &[0, 1, 2]);
+            let (extraction, mut uses) = (Extraction::new(&candidates, BYTES_ALONE).unwrap(), [0; NODES]);
+            candidates.roots.iter().for_each(|&root| recount(&extraction, root, &[], &mut uses));
+            assert_eq!(extraction.uses, uses, "seed {seed}");
+        }
     }
 }
