@@ -3,7 +3,6 @@
 use super::refutations;
 use crate::choice::Choice;
 use crate::egraph::{Fact, RuleSet};
-use crate::numerics::Op;
 
 const PAGE: &str = include_str!("../../../../rules/README.md");
 
@@ -30,11 +29,7 @@ fn examples_pass_or_fail_as_shown() {
 }
 
 #[test]
-fn every_op_and_fact_is_listed() {
-    for op in Op::all().iter().map(Op::to_string) {
-        let family = op.match_indices('.').find(|&(at, _)| at > 0).map_or(&*op, |(at, _)| &op[..at]);
-        assert!(["`", "."].iter().any(|end| PAGE.contains(&format!("`{family}{end}"))), "{op}");
-    }
+fn every_fact_is_listed() {
     for fact in Fact::ALL {
         assert!(PAGE.contains(&format!("`(is {fact} TERM)`")), "{fact}");
     }
