@@ -57,7 +57,8 @@ impl Terms {
             };
             let last = node.discriminant().and_then(|op| self.origins.get(&(class, op)).copied());
             let steps: Vec<_> = std::iter::successors(last, before).take(2 * DEPTH).collect();
-            // An operand's class may have many shortcuts. Those of the input's own values stand under their lines.
+            // Credit the shortcuts that simplified an operand on the way from this line. One that simplified a value
+            // of the input is reported under that value's own line.
             let shortcuts = self.shortcuts.iter().filter(|cut| {
                 last.is_some()
                     && !cut.is_written
@@ -88,7 +89,11 @@ impl Terms {
     fn write<'a>(&self, nodes: &mut std::iter::Peekable<impl Iterator<Item = (Id, &'a Node)>>) -> String {
         let Some((_, Node::Apply(op, args))) = nodes.next() else { return String::new() };
         let operand = |&arg: &Id| {
-            if nodes.peek().is_some_and(|it| it.0 == arg) { self.write(nodes) } else { self.name(arg) }
+            if nodes.peek().is_some_and(|&(class, _)| class == arg) {
+                self.write(nodes)
+            } else {
+                self.name(arg)
+            }
         };
         format!("({op} {})", args.iter().map(operand).collect::<Vec<_>>().join(" "))
     }

@@ -54,7 +54,7 @@ impl RuleSet {
     /// The rules that are built into the compiler.
     pub fn shipped() -> Arc<Self> {
         static RULES: LazyLock<Arc<RuleSet>> = LazyLock::new(|| {
-            // Every start pays for this, so the names are left to a test.
+            // This runs at every start, so a test checks that the names are distinct.
             let mut set = RuleSet::default();
             for (file, text) in SHIPPED {
                 set.read(file, text).unwrap_or_else(|error| panic!("{file} does not load: {error}"));

@@ -45,7 +45,7 @@ pub struct Pattern<'a> {
 }
 
 impl Rule {
-    /// A lowering takes its operands as they come, so the other order would only make the mirror image.
+    /// A lowering keeps the order of its operands, so matching both orders would only add its commuted copy.
     pub(super) fn pattern(&self) -> Pattern<'_> {
         let (left, guards, variables) = (&self.left, &self.guards[..], self.variables.len());
         Pattern { left, guards, variables, in_one_order: self.required }
@@ -59,7 +59,8 @@ struct Goals<'a> {
     then: Option<&'a Goals<'a>>,
 }
 
-struct Search<'a, G, F> {
+/// A backtracking match of one pattern.
+struct Matcher<'a, G, F> {
     graph: &'a G,
     pattern: Pattern<'a>,
     bindings: Bindings,
@@ -83,15 +84,15 @@ pub fn matches(
     found: &mut impl FnMut(&Bindings),
 ) -> usize {
     let bindings = smallvec![Id::default(); pattern.variables];
-    let mut search = Search { graph, pattern, bindings, bound: 0, steps_left: most_steps, found };
+    let mut matcher = Matcher { graph, pattern, bindings, bound: 0, steps_left: most_steps, found };
     match pattern.left {
-        Term::Apply(op, terms) => search.arguments(op.commutes(), terms, args, None),
-        leaf => search.arguments(false, std::slice::from_ref(leaf), args, None),
+        Term::Apply(op, terms) => matcher.arguments(op.commutes(), terms, args, None),
+        leaf => matcher.arguments(false, std::slice::from_ref(leaf), args, None),
     }
-    most_steps - search.steps_left
+    most_steps - matcher.steps_left
 }
 
-impl<G: Classes, F: FnMut(&Bindings)> Search<'_, G, F> {
+impl<G: Classes, F: FnMut(&Bindings)> Matcher<'_, G, F> {
     fn arguments(&mut self, commutes: bool, terms: &[Term], classes: &[Id], then: Option<&Goals>) {
         self.solve(Some(&Goals { terms, classes, then }));
         let indifferent =
@@ -126,11 +127,11 @@ impl<G: Classes, F: FnMut(&Bindings)> Search<'_, G, F> {
             }
             Term::Variable(number) if self.bindings[number] == *class => self.solve(Some(&rest)),
             Term::Const(bits) if self.graph.facts(*class).value() == Some(bits) => self.solve(Some(&rest)),
-            // A constant's class gathers every term that folded to it, and none of them says anything new.
+            // A constant's class holds every term that folded to it. Matching through those gains nothing.
             Term::Apply(op, ref terms) if self.graph.facts(*class).value().is_none() => {
                 for node in self.graph.nodes(*class) {
                     match node {
-                        Node::Apply(it, args) if *it == op => {
+                        Node::Apply(found, args) if *found == op => {
                             self.arguments(op.commutes(), terms, args, Some(&rest))
                         }
                         _ => {}

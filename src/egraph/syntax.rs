@@ -139,7 +139,7 @@ struct Expansion {
     /// The names of the enclosing families with their values, innermost last.
     bindings: Vec<(Rc<str>, Rc<str>)>,
     nodes: usize,
-    /// Room for the word that is being filled in.
+    /// A buffer for the atom that is being filled in.
     word: String,
     forms: Vec<Node>,
 }

@@ -174,9 +174,11 @@ impl Builder {
         }
     }
 
-    /// The words from this place in the pool on that nothing uses yet. The caller will.
+    /// The unused words of the pool from `first` on, which now count as used.
     pub fn take_unused(&mut self, first: usize) -> Vec<Value> {
-        let unused = self.pool[first..].iter_mut().filter(|it| !it.is_used && it.ty != Type::Wide);
+        let unused = self.pool[first..]
+            .iter_mut()
+            .filter(|candidate| !candidate.is_used && candidate.ty != Type::Wide);
         let take = |candidate: &mut Candidate| {
             candidate.is_used = true;
             candidate.value

@@ -69,7 +69,7 @@ impl Builder {
     /// A number up to `most`, which is one less than a power of two.
     fn index(&mut self, most: u32) -> Value {
         let word = self.operand(Type::Integer);
-        self.fixed(|it| it.op_with(Op::AND, word, most))
+        self.fixed(|builder| builder.op_with(Op::AND, word, most))
     }
 
     fn pointer(&mut self, number: usize) -> Value {
@@ -79,26 +79,26 @@ impl Builder {
 
     fn address(&mut self, memory: Memory) -> Value {
         let index = self.random.one_in(3).then(|| self.index(3));
-        self.fixed(|it| {
+        self.fixed(|builder| {
             let mut address =
-                it.pointer(if memory == Memory::Coherent { Memory::Global } else { memory } as usize);
+                builder.pointer(if memory == Memory::Coherent { Memory::Global } else { memory } as usize);
             if memory != Memory::ReadOnly {
-                let lane = it.input(Bank::Special, special::LOCAL_INSTANCE.into());
+                let lane = builder.input(Bank::Special, special::LOCAL_INSTANCE.into());
                 let size = match memory {
-                    Memory::Scratch => it.input(Bank::Shared, SCRATCH_SIZE),
-                    _ => it.constant(LANE_BLOCK),
+                    Memory::Scratch => builder.input(Bank::Shared, SCRATCH_SIZE),
+                    _ => builder.constant(LANE_BLOCK),
                 };
-                address = it.op(Op::MadWide { signed: false }, &[size, lane, address]);
+                address = builder.op(Op::MadWide { signed: false }, &[size, lane, address]);
             }
-            let bytes = 4 * it.random.below(6) as u32;
-            let mut offset = it.constant(bytes);
+            let bytes = 4 * builder.random.below(6) as u32;
+            let mut offset = builder.constant(bytes);
             if let Some(index) = index {
-                let op = it.random.pick(&[Op::Shl, Op::IMul]);
-                let scaled = it.op_with(op, index, 4);
-                offset = it.op(Op::IAdd, &[scaled, offset]);
+                let op = builder.random.pick(&[Op::Shl, Op::IMul]);
+                let scaled = builder.op_with(op, index, 4);
+                offset = builder.op(Op::IAdd, &[scaled, offset]);
             }
-            let signed = it.random.one_in(2);
-            it.op(Op::Offset { signed }, &[address, offset])
+            let signed = builder.random.one_in(2);
+            builder.op(Op::Offset { signed }, &[address, offset])
         })
     }
 
@@ -191,7 +191,8 @@ impl Builder {
         }
         let [image, sampler] = [0, 8].map(|first| TEXTURES + first + 4 * self.random.below(2));
         let state = (image..image + 4).chain(sampler..sampler + 4);
-        let mut args: Vec<_> = self.fixed(|it| state.map(|number| it.input(Bank::Shared, number)).collect());
+        let mut args: Vec<_> =
+            self.fixed(|builder| state.map(|number| builder.input(Bank::Shared, number)).collect());
         args.extend(self.operands(Type::Float, instr.sample_inputs()));
         self.effect(Effect::Sample(instr, None, memory), &args, instr.sample_outputs(), Type::Float);
     }
@@ -262,7 +263,7 @@ impl Builder {
     /// Moves one or two words between memory and the registers from `first` on.
     fn transfer(&mut self, first: Reg) {
         let (address, bit) = (self.address(Memory::Global), self.index(1));
-        let count = self.fixed(|it| it.op_with(Op::IAdd, bit, 1));
+        let count = self.fixed(|builder| builder.op_with(Op::IAdd, bit, 1));
         let store = Instr::new(Opcode::StCounted).with(Field::Size, DataSize::Word);
         let instr = self.random.pick(&[Instr::new(Opcode::LdCounted), store]);
         self.effect(Effect::Transfer(instr, first), &[address, count], 0, Type::Integer);
@@ -285,19 +286,19 @@ impl Builder {
         let mut index = None;
         if !is_uniform || self.random.one_in(2) {
             reg = reg.plus(4).indexed(0);
-            index = Some(self.fixed(|it| {
-                let lane = it.input(Bank::Special, special::INSTANCE.into());
-                it.op_with(Op::Shl, lane, 2)
+            index = Some(self.fixed(|builder| {
+                let lane = builder.input(Bank::Special, special::INSTANCE.into());
+                builder.op_with(Op::Shl, lane, 2)
             }));
             // The same place as Mesa spells it: an offset in bytes, with a constant in it.
             if self.random.one_in(2) {
                 let words = self.random.below(5) as u16;
                 reg.number -= words;
                 index = index.map(|index| {
-                    self.fixed(|it| {
-                        let bytes = it.op_with(Op::Shl, index, 2);
-                        let offset = it.op_with(Op::IAdd, bytes, 4 * u32::from(words));
-                        it.op_with(Op::Shr, offset, 2)
+                    self.fixed(|builder| {
+                        let bytes = builder.op_with(Op::Shl, index, 2);
+                        let offset = builder.op_with(Op::IAdd, bytes, 4 * u32::from(words));
+                        builder.op_with(Op::Shr, offset, 2)
                     })
                 });
             }

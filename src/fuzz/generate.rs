@@ -67,7 +67,7 @@ pub fn generate(seed: u64, core: Core, held: usize, favoured: Vec<Rule>) -> Prog
 }
 
 impl Builder {
-    /// Loads words that later stores may change, so that they cannot be loaded again instead of being kept.
+    /// Loads words that later stores may change, so that they stay live and cannot be rematerialized.
     fn hold(&mut self, count: usize) -> Vec<Value> {
         let (first, mut held) = (self.pool.len(), Vec::new());
         while held.len() < count {
@@ -150,12 +150,12 @@ impl Builder {
         let (condition, types) = (self.operand(Type::Condition), self.types());
         let first = self.random.below(size + 1);
         let arms = [size - first, first].map(|steps| {
-            self.region(|it| {
-                it.steps(steps, context);
-                match (context.exits, it.random.below(6)) {
-                    (Some(exits), 0) => it.leave(Exit::Break, exits),
-                    (Some(exits), 1) if exits.tests_first => it.leave(Exit::Continue, exits),
-                    _ => (Exit::Yield, it.operands_of(&types)),
+            self.region(|builder| {
+                builder.steps(steps, context);
+                match (context.exits, builder.random.below(6)) {
+                    (Some(exits), 0) => builder.leave(Exit::Break, exits),
+                    (Some(exits), 1) if exits.tests_first => builder.leave(Exit::Continue, exits),
+                    _ => (Exit::Yield, builder.operands_of(&types)),
                 }
             })
         });
@@ -166,28 +166,36 @@ impl Builder {
     fn repeat(&mut self, size: usize, context: Context) {
         let (parameters, results) = (self.types(), self.types());
         let word = self.operand(Type::Integer);
-        let (zero, limit) = self.fixed(|it| {
-            let limit = if it.random.one_in(2) { it.op_with(Op::AND, word, 3) } else { it.constant(2) };
-            (it.constant(0), limit)
+        let (zero, limit) = self.fixed(|builder| {
+            let limit = if builder.random.one_in(2) {
+                builder.op_with(Op::AND, word, 3)
+            } else {
+                builder.constant(2)
+            };
+            (builder.constant(0), limit)
         });
         let initial = [vec![zero], self.operands_of(&parameters)].concat();
-        let mut names = self.fixed(|it| it.new_words(1));
+        let mut names = self.fixed(|builder| builder.new_words(1));
         let count = names[0];
-        let body = self.region(|it| {
-            it.offer(count, Type::Integer);
-            names.extend(it.offer_new(&parameters));
-            let next_count = it.fixed(|it| it.op_with(Op::IAdd, count, 1));
-            let exits =
-                Exits { results: results.clone(), parameters, next_count, tests_first: !it.random.one_in(3) };
+        let body = self.region(|builder| {
+            builder.offer(count, Type::Integer);
+            names.extend(builder.offer_new(&parameters));
+            let next_count = builder.fixed(|builder| builder.op_with(Op::IAdd, count, 1));
+            let exits = Exits {
+                results: results.clone(),
+                parameters,
+                next_count,
+                tests_first: !builder.random.one_in(3),
+            };
             if exits.tests_first {
-                it.break_at(count, limit, &exits);
+                builder.break_at(count, limit, &exits);
             }
-            it.steps(size, Context { exits: Some(&exits), ..context });
+            builder.steps(size, Context { exits: Some(&exits), ..context });
             if !exits.tests_first {
-                it.break_at(next_count, limit, &exits);
+                builder.break_at(next_count, limit, &exits);
             }
-            let exit = if it.random.one_in(10) { Exit::Break } else { Exit::Continue };
-            it.leave(exit, &exits)
+            let exit = if builder.random.one_in(10) { Exit::Break } else { Exit::Continue };
+            builder.leave(exit, &exits)
         });
         let (results, line) = (self.offer_new(&results), self.next_line());
         self.statements.push(Statement::Loop(Loop { parameters: names, initial, body, results, line }));
@@ -196,9 +204,9 @@ impl Builder {
     fn break_at(&mut self, count: Value, limit: Value, exits: &Exits) {
         let (arm, ty) = (self.random.below(2), self.random.pick(&[TestType::U32, TestType::S32]));
         let test = Op::compare([Relation::Ge, Relation::Lt][arm], ty);
-        let condition = self.fixed(|it| it.op(test, &[count, limit]));
+        let condition = self.fixed(|builder| builder.op(test, &[count, limit]));
         let mut arms = <[Region; 2]>::default();
-        arms[arm] = self.region(|it| it.leave(Exit::Break, exits));
+        arms[arm] = self.region(|builder| builder.leave(Exit::Break, exits));
         self.push_if(condition, arms, &[]);
     }
 }

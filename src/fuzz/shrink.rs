@@ -28,8 +28,8 @@ pub fn shrink(Program { mut shader, fixed }: Program, fails: impl Fn(&Shader) ->
         // From the end, since dropping a use leaves its operands dead.
         for place in (0..size(&shader.body)).rev() {
             let smaller = EDITS.into_iter().filter_map(|edit| edited(&shader, &fixed, place, edit));
-            let mut smaller =
-                smaller.filter(|it| weight(&it.body) < weight(&shader.body) && it.validate().is_ok());
+            let mut smaller = smaller
+                .filter(|edited| weight(&edited.body) < weight(&shader.body) && edited.validate().is_ok());
             shader = smaller.find(&fails).unwrap_or_else(|| shader.clone());
         }
         if weight(&shader.body) == before {
@@ -39,17 +39,21 @@ pub fn shrink(Program { mut shader, fixed }: Program, fails: impl Fn(&Shader) ->
 }
 
 fn size(region: &Region) -> usize {
-    region.statements.iter().map(|it| 1 + it.regions().iter().map(size).sum::<usize>()).sum()
+    region.statements.iter().map(|statement| 1 + statement.regions().iter().map(size).sum::<usize>()).sum()
 }
 
-/// Falls with every edit that helps.
+/// The measure that each accepted edit must lower, so that shrinking ends.
 fn weight(region: &Region) -> usize {
     let own = |statement: &Statement| match statement {
         Statement::Inst(Inst { kind: Kind::Input(_) | Kind::Const(_), .. }) => 1,
         Statement::Inst(inst) => 2 + inst.results.len(),
         _ => 8,
     };
-    region.statements.iter().map(|it| own(it) + it.regions().iter().map(weight).sum::<usize>()).sum()
+    region
+        .statements
+        .iter()
+        .map(|statement| own(statement) + statement.regions().iter().map(weight).sum::<usize>())
+        .sum()
 }
 
 /// The region and position of a statement, by its number in program order.

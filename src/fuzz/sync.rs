@@ -33,34 +33,34 @@ impl Builder {
     pub fn barrier(&mut self) {
         let counter = FIRST_COUNTER.plus(self.barriers);
         self.barriers += 1;
-        self.fixed(|it| {
-            let lane = it.input(Bank::Special, special::INSTANCE.into());
-            let is_first_lane = it.equals(lane, 0);
-            it.barrier_mutex(MutexOp::Lock);
-            it.when(is_first_lane, Exit::Yield, |it| {
-                let count = it.barrier_count(counter);
-                let count = it.op_with(Op::IAdd, count, 1);
-                it.effect(Effect::Write(counter), &[count], 0, Type::Integer);
+        self.fixed(|builder| {
+            let lane = builder.input(Bank::Special, special::INSTANCE.into());
+            let is_first_lane = builder.equals(lane, 0);
+            builder.barrier_mutex(MutexOp::Lock);
+            builder.when(is_first_lane, Exit::Yield, |builder| {
+                let count = builder.barrier_count(counter);
+                let count = builder.op_with(Op::IAdd, count, 1);
+                builder.effect(Effect::Write(counter), &[count], 0, Type::Integer);
             });
-            let count = it.barrier_count(counter);
-            let is_last_task = it.equals(count, it.tasks());
-            let clear = it.plain_region(Exit::Yield, |it| {
-                let zero = it.constant(0);
-                it.effect(Effect::Write(counter), &[zero], 0, Type::Integer);
+            let count = builder.barrier_count(counter);
+            let is_last_task = builder.equals(count, builder.tasks());
+            let clear = builder.plain_region(Exit::Yield, |builder| {
+                let zero = builder.constant(0);
+                builder.effect(Effect::Write(counter), &[zero], 0, Type::Integer);
             });
-            let sleep = it.plain_region(Exit::Yield, |it| it.sleep_until_cleared(counter));
-            it.push_if(is_last_task, [clear, sleep], &[]);
-            it.barrier_mutex(MutexOp::Wake);
+            let sleep = builder.plain_region(Exit::Yield, |builder| builder.sleep_until_cleared(counter));
+            builder.push_if(is_last_task, [clear, sleep], &[]);
+            builder.barrier_mutex(MutexOp::Wake);
         });
     }
 
     fn sleep_until_cleared(&mut self, counter: Reg) {
-        let body = self.plain_region(Exit::Continue, |it| {
-            it.barrier_mutex(MutexOp::Sleep);
-            it.barrier_mutex(MutexOp::Lock);
-            let count = it.barrier_count(counter);
-            let is_cleared = it.equals(count, 0);
-            it.when(is_cleared, Exit::Break, |_| {});
+        let body = self.plain_region(Exit::Continue, |builder| {
+            builder.barrier_mutex(MutexOp::Sleep);
+            builder.barrier_mutex(MutexOp::Lock);
+            let count = builder.barrier_count(counter);
+            let is_cleared = builder.equals(count, 0);
+            builder.when(is_cleared, Exit::Break, |_| {});
         });
         let (parameters, initial, results) = Default::default();
         let line = self.next_line();
@@ -72,7 +72,7 @@ impl Builder {
         self.effect(Effect::Signal(instr), &[], 0, Type::Integer);
     }
 
-    /// The count is no operand for other ops, since it hangs on the order in which tasks arrive.
+    /// The count is no operand for other ops, since it depends on the order in which tasks arrive.
     fn barrier_count(&mut self, counter: Reg) -> Value {
         self.effect(Effect::Read(counter), &[], 1, Type::Integer);
         self.pool.pop().expect("an effect offers its result").value

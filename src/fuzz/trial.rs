@@ -96,7 +96,7 @@ pub fn trial(
                 Ok(more) => tally += more,
                 Err(error) => {
                     let alike = |shader: &Shader| {
-                        attempt(shader, &options).err().filter(|it| gist(it) == gist(&error))
+                        attempt(shader, &options).err().filter(|other| gist(other) == gist(&error))
                     };
                     let shader = shrink(program, |shader| alike(shader).is_some());
                     let error = alike(&shader).unwrap_or(error);

@@ -3,7 +3,7 @@
 use crate::isa::{AtomicOp, Bank, Field, Instr, LoadCache, Opcode, Reg};
 use crate::numerics::Conversion;
 
-/// What may write the memory that a load or store touches.
+/// The memory that a load or store touches, by what may write it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Memory {
     /// Nothing, while the shader runs.
@@ -12,7 +12,7 @@ pub enum Memory {
     Scratch,
     /// Anything.
     Global,
-    /// Anything, and a read may be how the lane learns that another has finished: see [`Effect::is_coherent`].
+    /// Anything, and a read may synchronize with another lane, as an acquire does: see [`Effect::is_coherent`].
     Coherent,
 }
 
@@ -46,7 +46,7 @@ pub enum Effect {
     Sample(Instr, Option<Reg>, Memory),
     /// `fitr` or `ditr`, with the first coefficient register of the varyings and of W: → words.
     Interpolate { instr: Instr, coefficients: u16, w: u16 },
-    /// `fdsx`, `fdsy` or a fine one: value → slope.
+    /// `fdsx`, `fdsy` or a fine one: value → derivative.
     Derivative(Opcode),
     /// A repeated `pck`: two to four floats → word.
     Pack(Conversion),

@@ -1,4 +1,4 @@
-//! Which values matter to what a shader does.
+//! Which values some effect depends on: the marking of dead-code elimination.
 
 use super::{Effect, Exit, Receivers, Region, Shader, Statement, Value};
 

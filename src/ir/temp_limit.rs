@@ -10,7 +10,7 @@ pub const BARRIER_MUTEX: u32 = 1;
 /// What Mesa reckons with where it does not know a workgroup's size.
 const LARGEST_WORKGROUP: u32 = 512;
 
-/// It displays as whose limit it is.
+/// The most temps that a shader may use. It displays as the core or the workgroup that sets the limit.
 #[derive(Clone, Copy, Debug)]
 pub struct TempLimit {
     pub temps: u32,

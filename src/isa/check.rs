@@ -141,7 +141,7 @@ impl Group {
 
     fn check_store(&self, store: Instr) -> Verdict {
         let [address, data] =
-            [Field::AddressSlot, Field::DataSlot].map(|it| self.source(store.get(it) as usize));
+            [Field::AddressSlot, Field::DataSlot].map(|slot| self.source(store.get(slot) as usize));
         let (Some(address), Some(data)) = (address, data) else {
             return Err("a store needs an address and data".into());
         };

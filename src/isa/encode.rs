@@ -75,7 +75,7 @@ impl Group {
             Alu::Main => {
                 let second = has(Phase::Pack) || has(Phase::Test) || has(Phase::Move);
                 let phases = [has(Phase::Zero), has(Phase::One), second, has(Phase::Backend)];
-                let code = ORGANISATIONS.iter().position(|&it| it == phases);
+                let code = ORGANISATIONS.iter().position(|&organisation| organisation == phases);
                 code.map(|code| code as u32).ok_or("no header has its set of phases")
             }
             Alu::Bitwise => Ok(self.ops().map(|(phase, _)| 1 << phase.index()).sum()),

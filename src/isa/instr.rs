@@ -123,8 +123,9 @@ impl Instr {
 
     pub(super) fn write(self, form: usize, out: &mut Vec<u8>) {
         let fields = self.op.info().fields;
-        let stored =
-            |letter| fields.iter().find(|(it, _)| *it == letter).map_or(0, |&(_, field)| self.stored(field));
+        let stored = |letter| {
+            fields.iter().find(|(own, _)| *own == letter).map_or(0, |&(_, field)| self.stored(field))
+        };
         Row::of(self.op).forms[form].0.write(stored, out);
     }
 

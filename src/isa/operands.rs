@@ -125,7 +125,7 @@ impl Block {
     pub fn forms(self) -> &'static [Form] {
         static FORMS: LazyLock<[Vec<Form>; 4]> = LazyLock::new(|| {
             [LOWER, UPPER, ONE_DEST, TWO_DESTS]
-                .map(|pictures| pictures.iter().map(|it| Form::new(it)).collect())
+                .map(|pictures| pictures.iter().map(|picture| Form::new(picture)).collect())
         });
         &FORMS[match self {
             Self::Sources(half) => half as usize,

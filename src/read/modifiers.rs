@@ -61,8 +61,8 @@ fn refusal<'n>(
     word: &str,
     allowed: impl Iterator<Item = &'n str> + Clone,
 ) -> Error {
-    let clash = if allowed.clone().any(|name| name == word) { " beside another of its kind" } else { "" };
-    let message = format!("{owner} does not take the modifier {}{clash}", quoted(word));
+    let conflict = if allowed.clone().any(|name| name == word) { " beside another of its kind" } else { "" };
+    let message = format!("{owner} does not take the modifier {}{conflict}", quoted(word));
     line.error(word, message).help(format!("it takes {}", one_of(allowed.map(|name| format!(".{name}")))))
 }
 

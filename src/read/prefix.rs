@@ -8,7 +8,8 @@ use crate::error::Result;
 
 const COMMENT_MARKS: [&str; 3] = ["#", "//", "*"];
 
-/// Refuses such a log. But beside real code it is a comment, and only loses the headings that make it look like a log.
+/// Refuses a prefixed log, unless the file has real code beside it. Then the log is a comment, and this removes its
+/// headings so that the file is not taken for a log.
 pub fn without_quoted_log(whole: Section<'_>) -> Result<Cow<'_, str>> {
     let Some((line, prefix)) = find_prefix(whole) else { return Ok(whole.text.into()) };
     let has_prefix = |line: Line<'_>| line.code().starts_with(prefix);

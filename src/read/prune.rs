@@ -3,30 +3,31 @@
 use crate::ir::{Kind, Receivers, Region, Shader, Statement, Value};
 use crate::numerics::Width;
 
-/// A result of an if or loop, or a loop's parameter.
-pub struct Merge {
+/// A phi: a result of an if or loop, or a loop's parameter.
+pub struct Phi {
     pub value: Value,
     pub incoming: Vec<Value>,
     /// Values below this one were defined before the if or loop.
     pub first_inner: Value,
 }
 
-/// Each round settles one more level of loops, and what is left over is only untidy.
+/// Each round removes the trivial phis of one more level of loops. Any that remain are harmless.
 const ROUNDS: usize = 8;
 
 /// For each value, itself or an earlier one that always equals it.
-fn replacements(values: usize, merges: &[Merge]) -> Vec<Value> {
+fn replacements(values: usize, phis: &[Phi]) -> Vec<Value> {
     let mut same: Vec<Value> = (0..values as u32).map(Value).collect();
     for _ in 0..ROUNDS {
         let mut changed = false;
-        for merge in merges {
-            let mut others = merge.incoming.iter().map(|it| same[it.index()]).filter(|&it| it != merge.value);
+        for phi in phis {
+            let mut others =
+                phi.incoming.iter().map(|value| same[value.index()]).filter(|&value| value != phi.value);
             if let Some(only) = others.next()
-                && only < merge.first_inner
+                && only < phi.first_inner
                 && others.all(|other| other == only)
-                && same[merge.value.index()] == merge.value
+                && same[phi.value.index()] == phi.value
             {
-                same[merge.value.index()] = only;
+                same[phi.value.index()] = only;
                 changed = true;
             }
         }
@@ -53,10 +54,10 @@ fn collect<'a>(region: &'a Region, sources: &mut [&'a [Value]], needed: &mut Vec
     }
 }
 
-fn liveness(body: &Region, merges: &[Merge], same: &[Value]) -> Vec<bool> {
+fn liveness(body: &Region, phis: &[Phi], same: &[Value]) -> Vec<bool> {
     let (mut sources, mut needed) = (vec![[].as_slice(); same.len()], Vec::new());
     collect(body, &mut sources, &mut needed);
-    merges.iter().for_each(|merge| sources[merge.value.index()] = &merge.incoming);
+    phis.iter().for_each(|phi| sources[phi.value.index()] = &phi.incoming);
     let mut live = vec![false; same.len()];
     while let Some(value) = needed.pop() {
         let at = same[value.index()].index();
@@ -67,9 +68,9 @@ fn liveness(body: &Region, merges: &[Merge], same: &[Value]) -> Vec<bool> {
     live
 }
 
-pub fn prune(shader: &mut Shader, merges: &[Merge]) {
-    let same = replacements(shader.widths.len(), merges);
-    let live = liveness(&shader.body, merges, &same);
+pub fn prune(shader: &mut Shader, phis: &[Phi]) {
+    let same = replacements(shader.widths.len(), phis);
+    let live = liveness(&shader.body, phis, &same);
     let (renamed, old_widths) = (same.clone(), std::mem::take(&mut shader.widths));
     let mut rewriter = Rewriter { same, live, renamed, old_widths, widths: Vec::new() };
     rewriter.region(&mut shader.body, Receivers::default());

@@ -3,7 +3,7 @@
 //! Every variable that an if or loop assigns, and that may be read after it, becomes one of its results.
 //! Every named one that a loop assigns becomes a parameter. `prune` then drops those that are not needed.
 
-use super::prune::{self, Merge};
+use super::prune::{self, Phi};
 use super::steps::{Nest, Program, Step, Var, Variable};
 use crate::error::{Error, Result, Span};
 use crate::ir::{Effect, Exit, If, Inst, Kind, Loop, Region, Shader, Statement, Value, Writes};
@@ -34,7 +34,7 @@ struct Converter<'a> {
     current: Vec<Option<Value>>,
     /// By [`Exit`], for the innermost if and loop.
     targets: [Target; 3],
-    merges: Vec<Merge>,
+    phis: Vec<Phi>,
     passes: usize,
 }
 
@@ -43,12 +43,12 @@ pub fn convert(program: Program, shader: &mut Shader) -> Result<()> {
     let current = vec![None; variables.len()];
     let targets = Default::default();
     let mut converter =
-        Converter { shader, variables, assignments, current, targets, merges: Vec::new(), passes: 0 };
+        Converter { shader, variables, assignments, current, targets, phis: Vec::new(), passes: 0 };
     let mut body = converter.region(steps, Exit::Yield, 0)?;
-    let merges = converter.merges;
+    let phis = converter.phis;
     find_inputs(&Writes::of(&body), &mut body);
     shader.body = body;
-    prune::prune(shader, &merges);
+    prune::prune(shader, &phis);
     Ok(())
 }
 
@@ -144,8 +144,8 @@ impl Converter<'_> {
             let [outer_carried, outer_leaving] = outer;
             let (carried, leaving) =
                 (self.swap(Exit::Continue, outer_carried), self.swap(Exit::Break, outer_leaving));
-            let merges = parameters.iter().zip(carried.incoming);
-            self.merges.extend(merges.map(|(&value, incoming)| Merge { value, incoming, first_inner }));
+            let phis = parameters.iter().zip(carried.incoming);
+            self.phis.extend(phis.map(|(&value, incoming)| Phi { value, incoming, first_inner }));
             Statement::Loop(Loop {
                 parameters,
                 initial,
@@ -172,7 +172,7 @@ impl Converter<'_> {
             target.variables.into_iter().zip(target.incoming).filter(|(_, incoming)| !incoming.is_empty());
         let define = |(var, incoming)| {
             let value = self.define(var, Width::Word);
-            self.merges.push(Merge { value, incoming, first_inner });
+            self.phis.push(Phi { value, incoming, first_inner });
             value
         };
         reached.map(define).collect()

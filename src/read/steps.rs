@@ -10,7 +10,7 @@ pub type Var = Value;
 pub struct Variable {
     /// What a read gives on a path that has not assigned it.
     pub unset: Kind,
-    /// Otherwise it has one assignment, which comes before every read.
+    /// The input names it, and may assign it often. Any other has one assignment, which dominates its reads.
     pub is_named: bool,
     pub is_assigned: bool,
     /// How many ifs and loops had ended by its last read.

@@ -76,9 +76,10 @@ impl Baseline {
     /// Shaders are matched by name. One that failed to compile is a failure, not removed.
     pub fn changes(&self, now: &Comparison, threshold_percent: f64) -> Changes {
         let earlier: BTreeMap<&str, Figures> =
-            self.shaders.iter().map(|it| (&*it.name, it.optimized)).collect();
+            self.shaders.iter().map(|shader| (&*shader.name, shader.optimized)).collect();
         let names = now.shaders.iter().map(|row| &*row.facts.name);
-        let present: BTreeSet<&str> = names.clone().chain(now.failures.iter().map(|it| &*it.name)).collect();
+        let present: BTreeSet<&str> =
+            names.clone().chain(now.failures.iter().map(|failure| &*failure.name)).collect();
         let both = now
             .shaders
             .iter()

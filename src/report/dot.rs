@@ -23,11 +23,14 @@ pub fn dot(insight: &Insight, rules: &RuleSet, line: u32) -> Result<String> {
     });
     if depths.is_empty() {
         let error = Error::new(format!("line {line} computes no value that the shader needs"));
-        let nearest = lines.into_iter().min_by_key(|it| it.abs_diff(line));
-        return Err(Error { help: nearest.map(|it| format!("the nearest that does is line {it}")), ..error });
+        let nearest = lines.into_iter().min_by_key(|other| other.abs_diff(line));
+        return Err(Error {
+            help: nearest.map(|line| format!("the nearest that does is line {line}")),
+            ..error
+        });
     }
     let mut next = 0;
-    while let Some((&class, &depth)) = depths.get_index(next).filter(|it| *it.1 < DEPTH) {
+    while let Some((&class, &depth)) = depths.get_index(next).filter(|&(_, &depth)| depth < DEPTH) {
         terms[class]
             .nodes
             .iter()

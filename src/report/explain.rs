@@ -38,7 +38,7 @@ pub fn limits(compiled: &Compiled, insight: &Insight) -> String {
     for (unit, cycles, least) in units.into_iter().chain([("all", census.cycles, bound.cycles())]) {
         _ = writeln!(text, "  {unit:14}{cycles:7}{least:7}");
     }
-    let (unit, cycles, _) = units.into_iter().rev().max_by_key(|it| it.1).unwrap_or(units[0]);
+    let (unit, cycles, _) = units.into_iter().rev().max_by_key(|&(_, cycles, _)| cycles).unwrap_or(units[0]);
     _ = writeln!(text, "  The {unit} limits this shader, with {cycles} of its {} cycles.", census.cycles);
     text += "  The bound is for these ops in any packing. Other ops may take fewer cycles.\n";
     if bound.chains > 0 {

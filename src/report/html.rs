@@ -17,7 +17,7 @@ fn listing(groups: &[Group]) -> Vec<Value> {
 impl Comparison {
     pub fn html(&self) -> String {
         let listings: Vec<_> =
-            self.shaders.iter().map(|row| row.code.each_ref().map(|it| listing(it))).collect();
+            self.shaders.iter().map(|row| row.code.each_ref().map(|groups| listing(groups))).collect();
         // Only `<` can end a script element or open a comment in it, and JSON has it only in strings.
         // DEL is the one terminal control that JSON leaves bare.
         let data = json!({ "comparison": self, "listings": listings }).to_string();

@@ -23,7 +23,7 @@ pub enum Gate {
     /// The output of `savmsk` with this number.
     Coverage(Instr, usize),
     Apply(Op),
-    Slope(Opcode),
+    Derivative(Opcode),
     PackElement(Conversion, usize),
     PackProgrammed(Instr, usize),
 }
@@ -44,7 +44,7 @@ pub struct Circuit {
     pub p0: Option<Wire>,
     /// The values that a backend op takes, repeat after repeat.
     pub operands: SmallVec<[Wire; 4]>,
-    pub has_slope: bool,
+    pub has_derivative: bool,
 }
 
 impl Circuit {
@@ -81,7 +81,7 @@ impl Circuit {
         for at in (0..self.nodes.len()).rev() {
             if let (earlier, [node @ Node { is_live: true, .. }, ..]) = self.nodes.split_at_mut(at) {
                 node.inputs.iter().for_each(|&wire| earlier[usize::from(wire)].is_live = true);
-                self.has_slope |= matches!(node.gate, Gate::Slope(_));
+                self.has_derivative |= matches!(node.gate, Gate::Derivative(_));
             }
         }
     }
@@ -211,7 +211,7 @@ impl Builder<'_> {
             .collect();
         let result = match instr.float_op().or(instr.op.info().computes) {
             Some(op) => self.op(op, &operands),
-            None if instr.op.is_derivative() => self.gate(Gate::Slope(instr.op), &operands),
+            None if instr.op.is_derivative() => self.gate(Gate::Derivative(instr.op), &operands),
             _ => operands[0],
         };
         self.op_if(instr.has(Field::Saturate), Op::ModSat, result)

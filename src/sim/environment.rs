@@ -19,7 +19,7 @@ pub type Texels = SmallVec<[Word; 4]>;
 /// A register whose index has been added to its number.
 pub type Fixed = (Bank, u32);
 
-/// Why a binary's word is suspect. All but a stray have undetermined bits.
+/// Why a binary's word is suspect. With every cause but `Stray`, it has undetermined bits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Cause {
     Unwritten(Reg),
@@ -100,7 +100,7 @@ pub trait Environment {
     fn garbage(&mut self, cause: Cause) -> Word;
     /// Says where a word's undetermined bits came from.
     fn origin_of(&self, word: Word) -> String;
-    /// The bits of a word that must be determined, since `what` hangs on it.
+    /// The bits of a word that must be determined, since `what` depends on it.
     fn require(&self, word: Word, what: &str, lane: usize) -> Faulty<u64> {
         if word.open == 0 {
             return Ok(word.bits);

@@ -112,7 +112,7 @@ impl Pin {
         (self.lanes >> (lane % QUAD) & 1 == 1).then_some(self.bits[lane % QUAD])
     }
 
-    pub fn clashes_with(self, other: Self) -> bool {
+    pub fn conflicts_with(self, other: Self) -> bool {
         each(self.lanes & other.lanes).any(|lane| self.bits[lane] != other.bits[lane])
     }
 
@@ -167,7 +167,7 @@ impl Case {
         }
     }
 
-    /// What each coordinate of the workgroup's ID is, if it is not drawn. Only a low one is sure to have work.
+    /// The value of each coordinate of the workgroup's ID, unless it is random. A high one often fails a bounds check.
     pub fn workgroup_id(&self) -> Option<u32> {
         matches!(self.style, Style::Tame | Style::Round).then_some(0)
     }
@@ -232,7 +232,7 @@ pub struct Inputs<'a> {
     usages: &'a [Usage],
     /// By the hash of the question: the answer, and who asked first.
     answers: FxHashMap<u64, (u32, Option<Value>)>,
-    /// By value: whose pin would change the input that it got last.
+    /// By value that reads an input: the value that first asked for that input, which is the one to pin.
     pub first_askers: Vec<Option<Value>>,
 }
 
@@ -268,7 +268,8 @@ impl<'a> Inputs<'a> {
         let (bits, first) = *self.answers.entry(question.finish()).or_insert_with(|| {
             let pinned = self.case.pins.get(&asker.value).and_then(|pin| pin.in_lane(asker.lane));
             let usage = self.usages[asker.value.index()];
-            // What is taken for a workgroup's ID may be the number of workgroups, by which a loop strides.
+            // A register that looks like the workgroup's ID may hold the number of workgroups. As a loop's step, that
+            // must not be zero.
             let usual = usual.filter(|&bits| bits != 0 || usage != Usage::Increment);
             let draw = || self.case.draw(usage, asker);
             (pinned.or(usual).unwrap_or_else(draw), Some(asker.value))

@@ -28,12 +28,12 @@ pub mod outcome {
     pub const TIE: u8 = 4;
 }
 
-/// The lanes that stand aside in an `if` or a loop.
+/// The lanes that are inactive in an `if` or a loop, by where they resume.
 #[derive(Clone, Copy, Default)]
 struct Frame {
-    /// For the second arm, or the next iteration.
+    /// At the second arm, or the next iteration.
     waiting: Lanes,
-    /// For the end.
+    /// After the end.
     done: Lanes,
     /// How many times the loop has gone round.
     passes: u32,
@@ -46,7 +46,7 @@ pub struct Interpreter<'a> {
     values: Vec<Word>,
     next: usize,
     active: Lanes,
-    /// Room for the arguments and the results of a step in one lane.
+    /// Buffers for the arguments and the results of a step in one lane.
     spare: [Vec<Word>; 2],
     ifs: Vec<Frame>,
     loops: Vec<Frame>,
@@ -151,7 +151,7 @@ impl<'a> Interpreter<'a> {
         self.values[start + lane] = word;
     }
 
-    /// The value in another lane of the quad. The IR promises nothing about one that is not running.
+    /// The value in another lane of the quad. The IR promises nothing about an inactive one.
     fn neighbour(&self, value: Value, lane: usize) -> Word {
         let word = self.get(value, lane);
         if self.active >> lane & 1 == 1 { word } else { word.opened(0) }
@@ -317,7 +317,7 @@ impl<'a> Interpreter<'a> {
                 results.push(world.atomic(op, address, args[1], client(0)));
             }
             Effect::Sample(instr, level, _) => {
-                let coordinates = &inst.args[STATE_WORDS..][..units::slope_words(instr)];
+                let coordinates = &inst.args[STATE_WORDS..][..units::derivative_words(instr)];
                 let in_lane = |other| coordinates.iter().map(move |&value| self.neighbour(value, other));
                 let quad: SmallVec<[Word; 16]> = quad_of(at).into_iter().flat_map(in_lane).collect();
                 let question = units::sample(world, lane, instr, level, args, &quad);
@@ -334,8 +334,8 @@ impl<'a> Interpreter<'a> {
                 )
             })),
             Effect::Derivative(op) => {
-                let ends = units::slope_lanes(op, at).map(|other| self.neighbour(inst.args[0], other));
-                results.push(units::slope(ends, model).with_freedom_of(Op::FAdd));
+                let ends = units::derivative_lanes(op, at).map(|other| self.neighbour(inst.args[0], other));
+                results.push(units::derivative(ends, model).with_freedom_of(Op::FAdd));
             }
             Effect::Pack(conversion) => {
                 let parts = (0..args.len())

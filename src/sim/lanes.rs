@@ -42,7 +42,7 @@ impl Team {
         Lanes::MAX >> (TASK_SIZE - self.count)
     }
 
-    /// How many words a register takes: whole quads, since slopes look at absent lanes too.
+    /// How many words a register takes: whole quads, since derivatives look at lanes that do not exist too.
     #[inline]
     pub fn width(self) -> usize {
         self.count.next_multiple_of(QUAD)

@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
         Ok(self.p0[lane].unwrap_or_else(|| world.garbage(Cause::UnwrittenP0)))
     }
 
-    /// Those of the lanes in which p0 is as wanted. It must be determined, since `what` hangs on it.
+    /// Those of the lanes in which p0 is as wanted. It must be determined, since `what` depends on it.
     fn where_p0(
         &self,
         wanted: bool,
@@ -274,8 +274,8 @@ impl<'a> Machine<'a> {
 
     fn evaluate(&mut self, circuit: &Circuit, lanes: Lanes, world: &mut impl Environment) -> Faulty<()> {
         let width = self.team.width();
-        // A slope looks at the other lanes of the quad, whether or not they are enabled.
-        let lanes = if circuit.has_slope { Team { count: width, ..self.team }.lanes() } else { lanes };
+        // A derivative looks at the other lanes of the quad, whether or not they are enabled.
+        let lanes = if circuit.has_derivative { Team { count: width, ..self.team }.lanes() } else { lanes };
         let mut wires = std::mem::take(&mut self.wires);
         wires.resize(wires.len().max(circuit.nodes.len() * width), Word::default());
         let model = world.model();
@@ -309,8 +309,11 @@ impl<'a> Machine<'a> {
                 Gate::Coverage(instr, word) => {
                     fill(&mut |_, lane| world.coverage(instr, word, self.team.first + lane))
                 }
-                Gate::Slope(op) => fill(&mut |wires, lane| {
-                    units::slope(units::slope_lanes(op, lane).map(|end| input(wires, 0, end)), model)
+                Gate::Derivative(op) => fill(&mut |wires, lane| {
+                    units::derivative(
+                        units::derivative_lanes(op, lane).map(|end| input(wires, 0, end)),
+                        model,
+                    )
                 }),
                 Gate::PackElement(conversion, element) => fill(&mut |wires, lane| {
                     units::pack_element(conversion, element, input(wires, 0, lane), model)

@@ -200,7 +200,7 @@ fn match_ordered<'a>(ir: &[&'a Access], requests: &[&'a Access]) -> Faulty<Vec<M
 
 fn unmatched(wanted: &Access, requests: &[&Access], matches: &[Match]) -> Fault {
     let is_taken =
-        |request: &Access| matches.binary_search_by_key(&request.begins, |it| it.request.begins).is_ok();
+        |request: &Access| matches.binary_search_by_key(&request.begins, |pair| pair.request.begins).is_ok();
     let too_early = requests.iter().rfind(|request| request.stands_for(wanted) && !is_taken(request));
     match too_early.zip(matches.last()) {
         Some((request, previous)) => request.blame(format!(
@@ -218,7 +218,7 @@ fn check_plain_accesses(ir: &[&Access], requests: &[&Access], matches: &[Match])
         let writes = writes(access.instr);
         access.target.parts().map(move |part| (part, writes))
     };
-    // When the IR first and last touches each word. A word that it also takes for free has no bounds.
+    // When the IR first and last touches each word. A word that it also accesses as `Free` has no bounds.
     let mut spans = FxHashMap::default();
     for access in ir {
         let (first, last) =
@@ -228,18 +228,18 @@ fn check_plain_accesses(ir: &[&Access], requests: &[&Access], matches: &[Match])
             *span = (span.0.min(first), span.1.max(last));
         }
     }
-    let acquires: Vec<&Match> = matches.iter().filter(|it| it.wanted.reads()).collect();
-    let releases: Vec<&Match> = matches.iter().filter(|it| writes(it.wanted.instr)).collect();
+    let acquires: Vec<&Match> = matches.iter().filter(|pair| pair.wanted.reads()).collect();
+    let releases: Vec<&Match> = matches.iter().filter(|pair| writes(pair.wanted.instr)).collect();
     for request in requests {
         for &(first, last) in key(request).filter_map(|part| spans.get(&part)) {
-            let acquire = acquires[..acquires.partition_point(|it| it.wanted.begins < first)].last();
-            if let Some(acquire) = acquire.filter(|it| request.begins < it.request.ends) {
+            let acquire = acquires[..acquires.partition_point(|pair| pair.wanted.begins < first)].last();
+            if let Some(acquire) = acquire.filter(|pair| request.begins < pair.request.ends) {
                 return Err(
                     request.blame(format!("it begins before {} has ended", acquire.wanted.describe()))
                 );
             }
-            let release = releases.get(releases.partition_point(|it| it.wanted.begins <= last));
-            if let Some(release) = release.filter(|it| it.request.begins < request.ends) {
+            let release = releases.get(releases.partition_point(|pair| pair.wanted.begins <= last));
+            if let Some(release) = release.filter(|pair| pair.request.begins < request.ends) {
                 return Err(
                     request.blame(format!("it has not ended when {} begins", release.wanted.describe()))
                 );

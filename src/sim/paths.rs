@@ -1,4 +1,4 @@
-//! What must hold for a step of the IR to run, and which inputs have a say in it.
+//! What must hold for a step of the IR to run, and which inputs affect that.
 
 use rustc_hash::FxHashSet;
 
@@ -116,7 +116,7 @@ fn guards(program: &Program) -> Vec<Option<Branch>> {
 
 fn varying_values(program: &Program) -> Vec<bool> {
     let mut varies = vec![false; program.definitions.len()];
-    // The second pass carries what the end of a loop's body gives round to its start.
+    // A second pass follows the back edges of loops.
     for _ in 0..=usize::from(program.has_loops) {
         for step in &program.steps {
             match *step {

@@ -48,7 +48,7 @@ pub struct Program<'a> {
     pub inputs: FxHashMap<Reg, Value>,
     /// The banks that are read in other ways.
     pub banks_read: FxHashSet<Bank>,
-    /// By value, whether it would matter if loads did nothing but give their words.
+    /// By value, whether an effect depends on it. A coherent load is no such effect here.
     pub used: Vec<bool>,
     pub has_loops: bool,
     pub writes_workgroup_memory: bool,

@@ -103,7 +103,7 @@ impl Registers {
         self.read(reg, lane, world)
     }
 
-    /// A register's words by lane, if nothing is amiss with it in these lanes.
+    /// A register's words by lane, if these lanes have all written it and no request is about to.
     pub fn plain(&self, reg: Reg, lanes: Lanes) -> Option<&[Word]> {
         let row = self.row((reg.bank, reg.number.into())).filter(|_| reg.index.is_none())?;
         let Status { written, awaited, .. } = self.statuses[row];

@@ -226,9 +226,9 @@ impl<E: Environment> Request<'_, E> {
         for (slot, count) in [(0, 4), (2, 4), (1, instr.sample_inputs())] {
             operands.extend_from_slice(&self.words_in(self.at, slot, count)?);
         }
-        let slope_words = units::slope_words(instr);
-        for other in quad_of(self.at).into_iter().filter(|_| slope_words > 0) {
-            quad.extend_from_slice(&self.words_in(other, 1, slope_words)?);
+        let derivative_words = units::derivative_words(instr);
+        for other in quad_of(self.at).into_iter().filter(|_| derivative_words > 0) {
+            quad.extend_from_slice(&self.words_in(other, 1, derivative_words)?);
         }
         let level = self.group.sources[3].filter(|reg| reg.bank != Bank::Const);
         let texels = self.world.graphics()?.sample(instr, level, &operands, &quad, lane);

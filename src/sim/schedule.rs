@@ -74,7 +74,7 @@ pub fn run<E: Environment>(tasks: &mut [impl Task<E>], world: &mut E, meter: &mu
                 states
                     .iter_mut()
                     .filter(|state| **state == State::Asleep(mutex))
-                    .for_each(|it| *it = State::Ready);
+                    .for_each(|state| *state = State::Ready);
             }
             Some(MutexOp::Release) | None => {}
         }

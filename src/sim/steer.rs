@@ -33,7 +33,7 @@ pub struct Steering<'a> {
     pub random: &'a mut Mixer,
 }
 
-type Wishes = Vec<(Value, u32)>;
+type Goals = Vec<(Value, u32)>;
 
 impl Steering<'_> {
     pub fn current(&self, value: Value) -> u32 {
@@ -49,8 +49,8 @@ impl Steering<'_> {
     }
 
     /// The pins for some values and their targets, which leave the other lanes alone as far as they can.
-    pub fn pins(&mut self, wishes: Wishes) -> Vec<(Value, Pin)> {
-        self.walk(wishes, false)
+    pub fn pins(&mut self, goals: Goals) -> Vec<(Value, Pin)> {
+        self.walk(goals, false)
     }
 
     /// Whether other lanes have the same input. Only the lane that asks first could then be pinned alone.
@@ -60,16 +60,16 @@ impl Steering<'_> {
             || (0..QUAD).any(is_same)
     }
 
-    fn walk(&mut self, mut wishes: Wishes, in_all_lanes: bool) -> Vec<(Value, Pin)> {
+    fn walk(&mut self, mut goals: Goals, in_all_lanes: bool) -> Vec<(Value, Pin)> {
         let mut pins = Vec::new();
         for _ in 0..WALK_LIMIT {
-            let Some((value, target)) = wishes.pop() else { break };
+            let Some((value, target)) = goals.pop() else { break };
             let Some(inst) = self.program.definitions[value.index()] else {
-                self.through_exit(value, target, &mut wishes);
+                self.through_exit(value, target, &mut goals);
                 continue;
             };
             match (inst.kind, self.first_askers[value.index()]) {
-                (Kind::Pure(op), _) => self.through_op(op, inst, target, &mut wishes),
+                (Kind::Pure(op), _) => self.through_op(op, inst, target, &mut goals),
                 (_, Some(asker)) => {
                     let bits = match self.usages[asker.index()] {
                         Usage::Count | Usage::Integer if target == TRUE => self.random.pick(&[1, 1, 1, TRUE]),
@@ -80,13 +80,13 @@ impl Steering<'_> {
                     pins.push((asker, if in_all_lanes || is_shared { pin } else { pin.only_in(self.lane) }));
                 }
                 (Kind::Effect(Effect::Vote { .. } | Effect::FirstLane), _) => {
-                    wishes.push((inst.args[0], target))
+                    goals.push((inst.args[0], target))
                 }
                 (Kind::Effect(Effect::Unpack(conversion, first)), _) => {
                     let element =
                         first + inst.results.iter().position(|&result| result == value).unwrap_or(0) as u8;
                     let others = self.current(inst.args[0]) & !conversion.format.element_bits(element);
-                    wishes.push((inst.args[0], others | conversion.pack(target, element, self.model)));
+                    goals.push((inst.args[0], others | conversion.pack(target, element, self.model)));
                 }
                 _ => {}
             }
@@ -95,21 +95,21 @@ impl Steering<'_> {
     }
 
     /// Picks an exit that may give the value, and asks both for that exit and for what it passes.
-    fn through_exit(&mut self, value: Value, target: u32, wishes: &mut Wishes) {
+    fn through_exit(&mut self, value: Value, target: u32, goals: &mut Goals) {
         let feeds = self.program.feeds.get(&value).into_iter().flatten().copied();
         let may_give = |bits| distance(bits, target, false) == 0.0;
         let hopeful: Vec<_> =
             feeds.filter(|feed| self.program.constant(feed.value).is_none_or(may_give)).collect();
         if !hopeful.is_empty() {
             let feed = self.random.pick(&hopeful);
-            wishes.push((feed.value, target));
-            wishes.extend(feed.guard.map(|(condition, holds)| (condition, if holds { TRUE } else { 0 })));
+            goals.push((feed.value, target));
+            goals.extend(feed.guard.map(|(condition, holds)| (condition, if holds { TRUE } else { 0 })));
         }
     }
 
-    fn through_op(&mut self, op: Op, inst: &Inst, target: u32, wishes: &mut Wishes) {
+    fn through_op(&mut self, op: Op, inst: &Inst, target: u32, goals: &mut Goals) {
         if op.result() == Width::Wide || op.operands().contains(&Width::Wide) {
-            wishes.push((
+            goals.push((
                 self.random.pick(&inst.args),
                 self.random.pick(&[0, 1, target, target.wrapping_mul(3)]),
             ));
@@ -131,7 +131,7 @@ impl Steering<'_> {
                 let args: SmallVec<[u64; 4]> = inst
                     .args
                     .iter()
-                    .map(|&it| u64::from(if it == arg { guess } else { self.current(it) }))
+                    .map(|&operand| u64::from(if operand == arg { guess } else { self.current(operand) }))
                     .collect();
                 let gap = distance(op.eval(&args, self.model) as u32, target, is_float);
                 if gap < closest.0 || gap == closest.0 && closest.1.is_some() && self.random.one_in(3) {
@@ -149,16 +149,16 @@ impl Steering<'_> {
             }
         }
         match op {
-            _ if !best.1.is_empty() && best.0 < now / 4.0 => wishes.push(self.random.pick(&best.1)),
+            _ if !best.1.is_empty() && best.0 < now / 4.0 => goals.push(self.random.pick(&best.1)),
             Op::Select => {
                 let arm = 1 + self.random.below(2);
-                wishes.extend([(inst.args[arm], target), (inst.args[0], if arm == 1 { TRUE } else { 0 })]);
+                goals.extend([(inst.args[arm], target), (inst.args[0], if arm == 1 { TRUE } else { 0 })]);
             }
             // No operand can do it alone, as with a conjunction or a sum of squares.
             _ if best.1.is_empty() || self.random.one_in(2) => {
-                wishes.extend(free.iter().map(|&arg| (arg, target)))
+                goals.extend(free.iter().map(|&arg| (arg, target)))
             }
-            _ => wishes.extend(best.1),
+            _ => goals.extend(best.1),
         }
     }
 

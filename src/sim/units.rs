@@ -16,7 +16,7 @@ use crate::numerics::{Conversion, Model, Op};
 /// Words of image state and sampler state in a sample's operands.
 pub const STATE_WORDS: usize = 8;
 
-/// A question that is being put together. If any part of it is undetermined, so is the answer.
+/// The hash of all that a unit is given, which selects its answer. If any part is undetermined, so is the answer.
 #[derive(Clone, Copy)]
 pub struct Question {
     hash: Mixer,
@@ -62,8 +62,8 @@ fn image_hash(operands: &[Word]) -> u64 {
     Question::new(b'i').with(operands[..4].iter().copied()).hash.finish()
 }
 
-/// How many of a sample's first data words decide its level by their slopes.
-pub fn slope_words(instr: Instr) -> usize {
+/// How many of a sample's first data words decide its level by their derivatives.
+pub fn derivative_words(instr: Instr) -> usize {
     if instr.reads_neighbours() {
         (instr.get(Field::Dimension) + instr.get(Field::Project)) as usize
     } else {
@@ -71,7 +71,7 @@ pub fn slope_words(instr: Instr) -> usize {
     }
 }
 
-/// Reads or writes an image. `operands` are the state and then the data; `quad` holds the [`slope_words`] of
+/// Reads or writes an image. `operands` are the state and then the data; `quad` holds the [`derivative_words`] of
 /// each lane of the quad.
 pub fn sample(
     world: &mut World,
@@ -132,13 +132,13 @@ pub fn pack_element(conversion: Conversion, element: usize, float: Word, model: 
 }
 
 /// The two lanes whose difference a derivative gives in this lane. A coarse one is the same for a whole quad.
-pub fn slope_lanes(op: Opcode, lane: usize) -> [usize; 2] {
+pub fn derivative_lanes(op: Opcode, lane: usize) -> [usize; 2] {
     let step = if matches!(op, Opcode::Fdsx | Opcode::FdsxFine) { 1 } else { 2 };
     let from = if matches!(op, Opcode::Fdsx | Opcode::Fdsy) { lane - lane % QUAD } else { lane & !step };
     [from, from + step]
 }
 
-pub fn slope([from, to]: [Word; 2], model: Model) -> Word {
+pub fn derivative([from, to]: [Word; 2], model: Model) -> Word {
     Word::apply(Op::FAdd, &[to, Word::apply(Op::FNeg, &[from], model)], model)
 }
 

@@ -1,4 +1,4 @@
-//! What the shader takes each value for, so that its inputs can be plausible ones.
+//! Infers how the shader uses each value, so that a run can give it plausible inputs.
 
 use super::program::{Program, Step};
 use crate::ir::{Effect, Inst, Kind, Memory, Value};
@@ -55,7 +55,7 @@ pub fn infer(program: &Program) -> Vec<Usage> {
     let raise = |usages: &mut [Usage], value: Value, usage: Usage| {
         usages[value.index()] = usages[value.index()].max(usage.max(Usage::Opaque));
     };
-    // The second pass carries the uses of a loop's parameters round to the end of its body.
+    // A second pass follows the back edges of loops.
     for _ in 0..=usize::from(program.has_loops) {
         for step in program.steps.iter().rev() {
             match *step {

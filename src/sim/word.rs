@@ -1,7 +1,7 @@
 //! A value, together with the bits of it that nothing determines.
 //!
 //! In the IR such bits are the payload of a NaN, the sign of `floor(-0)`, the elements that a pack does not
-//! write, and slopes across a quad that has diverged. In a binary they come from unwritten registers. A binary
+//! write, and derivatives across a quad that has diverged. In a binary they come from unwritten registers. A binary
 //! may leave open only what the IR does.
 
 use std::fmt;
@@ -71,7 +71,7 @@ impl Word {
         }
     }
 
-    /// Opens what the IR lets a binary choose in the result of this op.
+    /// Marks as undetermined the bits of this op's result that the IR lets a binary choose.
     #[inline]
     pub fn with_freedom_of(self, op: Op) -> Self {
         if self.open == 0 && float::is_nan(self.low()) && op.is_float_arithmetic() {
@@ -171,7 +171,7 @@ impl Word {
         if !args.iter().enumerate().all(is_traceable) || op.result() == Width::Wide {
             return self.opened(origin);
         }
-        // Each result bit hangs on at most one open bit of each operand, so flipping them together shows all.
+        // Each result bit depends on at most one open bit of each operand, so flipping them together shows all.
         let mut open = 0;
         for flips in 1..1_u32 << args.len() {
             let mut bits = [0; 4];

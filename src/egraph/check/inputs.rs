@@ -194,7 +194,7 @@ impl Inputs {
         }
     }
 
-    /// Tries to change a variable so that the term's value is `wanted`, as `example` probably is.
+    /// Tries to change a variable so that the term's value passes `wanted`. `example` is a value that probably does.
     fn steer(
         &self,
         term: &Term,

@@ -1,7 +1,7 @@
 //! Reduces an equation to simpler ones, each of which implies it.
 //!
-//! The built-in selection rules have tens of thousands of forms, but few reasons for being right. `fadd` with any
-//! modifiers on its operands is the same claim, once what the two sides share has become a variable.
+//! The built-in selection rules have tens of thousands of forms, but most differ only in subterms that both sides
+//! share, such as the modifiers on an `fadd`'s operands. With a variable for each of those, they are one equation.
 
 use crate::egraph::{Guard, Rule, Term};
 use crate::numerics::Width;

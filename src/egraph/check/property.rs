@@ -61,7 +61,7 @@ impl Counterexample {
         const MAX_STEPS: usize = 500;
         for _ in 0..MAX_STEPS {
             let Some(inputs) =
-                plainer(&self.inputs).find(|it| outcome(rule, it, self.model) == Outcome::Differs)
+                plainer(&self.inputs).find(|inputs| outcome(rule, inputs, self.model) == Outcome::Differs)
             else {
                 break;
             };

@@ -26,7 +26,7 @@ fn is_normal(bits: u32) -> bool {
 fn nearest(number: f64) -> u32 {
     let bits = (number as f32).to_bits();
     let magnitude = bits & !float::SIGN;
-    let above = FLOATS.partition_point(|&it| it < magnitude).clamp(1, FLOATS.len() - 1);
+    let above = FLOATS.partition_point(|&bank_float| bank_float < magnitude).clamp(1, FLOATS.len() - 1);
     let closer_below = magnitude.abs_diff(FLOATS[above - 1]) < magnitude.abs_diff(FLOATS[above]);
     FLOATS[above - usize::from(closer_below)] | bits & float::SIGN
 }
@@ -81,7 +81,8 @@ impl Tiler<'_> {
             }
         }
         // A power of two makes the product exact, so the result does not rest on the op being fused.
-        let scales = FLOATS.iter().filter(|&&it| it << 9 == 0).flat_map(|&it| [it, it | float::SIGN]);
+        let scales =
+            FLOATS.iter().filter(|&&bits| bits << 9 == 0).flat_map(|&power| [power, power | float::SIGN]);
         for (scale, &factor) in scales.flat_map(|scale| FLOATS.iter().map(move |factor| (scale, factor))) {
             let product = f64::from(f32::from_bits(scale)) * f64::from(f32::from_bits(factor));
             let addend = nearest(wanted - product);

@@ -18,7 +18,7 @@ use crate::numerics::{Op, Rounding, Width};
 /// The built-in rules stay far below these, so they only keep a user's rule from taking for ever.
 const MOST_STEPS: usize = 4096;
 const MOST_COMBINATIONS: usize = 4096;
-/// How many ops a reader of some bits may look through.
+/// How many ops the `agree` rules may skip for an operand of which only some bits are demanded.
 const MOST_SKIPPED: usize = 4;
 
 /// One way to supply a variable, and the rules that it takes.
@@ -62,7 +62,7 @@ impl Tiler<'_> {
         let mut try_rules = |root: Option<Op>, args: &[Id]| {
             for &number in grammar.rooted_at(goal, root) {
                 let rule = &grammar.rules[number];
-                // Routing exchanges operands by itself, so like ones need only one order.
+                // The router commutes operands itself, so two of the same operand class need only one order.
                 let are_alike = matches!((&rule.left, &grammar.operands[number][..]), (Term::Apply(_, terms), [a, b, ..])
                     if a == b && matches!(terms[..], [Term::Variable(0), Term::Variable(1), ..]));
                 let pattern = Pattern {
@@ -74,7 +74,7 @@ impl Tiler<'_> {
                 matches(self, pattern, args, MOST_STEPS, &mut |bindings| found(number, bindings));
             }
         };
-        // A variable alone is a word.
+        // A left side that is only a variable matches words, not wide values.
         if !self.is_wide(class) {
             try_rules(None, &itself);
         }
@@ -103,7 +103,7 @@ impl Tiler<'_> {
                     taken.iter().for_each(|&choice| rules.extend_from_slice(&choices[choice].1));
                     found(piece, rules);
                 }
-                // Counts up as an odometer does.
+                // The next combination, with the last variable changing fastest.
                 let Some(next) = (0..taken.len()).rfind(|&at| taken[at] + 1 < starts[at + 1]) else { break };
                 taken[next] += 1;
                 taken[next + 1..].copy_from_slice(&starts[next + 1..bindings.len()]);

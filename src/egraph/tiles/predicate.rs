@@ -9,7 +9,7 @@ use crate::isa::Condition;
 use crate::mir;
 use crate::numerics::{Op, Relation, TestType};
 
-/// That p0 tells whether a class is zero.
+/// A state of p0 that a branch or a predicated op needs: in each lane it tells whether a class is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Truth {
     pub class: Id,
@@ -77,7 +77,8 @@ impl Tiler<'_> {
         }
     }
 
-    /// Where the truth of `first` is `settling`, the answer is `answer`. The other lanes go on to test `rest`.
+    /// A short-circuit test, as for `first || rest`. Lanes in which the truth of `first` equals `settling` have
+    /// `answer` as their result. The others test `rest` under a predicate, which overwrites p0.
     fn chain(
         &mut self,
         truth: Truth,
@@ -108,8 +109,8 @@ impl Tiler<'_> {
         }
     }
 
-    /// A select as a copy of one value, which the other replaces under a predicate. Those of one condition
-    /// share its test, two fit in a group, and each can be the very op that computes the value.
+    /// Offers a select as two moves: one arm unconditionally, then the other under p0. Selects on one condition then
+    /// share its test, two moves fit in a group, and a move may be coalesced with the op that computes its value.
     pub(super) fn overwrites(&mut self) {
         for (_, args) in self.applications(self.class).filter(|&(op, _)| op == Op::Select) {
             self.overwrite(args);

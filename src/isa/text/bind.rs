@@ -157,7 +157,7 @@ impl<'a> Binder<'a> {
         if let Some(extra) = clause.results.get(1).or(clause.operands.get(1)) {
             return Err(extra.token.error("without an op, one value goes to one register"));
         }
-        if let Some(modified) = [result, value].iter().find(|it| it.modifiers != [false; 3]) {
+        if let Some(modified) = [result, value].iter().find(|operand| operand.modifiers != [false; 3]) {
             return Err(modified
                 .token
                 .error("a plain copy takes no modifier")
@@ -305,7 +305,9 @@ impl<'a> Binder<'a> {
         }
         sized(plain(Opcode::Nop), dest, Width::Fixed(1))?;
         let wanted = register(dest)?;
-        match std::mem::replace(&mut self.group.dests[output], wanted).filter(|&it| Some(it) != wanted) {
+        match std::mem::replace(&mut self.group.dests[output], wanted)
+            .filter(|&earlier| Some(earlier) != wanted)
+        {
             Some(earlier) => Err(dest.token.error(format!("w{output} already goes to {earlier}"))),
             None => Ok(()),
         }

@@ -199,7 +199,7 @@ impl<'a> Parser<'a> {
         count
             .parse()
             .ok()
-            .filter(|it| (1..=4).contains(it))
+            .filter(|count| (1..=4).contains(count))
             .ok_or_else(|| token.unexpected("`rpt1` to `rpt4`"))
     }
 
@@ -250,7 +250,7 @@ impl<'a> Parser<'a> {
         let bits = || {
             let digits = Some(token.text).filter(|text| text.starts_with(|c: char| c.is_ascii_digit()));
             digits
-                .and_then(|it| number(it, negative))
+                .and_then(|digits| number(digits, negative))
                 .ok_or_else(|| token.unexpected("a number that fits 32 bits"))
         };
         let value = match token.text {

@@ -75,7 +75,8 @@ fn attributes(group: &Group, ops: &str) -> Vec<String> {
         (group.alu == Alu::Bitwise && group.op(Phase::Mask).is_none(), "nobits"),
         (group.encoding.long_header, "long"),
     ];
-    let mut words: Vec<String> = flags.iter().filter(|it| it.0).map(|it| it.1.to_owned()).collect();
+    let mut words: Vec<String> =
+        flags.iter().filter(|(is_set, _)| *is_set).map(|&(_, name)| name.to_owned()).collect();
     if let Ok(implied) = parse_line(ops, 1).and_then(|line| bind(&line)) {
         words.extend(differences(*group, implied.group));
     }
@@ -171,7 +172,8 @@ impl Printer {
         let Some(first) = group.op(Phase::Mask).filter(|_| group.dests[1].is_none()) else { return false };
         let mut later = group.ops().skip(1).peekable();
         let alone = later.peek().is_none();
-        let is_read = later.any(|(phase, it)| Signature::of(group, phase, it).operands.contains(&Role::Mask));
+        let is_read =
+            later.any(|(phase, reader)| Signature::of(group, phase, reader).operands.contains(&Role::Mask));
         let bypasses = first.with(Field::Immediate, 0_u32) == plain(first.op);
         bypasses && if first.op == Opcode::Bits { !alone } else { alone || is_read }
     }
@@ -183,7 +185,8 @@ impl Printer {
         if phase == Phase::Move && !uses_w1 {
             signature.operands.truncate(2);
         }
-        let mut results: Vec<String> = signature.results.iter().map(|&it| self.result(it, instr)).collect();
+        let mut results: Vec<String> =
+            signature.results.iter().map(|&role| self.result(role, instr)).collect();
         results.truncate(results.iter().rposition(|result| result != "_").map_or(0, |last| last + 1));
         results.extend(instr.has(Field::WritesP0).then(|| "p0".to_owned()));
         let operand = |(at, &role)| modified(self.operand(role, instr), instr, at);

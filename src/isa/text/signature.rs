@@ -108,7 +108,8 @@ impl Signature {
             }
             Phase::Test => (vec![], when(instr.compares(), [route(1)], route(2))),
             Phase::Move => {
-                let [first, second] = [Field::MoveW0, Field::MoveW1].map(|it| Role::Bus(Selector::Move(it)));
+                let [first, second] =
+                    [Field::MoveW0, Field::MoveW1].map(|field| Role::Bus(Selector::Move(field)));
                 (vec![Role::Output(0), Role::Output(1)], vec![first, route(4), second, route(5)])
             }
             Phase::Backend => backend(group, instr),
@@ -270,7 +271,9 @@ pub fn mnemonic_text(instr: Instr) -> String {
 pub fn suffix(field: Field, value: u32) -> String {
     match field.values() {
         Values::Flag => field.name().to_owned(),
-        Values::Named(names) => names.iter().find(|it| it.0 == value).map_or("?", |it| it.1).to_owned(),
+        Values::Named(names) => {
+            names.iter().find(|(code, _)| *code == value).map_or("?", |(_, name)| name).to_owned()
+        }
         _ => format!("{}{value}", field.name()),
     }
 }
@@ -279,7 +282,7 @@ pub fn suffix(field: Field, value: u32) -> String {
 pub fn suffix_value(field: Field, suffix: &str) -> Option<u32> {
     match field.values() {
         Values::Flag => (suffix == field.name()).then_some(1),
-        Values::Named(names) => names.iter().find(|it| it.1 == suffix).map(|it| it.0),
+        Values::Named(names) => names.iter().find(|(_, name)| *name == suffix).map(|&(code, _)| code),
         _ => suffix.strip_prefix(field.name())?.parse().ok(),
     }
 }
@@ -288,7 +291,7 @@ pub fn suffix_value(field: Field, suffix: &str) -> Option<u32> {
 pub fn suffix_choices(field: Field) -> String {
     match field.values() {
         Values::Flag => field.name().to_owned(),
-        Values::Named(names) => names.iter().map(|it| it.1).collect::<Vec<_>>().join("/"),
+        Values::Named(names) => names.iter().map(|&(_, name)| name).collect::<Vec<_>>().join("/"),
         _ => format!("{}N", field.name()),
     }
 }

@@ -126,7 +126,7 @@ fn check_integer(line: Line<'_>, operands: &str, value: &Value<'_>) -> Result<()
 fn check_end(values: &[Value<'_>], effects: usize, ir: &Instructions<'_>) -> Result<()> {
     // These only name something, or may do so, and then have no instruction.
     let is_computed =
-        |value: &Value<'_>| !["@load_", "@decl_"].iter().any(|it| value.definition.starts_with(it));
+        |value: &Value<'_>| !["@load_", "@decl_"].iter().any(|start| value.definition.starts_with(start));
     let is_effect = |line: &&Line<'_>| {
         let (op, operands) = parts(**line);
         let takes_value = ["st", "uvsw", "emitpix"].iter().any(|start| op.starts_with(start));

@@ -120,9 +120,10 @@ impl<'a> Call<'_, 'a> {
         let (line, Operand { place, text, .. }) = (self.builder.line, self.operand(at));
         match place {
             Place::Reg(_, Some(found)) if found < count => Err(self.too_short(at, count, found)),
-            Place::Reg(reg, _) => {
-                (u32::from(reg.number)..).take(count).map(|it| line.register(text, reg.bank, it)).collect()
-            }
+            Place::Reg(reg, _) => (u32::from(reg.number)..)
+                .take(count)
+                .map(|number| line.register(text, reg.bank, number))
+                .collect(),
             _ => Err(self.expected(at, "a register")),
         }
     }

@@ -29,7 +29,7 @@ pub struct State<'a> {
     pub words: Vec<Var>,
     /// The result and operand of the `fsinc` that p0 is known to come from.
     pub sinc: Option<(Var, Var)>,
-    /// Their low words.
+    /// The low words of the addresses that point into scratch memory.
     pub scratch_addresses: FxHashSet<Var>,
     /// There has been an `idf`.
     pub has_flushed: bool,

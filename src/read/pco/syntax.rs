@@ -108,9 +108,10 @@ fn immediate(text: &str) -> Option<Place> {
 fn registers(line: Line<'_>, text: &str) -> Option<Result<Place>> {
     let (range, index) = match text.split_once("[idx") {
         // Mesa prints a meaningless range inside the brackets of a vector.
-        Some((range, index)) => {
-            (range, Some(digits::<u8>(index.strip_suffix(']')?.split("..").next()?).filter(|&it| it < 2)?))
-        }
+        Some((range, index)) => (
+            range,
+            Some(digits::<u8>(index.strip_suffix(']')?.split("..").next()?).filter(|&index| index < 2)?),
+        ),
         None => (text, None),
     };
     let (bank, numbers) = range.split_at(range.find(|c: char| c.is_ascii_digit())?);

@@ -30,39 +30,40 @@ macro_rules! rows {
 }
 
 rows! {
-    "ld" |it| Ok(Effect::Load(it.counted(Opcode::Ld, it.results)?, it.memory()));
-    "st" |it| Ok(Effect::Store(it.counted(Opcode::St, it.operands.len().saturating_sub(1))?, it.memory()));
-    "st.tiled" |it| Ok(Effect::Store(it.counted(Opcode::StTiled, it.operands.len().saturating_sub(2))?, it.memory()));
-    "ld.regbl" |it| Ok(Effect::Transfer(it.modifiers.instr(Opcode::LdCounted)?, it.indexable()?));
-    "st.regbl" |it| Ok(Effect::Transfer(it.modifiers.instr(Opcode::StCounted)?, it.indexable()?));
+    "ld" |parts| Ok(Effect::Load(parts.counted(Opcode::Ld, parts.results)?, parts.memory()));
+    "st" |parts| Ok(Effect::Store(parts.counted(Opcode::St, parts.operands.len().saturating_sub(1))?, parts.memory()));
+    "st.tiled" |parts|
+        Ok(Effect::Store(parts.counted(Opcode::StTiled, parts.operands.len().saturating_sub(2))?, parts.memory()));
+    "ld.regbl" |parts| Ok(Effect::Transfer(parts.modifiers.instr(Opcode::LdCounted)?, parts.indexable()?));
+    "st.regbl" |parts| Ok(Effect::Transfer(parts.modifiers.instr(Opcode::StCounted)?, parts.indexable()?));
     "idf" |_| Ok(Effect::Flush);
-    "atomic" |it| it.modifiers.required().map(Effect::Atomic);
-    "smp" |it| it.sample();
-    "fitr" |it| it.interpolate(Opcode::Fitr);
-    "ditr" |it| it.interpolate(Opcode::Ditr);
+    "atomic" |parts| parts.modifiers.required().map(Effect::Atomic);
+    "smp" |parts| parts.sample();
+    "fitr" |parts| parts.interpolate(Opcode::Fitr);
+    "ditr" |parts| parts.interpolate(Opcode::Ditr);
     "fdsx" |_| Ok(Effect::Derivative(Opcode::Fdsx));
     "fdsy" |_| Ok(Effect::Derivative(Opcode::Fdsy));
     "fdsxf" |_| Ok(Effect::Derivative(Opcode::FdsxFine));
     "fdsyf" |_| Ok(Effect::Derivative(Opcode::FdsyFine));
-    "pack" |it| it.conversion().map(Effect::Pack);
-    "pck" |it| it.modifiers.instr(Opcode::Pck).map(Effect::PackProgrammed);
-    "unpack" |it| Ok(Effect::Unpack(it.conversion()?, it.modifiers.named(ELEMENTS).unwrap_or(0) as u8));
-    "read" |it| it.indexable().map(Effect::Read);
-    "write" |it| it.indexable().map(Effect::Write);
-    "touch" |it| it.register().map(Effect::Touch);
-    "shared" |it| Ok(Effect::SharedAtomic(SharedOp::Update(it.modifiers.required()?), it.indexable()?));
-    "shared.cmpxchg" |it| Ok(Effect::SharedAtomic(SharedOp::CompareExchange, it.indexable()?));
-    "output" |it| it.fixed("an address from 0 to 255", digits).map(Effect::VertexOut);
+    "pack" |parts| parts.conversion().map(Effect::Pack);
+    "pck" |parts| parts.modifiers.instr(Opcode::Pck).map(Effect::PackProgrammed);
+    "unpack" |parts| Ok(Effect::Unpack(parts.conversion()?, parts.modifiers.named(ELEMENTS).unwrap_or(0) as u8));
+    "read" |parts| parts.indexable().map(Effect::Read);
+    "write" |parts| parts.indexable().map(Effect::Write);
+    "touch" |parts| parts.register().map(Effect::Touch);
+    "shared" |parts| Ok(Effect::SharedAtomic(SharedOp::Update(parts.modifiers.required()?), parts.indexable()?));
+    "shared.cmpxchg" |parts| Ok(Effect::SharedAtomic(SharedOp::CompareExchange, parts.indexable()?));
+    "output" |parts| parts.fixed("an address from 0 to 255", digits).map(Effect::VertexOut);
     "alphaf" |_| Ok(Effect::AlphaFeedback);
     "depthf" |_| Ok(Effect::DepthFeedback);
     "alphatst" |_| Ok(Effect::AlphaTest);
-    "savmsk" |it| it.modifiers.instr(Opcode::Savmsk).map(Effect::Coverage);
-    "vote" |it| Ok(Effect::Vote { all: it.modifiers.require(&[(0, "any"), (1, "all")])? == 1 });
+    "savmsk" |parts| parts.modifiers.instr(Opcode::Savmsk).map(Effect::Coverage);
+    "vote" |parts| Ok(Effect::Vote { all: parts.modifiers.require(&[(0, "any"), (1, "all")])? == 1 });
     "firstlane" |_| Ok(Effect::FirstLane);
-    "emitpix" |it| it.modifiers.instr(Opcode::Emitpix).map(Effect::EmitPixels);
-    "mutex" |it| it.modifiers.instr(Opcode::Mutex).map(Effect::Signal);
+    "emitpix" |parts| parts.modifiers.instr(Opcode::Emitpix).map(Effect::EmitPixels);
+    "mutex" |parts| parts.modifiers.instr(Opcode::Mutex).map(Effect::Signal);
     "wop" |_| Ok(Effect::Signal(Instr::new(Opcode::Wop)));
-    "uvsw.emit" |it| it.modifiers.instr(Opcode::UvswEmit).map(Effect::Signal);
+    "uvsw.emit" |parts| parts.modifiers.instr(Opcode::UvswEmit).map(Effect::Signal);
 }
 
 const ELEMENTS: &[(u32, &str)] = &[(0, "e0"), (1, "e1"), (2, "e2"), (3, "e3")];

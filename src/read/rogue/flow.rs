@@ -34,7 +34,7 @@ pub struct Block<'r, 'a> {
 
 pub struct Graph<'r, 'a> {
     pub blocks: Vec<Block<'r, 'a>>,
-    /// For each block, how many branches reach it, apart from those that go round its own loop.
+    /// For each block, how many edges reach it, apart from back edges.
     pub entries: Vec<usize>,
     /// For each block that heads a loop, which blocks are in that loop.
     pub loops: FxHashMap<usize, Vec<bool>>,
@@ -110,14 +110,14 @@ impl<'r, 'a> Graph<'r, 'a> {
             loops: FxHashMap::default(),
             predecessors: vec![Vec::new(); end + 1],
         };
-        for (latch, header) in graph.explore() {
+        for (latch, header) in graph.find_back_edges() {
             graph.add_to_loop(latch, header)?;
         }
         Ok(graph)
     }
 
-    /// Notes the branches that can be reached, and gives those that go back to a block on the way to them.
-    fn explore(&mut self) -> Vec<(usize, usize)> {
+    /// A depth-first search, which fills in `predecessors` and `entries` and gives the back edges.
+    fn find_back_edges(&mut self) -> Vec<(usize, usize)> {
         let (mut seen, mut on_path) = (vec![false; self.entries.len()], vec![false; self.entries.len()]);
         let (mut path, mut backward) = (vec![(0, 0)], Vec::new());
         self.entries[0] = 1;

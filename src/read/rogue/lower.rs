@@ -127,7 +127,7 @@ impl<'a> Call<'_, 'a> {
 
     pub fn copy(&mut self) -> Result<()> {
         if self.instruction.row.name == "mov"
-            && matches!(self.operand(0).place, Place::Registers(it) if it.class == Class::VertexOut)
+            && matches!(self.operand(0).place, Place::Registers(dest) if dest.class == Class::VertexOut)
         {
             return self.vertex_out();
         }

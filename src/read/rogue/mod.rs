@@ -117,7 +117,7 @@ fn parse(code: Section<'_>, in_log: bool) -> Result<(Vec<Instruction<'_>>, Vec<L
         let label = tag.filter(|name| is_label(name) && (rest.is_empty() || !is_unit(name)));
         // In a log, the application's own output may follow.
         let is_dumped = tag.is_some_and(|tag| digits::<u32>(tag).is_some() || rest.is_empty());
-        let has_ended = labels.last().is_none_or(|it: &Label<'_>| it.position < instructions.len());
+        let has_ended = labels.last().is_none_or(|label: &Label<'_>| label.position < instructions.len());
         if in_log && !is_dumped && has_ended && instructions.last().is_some_and(|last| last.ends) {
             break;
         }
@@ -134,7 +134,9 @@ fn parse(code: Section<'_>, in_log: bool) -> Result<(Vec<Instruction<'_>>, Vec<L
 /// The IR has no phis, so blocks may each write an `R` register, but none may write one whole twice.
 fn check_single_writes(block: &[Instruction<'_>]) -> Result<()> {
     let mut written = FxHashSet::default();
-    for instruction in block.iter().filter(|it| it.condition.is_none() && it.row.name != "movc") {
+    let writes_whole =
+        |instruction: &&Instruction<'_>| instruction.condition.is_none() && instruction.row.name != "movc";
+    for instruction in block.iter().filter(writes_whole) {
         for operand in &instruction.operands[..instruction.row.destinations.len()] {
             if let Place::Registers(Registers { class: Class::Ssa, first, count }) = operand.place
                 && let Some(number) = (first..).take(count).find(|&number| !written.insert(number))

@@ -38,7 +38,7 @@ fn is_vertex_output(instruction: &Instruction<'_>) -> bool {
     let is_output =
         |place| matches!(place, Place::Registers(registers) if registers.class == Class::VertexOut);
     instruction.row.name.starts_with("uvsw.emit")
-        || instruction.operands.first().is_some_and(|it| is_output(it.place))
+        || instruction.operands.first().is_some_and(|operand| is_output(operand.place))
 }
 
 pub fn build<'a>(graph: &Graph<'_, 'a>, builder: &mut Builder<'a>) -> Result<()> {

@@ -89,19 +89,22 @@ impl<'a> Instruction<'a> {
         // With no mask ops in this IR every lane is enabled, so the conditions on pe always hold.
         let condition = when.filter(|text| text.contains("p0")).map(|text| (text, text == "if(p0)"));
         let repeat = repeat.map_or(Ok(1), |text| repeat_count(line, text, row))?;
-        let mut it =
+        let mut instruction =
             Self { line, condition, repeat, row, mnemonic: word, operands: SmallVec::new(), ends: false };
-        it.ends = has_end_flag || row.name == "end" || it.has("end");
-        it.check_op_modifiers()?;
+        instruction.ends = has_end_flag || row.name == "end" || instruction.has("end");
+        instruction.check_op_modifiers()?;
 
         let found = items(rest).count();
         if found != row.slots().count() {
             let message = format!("expected `{}`, found {found} operands", row.usage());
             return Err(line.error(if rest.is_empty() { word } else { rest }, message));
         }
-        it.operands =
-            row.slots().zip(items(rest)).map(|(slot, text)| it.operand(slot, text)).collect::<Result<_>>()?;
-        Ok(it)
+        instruction.operands = row
+            .slots()
+            .zip(items(rest))
+            .map(|(slot, text)| instruction.operand(slot, text))
+            .collect::<Result<_>>()?;
+        Ok(instruction)
     }
 
     fn modifiers(&self) -> &'a str {
@@ -128,9 +131,11 @@ impl<'a> Instruction<'a> {
                 return Err(line.error(second, format!("`.{first}` excludes `.{second}`")).help(help));
             }
         }
-        for (name, needed) in REQUIRED.iter().filter(|(_, needed)| !needed.iter().any(|it| self.has(it))) {
+        for (name, needed) in
+            REQUIRED.iter().filter(|(_, needed)| !needed.iter().any(|modifier| self.has(modifier)))
+        {
             if let Some(word) = written.clone().find(|word| word == name) {
-                let needed = one_of(needed.iter().map(|it| format!("`.{it}`")));
+                let needed = one_of(needed.iter().map(|modifier| format!("`.{modifier}`")));
                 return Err(line.error(word, format!("`.{name}` requires {needed}")));
             }
         }

@@ -15,14 +15,14 @@ use crate::sim::steer::TRUE;
 
 /// The short try does at most this many times the work of the random runs.
 const SHORT_SHARE: u64 = 12;
-/// Many arms cannot be taken at all. So it ends when it has shown nothing new for half as long as the
-/// random runs took, or for up to this many times as long if much of the shader is yet to be reached.
-const PERSISTENCE: u64 = 30;
+/// Many arms cannot be taken at all, so the short try gives up when coverage stalls: after half the work of the
+/// random runs, or up to this many times their work if much of the shader is yet to be reached.
+const SHORT_STALL_LIMIT: u64 = 30;
 const TRIES_PER_ARM: u32 = 16;
 
 /// The most work of the long try, and the most without anything new, in times that of the random runs.
 const LONG_SHARE: u64 = 120;
-const LONG_PERSISTENCE: u64 = 40;
+const LONG_STALL_LIMIT: u64 = 40;
 const PURSUITS_PER_ARM: u32 = 48;
 /// How many times one pursuit steers, besides once for each branch on the way.
 const CORRECTIONS: usize = 2;
@@ -61,7 +61,8 @@ impl<'a> Campaign<'a> {
         self.seen[goal.branch.step] & goal.branch.outcome() == 0 && self.forks[goal.fork].latest.is_some()
     }
 
-    /// The latest run has come furthest, but may carry wild inputs and stale pins. So it takes turns with the plainest.
+    /// The run to steer from. The latest has come furthest, but may carry wild inputs and stale pins, so tries
+    /// alternate between it and the plainest.
     fn start_of(&self, goal: &Goal) -> Option<Rc<Witness<'a>>> {
         let fork = &self.forks[goal.fork];
         if goal.tries % 2 == 1 { fork.plainest.clone() } else { fork.latest.clone() }
@@ -90,7 +91,8 @@ impl<'a> Campaign<'a> {
             let mut open: Vec<&mut Goal> =
                 goals.iter_mut().filter(|goal| goal.tries < TRIES_PER_ARM && self.is_open(goal)).collect();
             let at_stake: u64 = open.iter().map(|goal| goal.steps as u64).sum();
-            let allowed = unit / 2 + unit * PERSISTENCE * at_stake / self.program.steps.len().max(1) as u64;
+            let allowed =
+                unit / 2 + unit * SHORT_STALL_LIMIT * at_stake / self.program.steps.len().max(1) as u64;
             open.sort_by_key(|goal| goal.tries);
             let witness = open.first().and_then(|goal| self.start_of(goal));
             let Some(witness) = witness.filter(|_| self.work - last_progress <= allowed) else { break };
@@ -117,7 +119,7 @@ impl<'a> Campaign<'a> {
         while self.work < end {
             let verdict = self.verdict();
             // Unrolled loops often end in stores that cannot run, so effects alone get half as long.
-            let allowed = LONG_PERSISTENCE * unit / if verdict.has_enough_groups() { 2 } else { 1 };
+            let allowed = LONG_STALL_LIMIT * unit / if verdict.has_enough_groups() { 2 } else { 1 };
             if verdict.warning().is_none() || self.work - last_progress > allowed {
                 break;
             }
@@ -141,7 +143,8 @@ impl<'a> Campaign<'a> {
         Ok(())
     }
 
-    /// By step and outcome, how much that never ran lies behind it: effects, and if groups are wanting, all steps.
+    /// By step and outcome, the weight of the code that it guards: effects that never ran, and with `wants_groups`
+    /// every step.
     fn stakes(&mut self, wants_groups: bool) -> Vec<[u64; 2]> {
         const EFFECT: u64 = 16;
         let mut stakes = vec![[u64::from(wants_groups); 2]; self.program.steps.len()];
@@ -150,7 +153,7 @@ impl<'a> Campaign<'a> {
             behind[step] += EFFECT;
             stakes[step][1] += EFFECT;
         }
-        // A guard comes before its steps, so it has their sum by its own turn.
+        // A guard precedes the steps that it guards, so going backward completes its sum before it is passed on.
         for step in (0..stakes.len()).rev() {
             if let Some(guard) = self.paths.to(step).next() {
                 stakes[guard.step][usize::from(guard.holds)] += behind[step];

@@ -39,7 +39,7 @@ enum Edge {
     Above,
     /// Against a zero.
     Denormal,
-    /// Against the same, since their difference is no zero.
+    /// Against an infinity: the two are equal, but their difference is a NaN.
     Infinity,
 }
 
@@ -150,7 +150,7 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    /// Makes one run for the first probes that the witness got to and that leave each other alone.
+    /// Makes one run for the first probes whose steps the witness reached, and whose pins do not conflict.
     fn run_probes(&mut self, probes: &mut [Probe], together: usize, witness: &Witness<'a>) -> Faulty<()> {
         let mut case = witness.case.clone();
         let (mut pinned, mut probed) =
@@ -165,11 +165,12 @@ impl<'a> Campaign<'a> {
             }
             let pins = self.pins_for(probe, witness, taken.len());
             let lanes = pins.iter().fold(0, |lanes, (_, pin)| lanes | pin.lanes);
-            let clashes =
-                |(asker, pin): &(Value, Pin)| pinned.get(asker).is_some_and(|it| it.clashes_with(*pin));
+            let conflicts = |(asker, pin): &(Value, Pin)| {
+                pinned.get(asker).is_some_and(|earlier| earlier.conflicts_with(*pin))
+            };
             if pins.is_empty() {
                 probe.tries += 1;
-            } else if !pins.iter().any(clashes)
+            } else if !pins.iter().any(conflicts)
                 && probed.get(&probe.step).is_none_or(|used| used & lanes == 0)
             {
                 for (asker, pin) in pins {
@@ -190,7 +191,7 @@ impl<'a> Campaign<'a> {
         // An edge value may well make a loop endless.
         let work_limit = self.work_limit.min(8 * witness.work);
         let is_worth = |campaign: &Self, run: &Witness| {
-            campaign.adds_coverage(run) || taken.iter().any(|it| it.is_met_in(run))
+            campaign.adds_coverage(run) || taken.iter().any(|probe| probe.is_met_in(run))
         };
         let run = self.run_if(case, QUAD, work_limit, is_worth)?;
         if run.ended {
@@ -209,11 +210,11 @@ impl<'a> Campaign<'a> {
         let mut steering = self.steering(witness, task, lane);
         let [moved, other] = probe.operands;
         let now = steering.current(other);
-        let wishes = match probe.wanted(now) {
+        let goals = match probe.wanted(now) {
             Some([first, second]) if second == now => vec![(moved, first)],
             Some([first, second]) => vec![(moved, first), (other, second)],
             None => vec![(probe.inst.results[0], if probe.edge == Edge::Holds { TRUE } else { 0 })],
         };
-        steering.pins(wishes)
+        steering.pins(goals)
     }
 }

@@ -32,8 +32,9 @@ impl Campaign<'_> {
         let Step::EndLoop { top } = self.program.steps[end] else { return Vec::new() };
         let breaks =
             |&step: &usize| matches!(self.program.steps[step], Step::Leave { exit: Some(Exit::Break), .. });
-        let guards =
-            (top..end).filter(breaks).flat_map(|step| self.paths.to(step).take_while(|it| it.step >= top));
+        let guards = (top..end)
+            .filter(breaks)
+            .flat_map(|step| self.paths.to(step).take_while(|guard| guard.step >= top));
         guards.map(|guard| guard.condition).collect()
     }
 
@@ -55,7 +56,7 @@ impl Campaign<'_> {
         let (mut best, mut most, mut work) = (witness.case.clone(), passes(&witness), witness.work);
         // A step can be made smaller only once the bound is far enough, hence the second round.
         for ((first, factor), set) in
-            [LADDERS; 2].concat().into_iter().flat_map(|it| sets().map(move |set| (it, set)))
+            [LADDERS; 2].concat().into_iter().flat_map(|ladder| sets().map(move |set| (ladder, set)))
         {
             for rung in 0..RUNGS {
                 if most >= wanted || self.work >= end {

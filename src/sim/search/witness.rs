@@ -41,7 +41,7 @@ impl<'a> Witness<'a> {
         if takes_place { outcome::TRUE } else { 0 }
     }
 
-    /// Zeros, NaNs, clamps and inputs that are pinned alike all hide differences.
+    /// How likely a wrong result is to show in this run. Zeros, NaNs, clamps and equal inputs all hide one.
     pub fn plainness(&self) -> (bool, usize, Reverse<usize>) {
         (matches!(self.case.style, Style::Tame | Style::Signed), self.clarity, Reverse(self.case.pins.len()))
     }
