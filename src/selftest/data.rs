@@ -30,9 +30,18 @@ pub struct Lane<'a> {
     pub inputs: &'a [Vector],
 }
 
-impl Lane<'_> {
+impl<'a> Lane<'a> {
     /// The push constant.
     pub const SCALE: f32 = 1.5;
+
+    pub fn new(number: usize, inputs: &'a [Vector]) -> Self {
+        Self { number, a: inputs[2 * number], b: inputs[2 * number + 1], inputs }
+    }
+
+    /// The lane at this place in the same workgroup.
+    pub fn neighbour(&self, column: usize) -> Self {
+        Self::new(self.number - self.number % WORKGROUP + column, self.inputs)
+    }
 
     pub fn floats(&self) -> ([f32; 4], [f32; 4]) {
         (self.a.map(f32::from_bits), self.b.map(f32::from_bits))

@@ -65,8 +65,7 @@ impl Shader {
     /// The results of the first lanes, which are the same on every device.
     pub fn expected_results(&self) -> Vec<u32> {
         let inputs = &self.data.inputs();
-        let lane = |number| Lane { number, a: inputs[2 * number], b: inputs[2 * number + 1], inputs };
-        (0..self.data.exact_lanes()).map(lane).flat_map(self.expected).collect()
+        (0..self.data.exact_lanes()).map(|number| Lane::new(number, inputs)).flat_map(self.expected).collect()
     }
 
     /// How results differ from the expected ones, if they do.

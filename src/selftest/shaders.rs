@@ -148,6 +148,16 @@ pub static COUNTS: Shader = shader!("counts.comp", Words, |Lane { a, b, .. }| {
 pub static ROTATIONS: Shader =
     shader!("rotations.comp", Words, |Lane { a, .. }| from_fn(|i| a[i].rotate_left([1, 7, 13, 31][i])));
 
+pub static MASKS: Shader = shader!("masks.comp", Words, |Lane { a, b, .. }| {
+    let ones = |count: u32| (1 << count) - 1;
+    let field = a[1] >> (b[1] & 15) & ones(b[0] & 15);
+    [ones(a[0] & 31), field, (a[2] & 0x3ff0) ^ b[2], a[3] & b[3] | a[0] & !b[3]]
+});
+
+pub static INDICES: Shader = shader!("indices.comp", Words, |lane @ Lane { a, .. }| {
+    [a[0] & 31, a[1] >> 27, a[2] & 31, a[3] >> 27].map(|column| lane.neighbour(column as usize).b[0])
+});
+
 pub static OUTPUTS: Shader = shader!("outputs.vert", Floats, |lane| {
     let (a, b) = lane.floats();
     [a[0] + b[0], a[1] + b[0], a[2] * b[0], a[3] * b[0]].map(f32::to_bits)

@@ -48,6 +48,8 @@ pub static TESTS: &[Test] = tests! {
     BitwiseChain: COUNTS;
     BitwiseMove: BITWISE_MOVES;
     Rotate: ROTATIONS;
+    GeneralMask: MASKS;
+    ComputedIndex: INDICES;
 };
 
 /// Each shader of these tests, once.
