@@ -49,6 +49,8 @@ mod backend;
 
 mod compile;
 
+mod discover;
+
 #[cfg(test)]
 mod end_to_end;
 

@@ -1,9 +1,9 @@
 //! `rogueopt compare`.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::input::Input;
+use super::sources::{self, Source};
 use super::tuning::Tuning;
 use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
 use super::{Diagnostic, Outcome, batch, output};
@@ -18,9 +18,6 @@ Examples:
   rogueopt compare app.log --html report.html
   rogueopt compare logs/ --json > old.json
   rogueopt compare logs/ --baseline old.json --threshold 2   Fail if a shader has grown by over 2%";
-
-/// The files that a folder is searched for.
-const EXTENSIONS: [&str; 4] = ["log", "ir", "pco", "rogue"];
 
 /// Set naive, Mesa's and optimized code side by side
 ///
@@ -52,12 +49,6 @@ fn percent(text: &str) -> Result<f64, &'static str> {
     number.filter(|number| number.is_finite() && *number >= 0.0).ok_or("expected a percentage of 0 or more")
 }
 
-/// A file, and the name that its shaders go by.
-struct Source {
-    name: String,
-    path: PathBuf,
-}
-
 struct Job<'a> {
     name: String,
     input: &'a Input,
@@ -72,7 +63,7 @@ impl Args {
         }
         let options = self.tuning.options()?;
         let baseline = self.baseline.as_deref().map(read_baseline).transpose()?;
-        let sources = sources(&self.paths)?;
+        let sources = sources::find(&self.paths)?;
         let files = batch::each(&sources, |source| self.read(&source.path));
         self.html.as_deref().map_or(Ok(()), output::check)?;
 
@@ -87,10 +78,7 @@ impl Args {
                 Err(diagnostic) => fail(&source.name, diagnostic),
             }
         }
-        let is_absent = |name: &&String| jobs.iter().all(|job: &Job<'_>| job.entry.name != **name);
-        if let Some(absent) = self.tuning.reading.shaders.iter().find(is_absent) {
-            return Err(Error::new(format!("no input has a shader `{absent}`")).into());
-        }
+        self.tuning.reading.require_picked(jobs.iter().map(|job| job.entry))?;
         for (job, row) in jobs
             .iter()
             .zip(batch::each(&jobs, |job| job.measure(&options.within(job.entry.context.as_ref()))))
@@ -164,44 +152,4 @@ fn read_baseline(path: &Path) -> Result<Baseline, Diagnostic> {
     crate::read::refuse_utf16(&input.bytes)
         .and_then(|()| Baseline::parse(&input.text()))
         .map_err(|error| input.locate(error))
-}
-
-/// Each file once. A name is the path below the folder that was given, so that a baseline holds wherever
-/// that folder lies. Files that would share a name keep their whole paths.
-fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
-    let mut found = indexmap::IndexMap::new();
-    for path in paths {
-        let root = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
-        for file in files(path)? {
-            let name = file.strip_prefix(root).unwrap_or(&file).display().to_string();
-            found.entry(file).or_insert(name);
-        }
-    }
-    let mut uses = HashMap::new();
-    found.values().for_each(|name| *uses.entry(name.clone()).or_insert(0) += 1);
-    let source = |(path, name): (PathBuf, String)| Source {
-        name: if uses[&name] > 1 { path.display().to_string() } else { name },
-        path,
-    };
-    Ok(found.into_iter().map(source).collect())
-}
-
-pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let walk = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
-    let files = walk.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect::<Result<Vec<_>, _>>();
-    let mut files =
-        files.map_err(|error| Error::new(format!("cannot search {}: {error}", path.display())))?;
-    files.retain(|file| {
-        file.is_file() && file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known))
-    });
-    if files.is_empty() {
-        let error = Error::new(format!("found no shader in {}", path.display()));
-        return Err(
-            error.help(format!("a folder is searched for files that end in .{}", EXTENSIONS.join(", .")))
-        );
-    }
-    Ok(files)
 }

@@ -8,7 +8,7 @@ use clap::builder::styling::Style;
 use super::input::Input;
 use super::tuning::Tuning;
 use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
-use super::{Diagnostic, Outcome, batch, compare, output, paint};
+use super::{Diagnostic, Outcome, batch, output, paint, sources};
 use crate::compile::{self, Compiled, Insight, Options};
 use crate::error::Error;
 use crate::report::rules::{self, Counts};
@@ -78,7 +78,7 @@ impl Args {
     }
 
     fn count(&self) -> Outcome {
-        let (options, files) = (self.tuning.options()?, compare::files(&self.input)?);
+        let (options, files) = (self.tuning.options()?, sources::files(&self.input)?);
         let of_file = |path: &PathBuf| {
             let (input, mut counts) = (Input::read(path)?, Counts::default());
             let entries = self.tuning.reading.entries(&input)?;

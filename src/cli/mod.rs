@@ -8,6 +8,7 @@ mod compile;
 mod completions;
 mod diagnostic;
 mod disasm;
+mod discover;
 #[cfg(target_os = "linux")]
 mod driver;
 mod explain;
@@ -21,6 +22,7 @@ mod reading;
 mod run;
 #[cfg(target_os = "linux")]
 mod selftest;
+mod sources;
 mod submit;
 mod tuning;
 mod verify;
@@ -68,6 +70,7 @@ enum Command {
     Disasm(disasm::Args),
     Asm(asm::Args),
     CheckRules(check_rules::Args),
+    Discover(discover::Args),
     Fuzz(fuzz::Args),
     Completions(completions::Args),
     #[command(hide = true)]
@@ -100,6 +103,7 @@ fn run_command() -> ExitCode {
         Command::Disasm(args) => args.run(),
         Command::Asm(args) => args.run(),
         Command::CheckRules(args) => args.run(),
+        Command::Discover(args) => args.run(),
         Command::Fuzz(args) => args.run(),
         Command::Completions(args) => args.run(),
         Command::Submit(args) => args.run(),

@@ -37,6 +37,13 @@ impl Reading {
         self.shaders.is_empty() || self.shaders.contains(&entry.name)
     }
 
+    /// Fails if `--shader` names one that is not among the entries of all the inputs.
+    pub fn require_picked<'a>(&self, entries: impl Iterator<Item = &'a Entry>) -> Result<(), Error> {
+        let names: Vec<&String> = entries.map(|entry| &entry.name).collect();
+        let absent = self.shaders.iter().find(|name| !names.contains(name));
+        absent.map_or(Ok(()), |absent| Err(Error::new(format!("no input has a shader `{absent}`"))))
+    }
+
     pub fn all_entries(&self, input: &Input) -> Result<Vec<Entry>, Diagnostic> {
         let options = read::Options { core: self.core(), rounded_floats: self.rounded_floats };
         let entries = read::text(&input.bytes).and_then(|text| read::read(&text, options));

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -88,11 +89,17 @@ impl Tuning {
     }
 }
 
+/// The rules that `--rules` and `--without` ask for. It warns of those that are not proved.
+pub fn rules(added: Option<&Path>, without: &[String]) -> Result<Arc<RuleSet>> {
+    added.iter().for_each(|path| super::files::record_inputs(path, "rules"));
+    let (rules, warnings) = RuleSet::configured(added, without)?;
+    warnings.into_iter().for_each(|warning| Diagnostic::from(warning).print_warning());
+    Ok(rules)
+}
+
 impl Optimization {
     pub fn options(&self) -> Result<compile::Options> {
-        self.rules.iter().for_each(|path| super::files::record_inputs(path, "rules"));
-        let (rules, warnings) = RuleSet::configured(self.rules.as_deref(), &self.without)?;
-        warnings.into_iter().for_each(|warning| Diagnostic::from(warning).print_warning());
+        let rules = rules(self.rules.as_deref(), &self.without)?;
         Ok(compile::Options {
             level: Level::ALL[usize::from(self.level)],
             objective: self.objective,

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use insight::Insight;
 pub use options::{Level, Objective, Options};
+pub use pipeline::SATURATION;
 
 use crate::backend::Region;
 use crate::error::{Error, Result};

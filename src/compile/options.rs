@@ -97,7 +97,7 @@ impl Options {
 }
 
 impl Objective {
-    pub(super) fn price(self) -> Price {
+    pub(crate) fn price(self) -> Price {
         let group = match self {
             Self::Balanced => 8,
             Self::Speed => 64,

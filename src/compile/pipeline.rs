@@ -64,7 +64,7 @@ impl Outcome {
     }
 }
 
-const SATURATION: Budget = Budget { rounds: 8, growth: 4 };
+pub const SATURATION: Budget = Budget { rounds: 8, growth: 4 };
 
 /// Changes the skeleton. Loads merge for as long as the IR needs at most `burst_limit` registers.
 pub fn prepare(input: &Shader, level: Level, burst_limit: u32) -> Shader {

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::Fact;
 use crate::choice::Choice;
+use crate::isa::{Bank, Reg, special};
 use crate::numerics::{Compare, Format, Logic, Op, Relation, Rounding, TestType, float};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,6 +41,17 @@ impl Facts {
     /// A number that is at most `limit`, and a multiple of 2 to the power of `alignment`.
     pub fn bounded(limit: u64, alignment: u32) -> Self {
         Self::new(!low_bits(64 - limit.leading_zeros()) | low_bits(alignment), 0, 0)
+    }
+
+    /// What the hardware promises of a register.
+    pub fn of_input(reg: Reg) -> Self {
+        let is_sample_number = reg == Reg::new(Bank::Special, special::SAMPLE_NUMBER);
+        if is_sample_number { Self::bounded((special::MOST_SAMPLES - 1).into(), 0) } else { Self::default() }
+    }
+
+    /// These facts, and one more.
+    pub fn with(self, fact: Fact) -> Self {
+        Self { flags: self.flags | 1 << fact as u8, ..self }
     }
 
     pub fn value(self) -> Option<u32> {

@@ -78,7 +78,7 @@ impl Analysis<Node> for Knowledge {
         let data = |id: &Id| graph[*id].data;
         let (facts, available) = match node {
             Node::Const(bits) => (Facts::constant(*bits), 0),
-            Node::Input(_) => (Facts::default(), 0),
+            Node::Input(reg) => (Facts::of_input(*reg), 0),
             Node::Leaf(_, rank) => (Facts::default(), *rank),
             Node::Apply(op, args) => {
                 let facts: SmallVec<[Facts; 4]> = args.iter().map(|arg| data(arg).facts).collect();

@@ -24,7 +24,7 @@ pub use facts::Facts;
 pub use language::Node;
 pub use load::RuleSet;
 pub use rule::{Fact, Guard, Rule, Term};
-pub use saturate::{Budget, saturate};
+pub use saturate::{Budget, saturate, saturate_given};
 pub use selection::Grammar;
 pub use terms::{Class, Terms};
 pub use tiles::{Reach, Selector, Tile, Truth, class_of};

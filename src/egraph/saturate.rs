@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::language::{Data, Graph, Knowledge, Node};
 use super::search::{Bindings, matches};
 use super::terms::{Shortcut, Terms};
-use super::{Rule, Term};
+use super::{Facts, Rule, Term};
 use crate::error::{Error, Result};
 use crate::ir::{Kind, Shader, Value};
 use crate::numerics::{Op, Relation, Rounding, TestType};
@@ -44,8 +44,19 @@ struct Saturation<'a> {
 }
 
 pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Budget) -> Result<Terms> {
+    saturate_given(shader, &[], rules, rounding, budget)
+}
+
+/// As [`saturate`], where these facts hold of the shader's first values.
+pub fn saturate_given(
+    shader: &Shader,
+    given: &[Facts],
+    rules: &[Rule],
+    rounding: Rounding,
+    budget: Budget,
+) -> Result<Terms> {
     let mut graph = Graph::new(Knowledge { rounding, line: 0, is_lifting: true, contradiction: false });
-    let (values, conditions) = lift(shader, &mut graph);
+    let (values, conditions) = lift(shader, given, &mut graph);
     rebuild(&mut graph);
     let mut by_op: FxHashMap<Op, Vec<usize>> = FxHashMap::default();
     for (number, rule) in rules.iter().enumerate() {
@@ -90,7 +101,7 @@ fn rebuild(graph: &mut Graph) {
     quanta::with_clock(&quanta::Clock::mock().0, || graph.rebuild());
 }
 
-fn lift(shader: &Shader, graph: &mut Graph) -> (FxHashMap<Value, Id>, Vec<(Value, Id)>) {
+fn lift(shader: &Shader, given: &[Facts], graph: &mut Graph) -> (FxHashMap<Value, Id>, Vec<(Value, Id)>) {
     let mut values: FxHashMap<Value, Id> = FxHashMap::default();
     let mut rank = 0;
     shader.body.for_each_definition(&mut |value, inst| {
@@ -102,7 +113,11 @@ fn lift(shader: &Shader, graph: &mut Graph) -> (FxHashMap<Value, Id>, Vec<(Value
             Some((Kind::Pure(op), args)) => Node::Apply(op, args.iter().map(|arg| values[arg]).collect()),
             _ => Node::Leaf(value, rank),
         };
-        values.insert(value, graph.add(node));
+        let id = graph.add(node);
+        if let Some(&facts) = given.get(value.index()) {
+            graph[id].data.facts = facts;
+        }
+        values.insert(value, id);
     });
     graph.analysis.is_lifting = false;
     // Only a condition's truth matters, and rules can say so of a comparison with zero.

@@ -32,6 +32,9 @@ pub mod special {
     pub const OUTPUT_PART: u16 = 46;
     pub const SLOT: u16 = 48;
     pub const INSTANCE: u16 = 51;
+    pub const SAMPLE_NUMBER: u16 = 53;
+    /// No core has more samples in a pixel, so the sample's number is below this.
+    pub const MOST_SAMPLES: u32 = 8;
     /// The number that selects a lane's own block of scratch or spill memory.
     pub const LOCAL_INSTANCE: u16 = 112;
 

@@ -15,7 +15,6 @@ use crate::ir::{Memory, Stage, Value};
 use crate::isa::{AtomicOp, Bank, Field, Instr, Opcode, Reg, special};
 use crate::numerics::Model;
 
-const SAMPLE_NUMBER: u32 = 53;
 /// Close below a multiple of 2^32, so that an address which loses its carry goes astray.
 const SPILL_BASE: u64 = 0x77_ffff_ffc0;
 /// The gap between the spill areas of two lanes, in which an access is known to be out of bounds.
@@ -166,7 +165,9 @@ impl<'a> World<'a> {
             ((Bank::Special, number), _) if number == u32::from(special::LOCAL_INSTANCE) => {
                 (lane as u32).into()
             }
-            ((Bank::Special, SAMPLE_NUMBER), _) => (self.ask(question, client, None) % 8).into(),
+            ((Bank::Special, number), _) if number == u32::from(special::SAMPLE_NUMBER) => {
+                (self.ask(question, client, None) % special::MOST_SAMPLES).into()
+            }
             ((Bank::VertexIn, 0), Some(size))
                 if shader.stage == Stage::Compute && shader.vertex_inputs > 0 =>
             {

@@ -5,6 +5,7 @@ mod bad_input;
 mod compare;
 mod compile;
 mod depth;
+mod discover;
 mod explain;
 mod fuzz;
 mod library;

@@ -30,6 +30,7 @@ use crate::error::{Error, Result};
 use crate::numerics::Op;
 pub use draw::Draw;
 pub use inputs::Inputs;
+pub use property::{MODELS, Outcome, outcome};
 pub use prover::{Proof, Solver};
 pub use tester::{DEFAULT_SEED, test};
 
