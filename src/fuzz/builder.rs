@@ -3,7 +3,7 @@
 use quickcheck::Gen;
 use rustc_hash::FxHashSet;
 
-use super::Program;
+use super::program::Program;
 use crate::choice::Choice;
 use crate::egraph::Rule;
 use crate::egraph::check::Draw;

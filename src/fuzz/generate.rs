@@ -2,8 +2,8 @@
 
 use quickcheck::Gen;
 
-use super::Program;
 use super::builder::{Builder, Type};
+use super::program::Program;
 use crate::choice::Choice;
 use crate::egraph::Rule;
 use crate::egraph::check::Draw;

@@ -15,6 +15,5 @@ mod tests;
 mod trial;
 
 use generate::generate;
-use program::Program;
 use shrink::shrink;
 pub use trial::{Failure, Tally, trial};

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Program;
 use super::builder::UNIFORMS;
+use super::program::Program;
 use crate::ir::{Exit, Inst, Kind, Region, Shader, Statement, Value};
 use crate::isa::{Bank, Reg};
 use crate::numerics::Width;
