@@ -106,6 +106,8 @@ fn in_short_arms(shader: &Shader, terms: &Terms) -> Vec<bool> {
 }
 
 /// Tarjan's strongly connected components, numbered so that edges never lead to a lower number.
+///
+/// petgraph's version recurses once for each op of a chain, and its iterative Kosaraju takes five times the work.
 fn ranks(edges: &[Vec<usize>]) -> Vec<usize> {
     const UNSEEN: usize = usize::MAX;
     let mut ranks = vec![UNSEEN; edges.len()];

@@ -47,14 +47,17 @@ fn programs_cover_the_language() {
     let shaders: Vec<_> = shaders(3000).collect();
     let kinds: FxHashSet<_> = shaders.iter().flat_map(kinds).collect();
     for op in Op::all() {
-        let is_alike = |kind: &Kind| matches!(kind, Kind::Pure(it) if discriminant(it) == discriminant(&op));
+        let is_alike =
+            |kind: &Kind| matches!(kind, Kind::Pure(own) if discriminant(own) == discriminant(&op));
         assert!(kinds.iter().any(is_alike), "{op}");
     }
-    let effects: Vec<_> =
-        kinds.iter().filter_map(|&kind| if let Kind::Effect(it) = kind { Some(it) } else { None }).collect();
+    let effects: Vec<_> = kinds
+        .iter()
+        .filter_map(|&kind| if let Kind::Effect(effect) = kind { Some(effect) } else { None })
+        .collect();
     assert_eq!(effects.iter().map(discriminant).collect::<FxHashSet<_>>().len(), 24, "kinds of effect");
     for memory in [Memory::ReadOnly, Memory::Scratch, Memory::Global, Memory::Coherent] {
-        assert!(effects.iter().any(|effect| matches!(effect, Effect::Load(_, it) if *it == memory)));
+        assert!(effects.iter().any(|effect| matches!(effect, Effect::Load(_, own) if *own == memory)));
     }
     assert!(effects.iter().any(|effect| matches!(effect, Effect::Sample(..)) && effect.is_coherent()));
     assert!(shaders.iter().any(Shader::has_barrier));

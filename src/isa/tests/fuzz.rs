@@ -44,7 +44,7 @@ fn any_group(random: &mut Gen) -> Group {
     }
     if group.has_sources() {
         group.sources =
-            std::array::from_fn(|slot| register(random).filter(|it| slot % 3 == 0 || it.fits_slot(slot)));
+            std::array::from_fn(|slot| register(random).filter(|reg| slot % 3 == 0 || reg.fits_slot(slot)));
     }
     group.dests = [register(random), register(random)];
     group.route = Route {

@@ -74,7 +74,7 @@ fn each_rule_refuses_with_its_reason() {
         ("nop {w0=r0}", "writes no register"),
     ] {
         let verdict = check(text, Forms::documented());
-        assert!(verdict.as_ref().is_err_and(|it| it.contains(reason)), "{text}: {verdict:?}");
+        assert!(verdict.as_ref().is_err_and(|error| error.contains(reason)), "{text}: {verdict:?}");
     }
 }
 

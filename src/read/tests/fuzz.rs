@@ -55,8 +55,8 @@ fn assert_well_placed(error: &Error, text: &str) {
     let line = text.split('\n').nth(span.line as usize - 1).unwrap_or_else(|| panic!("{text}\n{error}"));
     assert!((span.column + span.length) as usize <= line.chars().count() + 2, "{text}\n{error:?}");
     // These would be faults of a reader, and no input's.
-    let is_internal =
-        ["before it is defined", "outside the region", "has no width"].map(|it| error.message.contains(it));
+    let is_internal = ["before it is defined", "outside the region", "has no width"]
+        .map(|words| error.message.contains(words));
     assert!(!is_internal.contains(&true), "{text}\n{error}");
 }
 

@@ -113,7 +113,7 @@ fn each_stage_finds_its_own_nir_and_a_bad_shader_stops_no_other() {
     ];
     assert_eq!(
         entries(&log).into_iter().map(summary).collect::<Vec<_>>(),
-        expected.map(|it| (it.0.into(), it.1))
+        expected.map(|(name, shader)| (name.into(), shader))
     );
 }
 

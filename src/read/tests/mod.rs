@@ -36,7 +36,7 @@ fn assert_refused(marked: &str, words: &str) {
     let line = before.split('\n').count();
     let column = before.rsplit('\n').next().unwrap().chars().count() + 1;
     let length = rest.chars().take_while(|&c| c != '»').count().max(1);
-    let found = span.map(|span| [span.line, span.column, span.length].map(|it| it as usize));
+    let found = span.map(|span| [span.line, span.column, span.length].map(|number| number as usize));
     assert_eq!(found, Some([line, column, length]), "{marked}\n{said}");
 }
 

@@ -131,7 +131,7 @@ fn with_modifier(row: &Row, modifier: &str) -> Option<String> {
 /// The examples, and each op with each of its modifiers.
 pub fn allowed() -> Vec<String> {
     let modified =
-        ROWS.iter().flat_map(|row| modifiers(row).into_iter().filter_map(|it| with_modifier(row, &it)));
+        ROWS.iter().flat_map(|row| modifiers(row).into_iter().filter_map(|name| with_modifier(row, &name)));
     let mut lines: Vec<String> = examples().map(str::to_owned).chain(modified).collect();
     lines.sort();
     lines.dedup();
@@ -145,7 +145,7 @@ fn every_op_is_read_with_each_of_its_modifiers() {
     }
     // These need other operands, as further examples have, and `unpck` lacks some formats of `pck`.
     for row in ROWS.iter().filter(|row| row.name != "unpck") {
-        for modifier in modifiers(row).iter().filter(|it| with_modifier(row, it).is_none()) {
+        for modifier in modifiers(row).iter().filter(|name| with_modifier(row, name).is_none()) {
             let shows =
                 |line: &str| mnemonic(line).starts_with(row.name) && mnemonic(line).contains(&**modifier);
             assert!(examples().any(shows), "{}{modifier}", row.name);

@@ -60,7 +60,7 @@ fn every_effect_has_an_example_that_reads_back() {
     assert_eq!(EXAMPLES.len(), EFFECTS.len());
     for (row, (example, _)) in EFFECTS.iter().zip(EXAMPLES) {
         let mnemonic = example.rsplit(" = ").next().unwrap().split(' ').next().unwrap();
-        let name = longest_name(mnemonic, |name| EFFECTS.iter().find(|it| it.name == name));
+        let name = longest_name(mnemonic, |name| EFFECTS.iter().find(|row| row.name == name));
         assert_eq!(name.unwrap().name, row.name);
         assert_round_trip(&shader(&around(example)));
     }

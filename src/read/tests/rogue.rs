@@ -218,7 +218,10 @@ fn the_older_compilers_binaries_do_what_each_of_its_dumps_says() {
             dumps.map(|dump| first(&format!("rogue_{dump}")).unwrap_or_else(|error| panic!("{dump}{error}")));
         for shader in [sample.shader].into_iter().chain(later) {
             let verdict = sim::verify(&shader, &binary, &sim::Options::default());
-            assert!(verdict.as_ref().is_ok_and(|it| it.reached == it.groups), "{path:?}: {verdict:?}");
+            assert!(
+                verdict.as_ref().is_ok_and(|verdict| verdict.reached == verdict.groups),
+                "{path:?}: {verdict:?}"
+            );
         }
     }
 }

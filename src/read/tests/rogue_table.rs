@@ -77,8 +77,9 @@ impl Case {
     /// Takes off the modifiers that this one excludes, and adds one that it requires.
     fn with_modifier(&self, name: &'static str) -> Self {
         let mut case = self.clone();
-        case.modifiers.retain(|it| !EXCLUSIVE.iter().any(|all| all.contains(it) && all.contains(&name)));
-        case.modifiers.extend(REQUIRED.iter().filter(|(it, _)| *it == name).map(|(_, needed)| needed[0]));
+        case.modifiers.retain(|old| !EXCLUSIVE.iter().any(|all| all.contains(old) && all.contains(&name)));
+        case.modifiers
+            .extend(REQUIRED.iter().filter(|(modifier, _)| *modifier == name).map(|(_, needed)| needed[0]));
         case.modifiers.push(name);
         case
     }
@@ -189,7 +190,7 @@ fn only_defaults_and_hints_change_nothing() {
 #[test]
 fn every_exclusion_and_requirement_is_refused() {
     for row in ROWS {
-        let takes = |name: &&&str| row.all_modifiers().any(|it| it == **name);
+        let takes = |name: &&&str| row.all_modifiers().any(|own| own == **name);
         let operands = Case::plain(row).operands.join(", ");
         for family in EXCLUSIVE {
             for first in family.iter().filter(takes) {
@@ -220,7 +221,7 @@ fn a_modifier_is_refused_wherever_the_tables_lack_it() {
     all.dedup();
     for (row, name) in ROWS.iter().flat_map(|row| all.iter().map(move |name| (row, name))) {
         let (plain, words) = (Case::plain(row), format!("does not take the modifier `{name}`"));
-        if row.all_modifiers().all(|it| it != *name) {
+        if row.all_modifiers().all(|own| own != *name) {
             assert_refused(
                 &around(&format!("{}.«{name}» {}", plain.mnemonic(), plain.operands.join(", "))),
                 &words,
