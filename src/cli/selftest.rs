@@ -19,7 +19,7 @@ Examples:
   rogueopt selftest --forms documented,no-rotate   Leave out a form that takes the machine down
   rogueopt selftest --virtual                      On any PC. This unlocks nothing on a real GPU
 
-The exit status is 1 if a test fails or is inconclusive.";
+The exit status is 1 if a test fails or is inconclusive, or if none of the forms can be tried.";
 
 /// Try each form of code on the GPU, and let `run` use just those that work
 ///
@@ -61,12 +61,16 @@ impl Args {
 
         // Neither is to be lost because the other cannot be written.
         let path = Profile::path(&home, &device);
-        let saved = report.has_verdict().then(|| Profile::new(&subject, &report).save(&path)).transpose();
+        let profile = Profile::replacing(&path, &subject, &report);
+        let saved = report.has_verdict().then(|| profile.save(&path)).transpose();
         if self.json { output::print_json(&report) } else { output::print(&report.to_string()) }?;
         warn_of_probes(&report);
         let command = if self.is_virtual { "run --virtual" } else { "run" };
-        let effect = match report.fails_without_forms() {
-            true => "keeps Mesa's code, since ours fails with no form at all",
+        let effect = match profile.keeps_mesa() {
+            true => "keeps Mesa's code, since ours has failed with no form at all",
+            false if !report.passes_together() => {
+                "uses just the attested forms that passed, since `together` did not"
+            }
             false => "uses just the forms that passed",
         };
         output::note(&match saved? {

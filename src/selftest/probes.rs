@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::child::{Code, Run, Runner};
 use super::data::LANES;
-use super::job::{job, results};
+use super::job::{difference, job, results};
+use super::report::{Measure, Trial, Verdict};
 use super::shaders::PROBES;
 use crate::error::Result;
 use crate::ir::Stage;
@@ -114,6 +115,35 @@ pub fn run(runner: &dyn Runner, code: Code) -> Result<Run> {
 fn answer(outcomes: &[Outcome], lane: usize) -> Option<u32> {
     let &[answer, number] = results(outcomes.first()?).get(4 * lane..)?.first_chunk()?;
     (number as usize == lane).then_some(answer)
+}
+
+/// Holds our code for the probes against PCO's. Any NaN may stand for another.
+pub fn trial(mesa: Run, ours: Run) -> Trial {
+    let words = |outcomes: &[Outcome]| -> Vec<u32> {
+        let plain = |&word: &u32| if f32::from_bits(word).is_nan() { NAN } else { word };
+        outcomes.iter().flat_map(results).map(plain).collect()
+    };
+    let mut trial = Trial::new("probes.comp");
+    let (binary, right) = match mesa.outcomes.and_then(|outcomes| Ok((mesa.binary?, outcomes))) {
+        Ok((binary, outcomes)) if (0..ALL.len()).any(|lane| answer(&outcomes, lane).is_some()) => {
+            (binary, outcomes)
+        }
+        Ok(_) => return trial.judged(Verdict::Inconclusive, "with Mesa's code, no probe ran"),
+        Err(why) => return trial.judged(Verdict::Inconclusive, format!("with Mesa's code, {why}")),
+    };
+    trial.mesa = Some(Measure::of(binary, &right));
+    let binary = match ours.binary {
+        Ok(binary) => binary,
+        Err(why) => return trial.judged(Verdict::Inconclusive, ours.outcomes.err().unwrap_or(why)),
+    };
+    let agreed = ours
+        .outcomes
+        .and_then(|outcomes| difference(&words(&outcomes), &words(&right)).map_or(Ok(outcomes), Err));
+    trial.optimized = Some(Measure::of(binary, agreed.as_deref().unwrap_or_default()));
+    match agreed {
+        Ok(_) => trial,
+        Err(why) => trial.judged(Verdict::Failed, why),
+    }
 }
 
 /// The probes that ran with PCO's code.

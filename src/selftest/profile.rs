@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::suite::{TESTS, shaders_of};
+use super::suite::{TESTS, shaders_together};
 use super::{Report, Subject};
 use crate::driver::{Device, Home, digest_of, write_json};
 use crate::error::{Error, Result};
@@ -40,7 +40,7 @@ pub struct Permit {
 
 /// Changes with the release and with the shaders.
 fn tests_identity() -> String {
-    let shaders = shaders_of(TESTS).into_iter().map(|shader| shader.spirv);
+    let shaders = shaders_together().into_iter().map(|shader| shader.spirv);
     format!("rogueopt {} ({:.16})", env!("CARGO_PKG_VERSION"), digest_of(shaders))
 }
 
@@ -53,16 +53,22 @@ impl Profile {
         })
     }
 
-    pub fn new(subject: &Subject, report: &Report) -> Self {
+    /// The profile that is to replace the one at this path. Only a pass of `together` takes back a failure of it.
+    pub fn replacing(path: &Path, subject: &Subject, report: &Report) -> Self {
+        let has_failed = || Permit::read(path, || Ok(subject.clone())).keeps_mesa;
         let profile = Self {
             version: VERSION,
             subject: subject.clone(),
             tests: tests_identity(),
-            passed: report.passed().to_string(),
-            fails_without_forms: report.fails_without_forms(),
+            passed: report.unlocked().to_string(),
+            fails_without_forms: report.fails_without_forms() || !report.passes_together() && has_failed(),
             checksum: String::new(),
         };
         Self { checksum: profile.checksum(), ..profile }
+    }
+
+    pub fn keeps_mesa(&self) -> bool {
+        self.fails_without_forms
     }
 
     fn checksum(&self) -> String {

@@ -5,10 +5,12 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::Subject;
+use super::child::Binary;
 use super::probes::Finding;
 use crate::choice::{Choice, choice};
 use crate::isa::{Core, Form, Forms};
 use crate::report::{JSON_VERSION, inert};
+use crate::vulkan::Outcome;
 
 choice! {
     /// From the best to the worst.
@@ -31,6 +33,14 @@ impl Serialize for Verdict {
 pub struct Measure {
     pub groups: u32,
     pub ms: Option<f64>,
+}
+
+impl Measure {
+    /// The time is the best of the large jobs, or else that of the only one.
+    pub fn of(binary: Binary, outcomes: &[Outcome]) -> Self {
+        let timed = outcomes.iter().skip(usize::from(outcomes.len() > 1));
+        Self { groups: binary.groups, ms: timed.map(|outcome| outcome.seconds * 1e3).reduce(f64::min) }
+    }
 }
 
 /// One shader, with PCO's code and with ours.
@@ -155,6 +165,16 @@ impl Report {
     pub fn passed(&self) -> Forms {
         let passed = self.forms.iter().filter(|row| row.result == Verdict::Passed);
         passed.filter_map(|row| Form::from_name(row.name)).collect()
+    }
+
+    /// The forms for `run`. One that is not attested needs `together` to have passed too.
+    pub fn unlocked(&self) -> Forms {
+        let is_unlocked = |&form: &Form| self.passes_together() || Forms::attested().contains(form);
+        self.passed().iter().filter(is_unlocked).collect()
+    }
+
+    pub fn passes_together(&self) -> bool {
+        self.together.result == Verdict::Passed
     }
 
     fn rows(&self) -> impl Iterator<Item = &Row> {

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::data::{Data, LANES, Lane, SIDE, Vector};
+use super::data::{Data, LANES, Lane, SIDE, Vector, WORKGROUP};
 use crate::ir::Stage;
 
 pub struct Shader {
@@ -156,6 +156,38 @@ pub static MASKS: Shader = shader!("masks.comp", Words, |Lane { a, b, .. }| {
 
 pub static INDICES: Shader = shader!("indices.comp", Words, |lane @ Lane { a, .. }| {
     [a[0] & 31, a[1] >> 27, a[2] & 31, a[3] >> 27].map(|column| lane.neighbour(column as usize).b[0])
+});
+
+pub static COLOURS: Shader = shader!("colours.comp", Floats, |lane| {
+    let (a, b) = lane.floats();
+    let bytes = |low: u8, high: u8| u32::from_le_bytes(a.map(|a| if a > 0.0 { high } else { low }));
+    let half =
+        |float: f32| float.to_bits() >> 31 << 15 | ((float.abs().to_bits() >> 13) - ((127 - 15) << 10));
+    [bytes(0, 0xff), bytes(0, 0xff) >> 24, bytes(0x81, 0x7f), half(2.0 * b[0]) | half(2.0 * b[1]) << 16]
+});
+
+pub static LOOPS: Shader = shader!("loops.comp", Words, |Lane { a, mut b, inputs, .. }| {
+    for round in (1..=a[0] & 7).rev().filter(|round| a[1] >> round & 1 != 0) {
+        for _ in 0..u32::BITS - (a[2] >> 28).leading_zeros() {
+            b[0] = b[0].wrapping_add(inputs[b[0] as usize % LANES][0]);
+            if b[0] & 3 == 0 {
+                break;
+            }
+            b[1] = b[1].wrapping_add(1);
+        }
+        b[2] = b[2].wrapping_add(round);
+    }
+    b
+});
+
+pub static BARRIERS: Shader = shader!("barriers.comp", Words, |lane| {
+    from_fn(|row| lane.b[row].wrapping_add(lane.neighbour((lane.number % WORKGROUP) ^ (1 << row)).a[row]))
+});
+
+pub static ATOMICS: Shader = shader!("atomics.comp", Words, |lane| {
+    let row = || (0..WORKGROUP).map(|column| lane.neighbour(column).a);
+    let sum = row().map(|a| a[0]).fold(0, u32::wrapping_add);
+    [sum.wrapping_mul(4), row().map(|a| a[1]).fold(0, u32::max), lane.a[2], lane.b[3]]
 });
 
 pub static OUTPUTS: Shader = shader!("outputs.vert", Floats, |lane| {

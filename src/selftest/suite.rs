@@ -52,9 +52,12 @@ pub static TESTS: &[Test] = tests! {
     ComputedIndex: INDICES;
 };
 
-/// Each shader of these tests, once.
-pub fn shaders_of<'a>(tests: impl IntoIterator<Item = &'a Test>) -> Vec<&'static Shader> {
-    let mut shaders: Vec<_> = tests.into_iter().flat_map(|test| test.shaders).copied().collect();
+/// These try no form, but what else our code does in its own way. The last three are the likeliest to hang.
+static GENERAL: &[&Shader] = &[&shaders::COLOURS, &shaders::LOOPS, &shaders::BARRIERS, &shaders::ATOMICS];
+
+/// The shaders of the row `together`: those and each form's, once.
+pub fn shaders_together() -> Vec<&'static Shader> {
+    let mut shaders: Vec<_> = TESTS.iter().flat_map(|test| test.shaders).chain(GENERAL).copied().collect();
     shaders.sort_by_key(|shader| shader.name);
     shaders.dedup_by_key(|shader| shader.name);
     shaders

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::child::{Binary, Code, Run, Runner};
+use super::child::{Code, Run, Runner};
 use super::job::{difference, results};
 use super::report::{Measure, Report, Row, Trial, Verdict};
 use super::shaders::Shader;
-use super::suite::{TESTS, Test, shaders_of};
+use super::suite::{TESTS, Test, shaders_together};
 use super::{Subject, probes};
 use crate::choice::Choice;
 use crate::error::{Error, Result};
@@ -56,11 +56,14 @@ impl<'a> Selftest<'a> {
             }
             rows.push(row);
         }
+        require_a_trial(wanted, &rows)?;
         announce(Row::TOGETHER);
-        let shaders = shaders_of(TESTS.iter().filter(|test| wanted.contains(test.form)));
-        let together = self.try_together(&shaders, passed, &mut rows)?;
-        let probes =
-            probes::findings(mesa.core, &outcomes, &probes::run(self.runner, Code::Ours(Forms::NONE))?);
+        let mut together = self.try_together(&shaders_together(), passed, &mut rows)?;
+        // PCO's code runs again first, so that ours is not blamed for a GPU that has not recovered.
+        let reference = probes::run(self.runner, Code::Mesa)?;
+        let ours = probes::run(self.runner, Code::Ours(Forms::NONE))?;
+        let probes = probes::findings(mesa.core, &outcomes, &ours);
+        together.add(probes::trial(reference, ours));
         Ok(Report::new(self.subject, device.unwrap_or_default(), mesa.core, rows, together, probes))
     }
 
@@ -130,13 +133,13 @@ impl<'a> Selftest<'a> {
             Ok(binary) => binary,
             Err(why) => return Ok(trial.judged(Verdict::Inconclusive, run.outcomes.err().unwrap_or(why))),
         };
-        (trial.forms, trial.optimized) = (binary.forms, Some(measure(binary, &[])));
+        (trial.forms, trial.optimized) = (binary.forms, Some(Measure::of(binary, &[])));
         let Some((right, mesa)) = reference else {
             return Ok(trial.judged(Verdict::NotRun, "the virtual GPU does not draw"));
         };
         trial.mesa = Some(mesa);
         Ok(match run.outcomes.and_then(|outcomes| agree(&outcomes, &right).map(|()| outcomes)) {
-            Ok(outcomes) => Trial { optimized: Some(measure(binary, &outcomes)), ..trial },
+            Ok(outcomes) => Trial { optimized: Some(Measure::of(binary, &outcomes)), ..trial },
             Err(why) => {
                 // The GPU may not recover, so PCO's code is to run again before anything else can fail.
                 self.references.clear();
@@ -151,7 +154,7 @@ impl<'a> Selftest<'a> {
             let reference = outcomes.and_then(|outcomes| {
                 let first = outcomes.first().map_or(&[][..], results);
                 shader.mistake(first).map_or_else(|| agree(&outcomes, first), Err)?;
-                Ok((first.to_vec(), measure(binary?, &outcomes)))
+                Ok((first.to_vec(), Measure::of(binary?, &outcomes)))
             });
             self.references.insert(shader.name, reference);
         }
@@ -169,12 +172,17 @@ impl<'a> Selftest<'a> {
     }
 }
 
-fn agree(outcomes: &[Outcome], right: &[u32]) -> Result<(), String> {
-    outcomes.iter().find_map(|outcome| difference(results(outcome), right)).map_or(Ok(()), Err)
+/// A self-test that tries none of the forms that were asked for must not look like a pass, or replace a profile.
+fn require_a_trial(wanted: Forms, rows: &[Row]) -> Result<()> {
+    let Some(form) = wanted.iter().next().filter(|_| rows.iter().all(|row| row.result == Verdict::NotRun))
+    else {
+        return Ok(());
+    };
+    let reason = rows.iter().find(|row| row.name == form.name()).and_then(|row| row.reason.as_deref());
+    let reason = reason.unwrap_or("rogueopt does not emit it");
+    Err(Error::new(format!("none of the forms can be tried; `{form}`: {reason}")))
 }
 
-/// The time is the best of the large jobs, or else that of the only one.
-fn measure(binary: Binary, outcomes: &[Outcome]) -> Measure {
-    let timed = outcomes.iter().skip(usize::from(outcomes.len() > 1));
-    Measure { groups: binary.groups, ms: timed.map(|outcome| outcome.seconds * 1e3).reduce(f64::min) }
+fn agree(outcomes: &[Outcome], right: &[u32]) -> Result<(), String> {
+    outcomes.iter().find_map(|outcome| difference(results(outcome), right)).map_or(Ok(()), Err)
 }

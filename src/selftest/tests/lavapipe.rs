@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use crate::selftest::job::results;
 use crate::selftest::probes::job_of_probes;
-use crate::selftest::suite::{TESTS, shaders_of};
+use crate::selftest::suite::shaders_together;
 use crate::vulkan::Device;
 
 const NAME: &str = "selftest::tests::lavapipe::every_shader_gives_its_expected_results_and_is_valid";
@@ -37,7 +37,7 @@ fn every_shader_gives_its_expected_results_and_is_valid() {
 fn run_every_shader() {
     let device = Device::open().unwrap();
     device.run(&job_of_probes()).unwrap();
-    for shader in shaders_of(TESTS) {
+    for shader in shaders_together() {
         let [small, large] = [1, 3].map(|side| device.run(&shader.job(side)).unwrap());
         assert_eq!(shader.mistake(results(&small)), None, "{}", shader.name);
         assert!(results(&small) == results(&large), "{}", shader.name);

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::child::{Binary, Code, Run, Runner};
 use super::data::LANES;
-use super::suite::{TESTS, shaders_of};
+use super::suite::{TESTS, shaders_together};
 use super::{Report, Selftest, Subject};
 use crate::choice::Choice;
 use crate::error::Result;
@@ -27,7 +27,7 @@ impl<F: Fn(&str, Code, &mut Run)> Runner for Board<F> {
     fn run(&self, jobs: &[Job], stage: Stage, code: Code) -> Result<Run> {
         let spirv = &jobs[0].shaders[usize::from(stage == Stage::Fragment)];
         let spirv: Vec<u8> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let shader = shaders_of(TESTS).into_iter().find(|shader| shader.spirv == spirv);
+        let shader = shaders_together().into_iter().find(|shader| shader.spirv == spirv);
         let mut results = shader.map_or(Vec::new(), |shader| shader.expected_results());
         results.resize(4 * LANES, 1);
         let outcome = Outcome { buffers: vec![Vec::new(), results], seconds: 0.001 };
@@ -74,7 +74,7 @@ fn each_emitted_form_has_one_test_after_those_that_it_needs() {
 fn the_spirv_is_that_of_the_glsl() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/selftest/shaders");
     let sums = fs::read_to_string(folder.join("spirv/sums")).unwrap();
-    assert!(shaders_of(TESTS).iter().all(|shader| sums.contains(&format!("  {}\n", shader.name))));
+    assert!(shaders_together().iter().all(|shader| sums.contains(&format!("  {}\n", shader.name))));
     for (sum, name) in sums.lines().map(|line| line.split_once("  ").unwrap()) {
         let found = format!("{:x}", Sha256::digest(fs::read(folder.join(name)).unwrap()));
         assert_eq!(found, sum, "{name} has changed; src/selftest/shaders/build compiles it");

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::{allows, board, selftest, spoil};
 use crate::isa::{Form, Forms};
-use crate::selftest::child::Code;
+use crate::selftest::child::{Code, Run};
 use crate::selftest::{Permit, Profile, Report, Subject};
 
 /// An attested form fails, and one that is not attested passes.
@@ -23,7 +23,7 @@ static REPORT: LazyLock<Report> = LazyLock::new(|| {
 fn saved(subject: &Subject, report: &Report) -> (TempDir, PathBuf) {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("profiles/board.json");
-    Profile::new(subject, report).save(&path).unwrap();
+    Profile::replacing(&path, subject, report).save(&path).unwrap();
     (folder, path)
 }
 
@@ -78,13 +78,32 @@ fn a_damaged_profile_or_one_of_another_version_unlocks_nothing() {
     }
 }
 
-#[test]
-fn code_that_is_wrong_with_no_form_is_not_used() {
-    let report = selftest(&board(), Form::Rotate.into(), |_, code, run| {
-        if code != Code::Mesa {
-            spoil(run);
+/// A self-test of an attested form and of another, with harm to our code for a shader that tries neither.
+fn partial(harm: fn(&mut Run)) -> Report {
+    selftest(&board(), Forms::from(Form::Rotate) | Form::FreeMove, |shader, code, run| {
+        if shader == "loops.comp" && code != Code::Mesa {
+            harm(run);
         }
-    });
-    let (_folder, path) = saved(&board(), &report);
-    assert!(Permit::read(&path, || Ok(board())).keeps_mesa);
+    })
+}
+
+fn fall_back(run: &mut Run) {
+    run.binary = Err("it kept Mesa's code".to_owned());
+}
+
+#[test]
+fn only_attested_forms_are_unlocked_unless_together_has_passed() {
+    let (_folder, path) = saved(&board(), &partial(fall_back));
+    let permit = Permit::read(&path, || Ok(board()));
+    assert_eq!((permit.forms, permit.keeps_mesa), (Form::FreeMove.into(), false));
+}
+
+#[test]
+fn code_that_is_wrong_with_no_form_is_not_used_until_together_passes() {
+    let (_folder, path) = saved(&board(), &REPORT);
+    let keeps_mesa_after = |harm| {
+        Profile::replacing(&path, &board(), &partial(harm)).save(&path).unwrap();
+        Permit::read(&path, || Ok(board())).keeps_mesa
+    };
+    assert_eq!([spoil, fall_back, |_: &mut Run| ()].map(keeps_mesa_after), [true, true, false]);
 }

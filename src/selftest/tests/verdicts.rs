@@ -125,6 +125,40 @@ fn draws_never_pass_on_the_virtual_gpu() {
 }
 
 #[test]
+fn forms_of_which_none_can_be_tried_are_an_error() {
+    let virtual_gpu = Subject { is_virtual: true, ..board() };
+    for (form, subject, why) in [
+        (Form::RareShift, board(), "rogueopt does not emit it"),
+        (Form::Phase1Derivative, board(), "which has not passed"),
+        (Form::AluBesideOutput, virtual_gpu, "the virtual GPU does not draw"),
+    ] {
+        let sound = Board(|_: &str, _: Code, _: &mut Run| ());
+        let error = Selftest::new(&sound, &subject).run(form.into(), &|_| ()).unwrap_err();
+        assert!(error.message.ends_with(why), "{error}");
+    }
+}
+
+#[test]
+fn our_code_for_the_probes_must_end_and_agree_but_for_the_bits_of_a_nan() {
+    let together = |harm: fn(&mut Run)| {
+        let report = few(|shader, code, run| {
+            if shader == "probes.comp" {
+                run.outcomes.as_mut().unwrap()[0].buffers[1][0] = f32::NAN.to_bits();
+                if code != Code::Mesa {
+                    harm(run);
+                }
+            }
+        });
+        report.together.result.to_string()
+    };
+    assert_eq!(together(|run| run.outcomes = Err("lost".to_owned())), "failed");
+    assert_eq!(together(spoil), "failed");
+    assert_eq!(together(|run| run.outcomes.as_mut().unwrap()[0].buffers[1][0] = 0), "failed");
+    assert_eq!(together(|run| run.outcomes.as_mut().unwrap()[0].buffers[1][0] = u32::MAX), "passed");
+    assert_eq!(together(|run| run.binary = Err("it kept Mesa's code".to_owned())), "inconclusive");
+}
+
+#[test]
 fn a_probe_that_contradicts_the_compiler_is_shown() {
     let report = few(|shader, code, run| {
         if shader == "probes.comp" {
