@@ -1,4 +1,4 @@
-//! The compute shaders of `bench/shaders` and `tests/shaders`.
+//! The compute shaders of `bench/shaders`, `tests/shaders` and `tests/obligations`.
 
 use std::fs;
 
@@ -9,7 +9,7 @@ use crate::support::REPOSITORY;
 
 /// Each shader by name, except those with images, and those with subgroup ops, which Mesa 26.1 lacks on this GPU.
 fn sources() -> Vec<(String, String)> {
-    let folders = ["bench/shaders", "tests/shaders"]
+    let folders = ["bench/shaders", "tests/shaders", "tests/obligations"]
         .map(|folder| fs::read_dir(format!("{REPOSITORY}/{folder}")).unwrap());
     let source = |entry: fs::DirEntry| {
         let name = entry.file_name().to_str()?.strip_suffix(".comp")?.to_owned();

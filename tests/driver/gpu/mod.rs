@@ -15,8 +15,10 @@ use serde_json::{Value, json};
 use crate::support::{Desk, succeed, text};
 
 /// The options of `run` for PCO's code, and for ours at each level. Our own check is off, so lavapipe judges alone.
-const COMPILERS: [&str; 5] = [
+const COMPILERS: [&str; 6] = [
     "--mesa",
+    // The defaults, as on a board with no profile.
+    "--no-verify --keep-worse",
     "-O0 --no-verify --keep-worse",
     "-O1 --no-verify --keep-worse --forms attested",
     "-O2 --no-verify --keep-worse --forms documented",
