@@ -62,8 +62,11 @@ impl Answer {
 
     /// Whether the same request would get it again, so that it is worth keeping.
     pub fn is_repeatable(&self) -> bool {
-        let cause = self.fallback.as_ref().map(|fallback| fallback.cause);
-        !matches!(cause, Some(Cause::Missing | Cause::Crashed | Cause::Timeout))
+        !matches!(self.cause(), Some(Cause::Missing | Cause::Crashed | Cause::Timeout))
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.fallback.as_ref().map(|fallback| fallback.cause)
     }
 }
 

@@ -81,9 +81,12 @@ impl Device {
             ("VK_ICD_FILENAMES", manifest.into()),
             // Mesa hides every core that has not passed Vulkan's conformance tests.
             ("PVR_I_WANT_A_BROKEN_VULKAN_DRIVER", "1".into()),
-            // A shader that comes from Mesa's own cache would not be offered.
-            ("MESA_SHADER_CACHE_DISABLE", "true".into()),
         ];
+        // A shader that comes from Mesa's own cache would not be offered. Our build has none, and the variable would
+        // only slow down the system's Mesa, which the application may use too.
+        if manifest != home.manifest() {
+            variables.push(("MESA_SHADER_CACHE_DISABLE", "true".into()));
+        }
         let Self::Virtual(core) = self else { return variables };
         let shim = home.libraries().join(SHIM_LIBRARY);
         // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.

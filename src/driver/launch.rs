@@ -3,14 +3,17 @@
 //! Every signal is caught here. One that a process has sent is passed on. One from the terminal is not, since the
 //! application is in our process group and has had it too. In the end this process exits as the application did,
 //! or dies of the same signal.
+//!
+//! Nothing tells a signal for our whole group from one for us alone, so the application gets that twice. In a group
+//! of its own it would not, but it would then lose the terminal, and outlive a SIGKILL to ours.
 
 use std::io;
 use std::mem::zeroed;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicI32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
 
 use libc::{c_int, c_void, sigaction, siginfo_t};
 
@@ -19,6 +22,19 @@ static CHILD: AtomicI32 = AtomicI32::new(0);
 /// The signals that have come, and those of them that are still to be passed on, as sets of [`bit`]s.
 static SEEN: AtomicU64 = AtomicU64::new(0);
 static OWED: AtomicU64 = AtomicU64::new(0);
+
+/// Whether our caller has ignored SIGPIPE. Rust's runtime does so anyway, so a constructor looks before that starts.
+static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = look_at_pipe;
+
+extern "C" fn look_at_pipe() {
+    let mut current = action(libc::SIG_DFL);
+    // SAFETY: with no new action, the call only fills in the record.
+    unsafe { libc::sigaction(libc::SIGPIPE, null(), &mut current) };
+    PIPE_WAS_IGNORED.store(current.sa_sigaction == libc::SIG_IGN, SeqCst);
+}
 
 const SIGNALS: std::ops::RangeInclusive<c_int> = 1..=64;
 const STOPS: [c_int; 3] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
@@ -112,9 +128,9 @@ impl Signals {
 
     /// Starts the application with the signal settings that we were given, and waits for its end.
     pub fn supervise(&self, command: &mut Command) -> io::Result<Ending> {
-        // It is Rust's runtime that has ignored SIGPIPE, and not our caller.
         let was_ignored = |&(signal, previous): &(c_int, sigaction)| {
-            (previous.sa_sigaction == libc::SIG_IGN && signal != libc::SIGPIPE).then_some(bit(signal))
+            let is_callers = signal != libc::SIGPIPE || PIPE_WAS_IGNORED.load(SeqCst);
+            (previous.sa_sigaction == libc::SIG_IGN && is_callers).then_some(bit(signal))
         };
         let ignored: u64 = self.previous.iter().filter_map(was_ignored).sum();
         let restore = move || {

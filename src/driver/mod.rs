@@ -10,6 +10,7 @@
 //! runs in processes of its own, so that a crash or an endless search costs one shader's gain and no more.
 
 mod answer;
+mod backlog;
 mod bisect;
 mod cache;
 mod device;

@@ -12,6 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::answer::{Answer, Cause};
+use super::backlog::Backlog;
 use super::report::Record;
 use super::wire::{self, Sockets};
 use super::workers::Workers;
@@ -20,7 +21,8 @@ use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Label};
 use crate::read::Request;
 
-/// How much longer than the compiler's limit the hook waits. It gives up by itself only if this process is stuck.
+/// How much longer than the compiler's limit the hook waits. It gives up by itself if no worker has been free for that
+/// long, or if this process is stuck.
 const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Session<'a> {
@@ -37,7 +39,9 @@ struct Server<'a> {
     session: &'a Session<'a>,
     /// Any user can connect to an abstract socket, but only the application has this in its environment.
     key: String,
+    sockets: &'a Sockets,
     workers: Workers<'a>,
+    backlog: Option<Backlog<'a>>,
     /// By the digest of the request. Threads that send the same one share an answer.
     shaders: Mutex<HashMap<String, Arc<Shader>>>,
 }
@@ -64,9 +68,14 @@ impl Session<'_> {
             ("ROGUEOPT_INTERNAL", self.selection.internal.to_string()),
         ];
         let sockets = Sockets::new();
-        let workers = Workers::new(self.compiler, &sockets);
-        let server = Server { session: self, key, workers, shaders: Mutex::default() };
+        let processors = thread::available_parallelism().map_or(1, usize::from);
+        let workers = Workers::new(self.compiler, &sockets, processors, self.compiler.time_limit);
+        let (backlog, background) =
+            self.cache.map(|cache| Backlog::new(cache, self.compiler, &sockets)).unzip();
+        let server =
+            Server { session: self, key, sockets: &sockets, workers, backlog, shaders: Mutex::default() };
         let result = thread::scope(|scope| {
+            background.map(|work| scope.spawn(work));
             scope.spawn(|| {
                 while !sockets.are_closed() {
                     let server = &server;
@@ -82,6 +91,7 @@ impl Session<'_> {
             });
             let result = application(&environment);
             sockets.close();
+            server.backlog.iter().for_each(Backlog::close);
             // SAFETY: the descriptor is open. The call ends the wait in `accept`.
             unsafe { libc::shutdown(listener.as_raw_fd(), libc::SHUT_RDWR) };
             result
@@ -141,15 +151,9 @@ impl Server<'_> {
         (session.capture)(&name, text);
         let excluded =
             session.selection.excludes(&name).map(|why| Answer::without_code(Cause::NotSelected, why));
-        let cached = session.cache.filter(|_| excluded.is_none()).and_then(|cache| cache.get(text));
+        let cached = excluded.is_none().then(|| self.recall(text)).flatten();
         let is_cached = cached.is_some();
-        let answer = excluded.or(cached).unwrap_or_else(|| {
-            let answer = self.workers.answer(text);
-            if let Some(cache) = session.cache.filter(|_| answer.is_repeatable()) {
-                cache.put(text, &answer);
-            }
-            answer
-        });
+        let answer = excluded.or(cached).unwrap_or_else(|| self.compile(text));
         if let (Some(gpu), Ok(request)) = (session.gpu, &request) {
             let (ours, theirs) =
                 (answer.accepted().map(|code| &code.binary), request.mesa.as_ref().map(|mesa| &mesa.binary));
@@ -159,6 +163,21 @@ impl Server<'_> {
         }
         let record = Record::new(name, request.ok().as_ref(), &answer, is_cached, start.elapsed());
         (answer, record)
+    }
+
+    fn recall(&self, request: &str) -> Option<Answer> {
+        self.session.cache?.get(request).or_else(|| self.backlog.as_ref()?.resume(request))
+    }
+
+    fn compile(&self, request: &str) -> Answer {
+        let answer = self.workers.answer(request);
+        let Some((cache, backlog)) = self.session.cache.zip(self.backlog.as_ref()) else { return answer };
+        if answer.is_repeatable() {
+            cache.put(request, &answer);
+        } else if answer.cause() == Some(Cause::Timeout) && !self.sockets.are_closed() {
+            backlog.add(request, &answer);
+        }
+        answer
     }
 }
 

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use super::answer::{Answer, Cause, Policy};
 use super::digest_of;
@@ -117,9 +117,10 @@ impl Drop for Worker {
     }
 }
 
-/// At most one worker for each processor.
 pub struct Workers<'a> {
     compiler: &'a Compiler,
+    /// For one request, from when a worker is free for it.
+    time_limit: Duration,
     sockets: &'a Sockets,
     /// A place for each worker that is not busy. It is empty if that worker has yet to start.
     free: Mutex<Vec<Option<Worker>>>,
@@ -127,21 +128,16 @@ pub struct Workers<'a> {
 }
 
 impl<'a> Workers<'a> {
-    pub fn new(compiler: &'a Compiler, sockets: &'a Sockets) -> Self {
-        let places = (0..thread::available_parallelism().map_or(1, usize::from)).map(|_| None).collect();
-        Self { compiler, sockets, free: Mutex::new(places), freed: Condvar::new() }
+    pub fn new(compiler: &'a Compiler, sockets: &'a Sockets, count: usize, time_limit: Duration) -> Self {
+        let places = (0..count).map(|_| None).collect();
+        Self { compiler, time_limit, sockets, free: Mutex::new(places), freed: Condvar::new() }
     }
 
-    /// Returns within the time limit, of which the wait for a worker is a part.
     pub fn answer(&self, request: &str) -> Answer {
-        let limit = self.compiler.time_limit;
-        let deadline = Instant::now() + limit;
         let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
-        let waited = self.freed.wait_timeout_while(free, limit, |free| free.is_empty());
-        let Some(mut place) = waited.unwrap_or_else(PoisonError::into_inner).0.pop() else {
-            return self.timeout();
-        };
-        let answer = self.ask(&mut place, request, deadline);
+        let waited = self.freed.wait_while(free, |free| free.is_empty());
+        let mut place = waited.unwrap_or_else(PoisonError::into_inner).pop().flatten();
+        let answer = self.ask(&mut place, request, Instant::now() + self.time_limit);
         self.free.lock().unwrap_or_else(PoisonError::into_inner).push(place);
         self.freed.notify_one();
         answer
@@ -174,7 +170,34 @@ impl<'a> Workers<'a> {
     }
 
     fn timeout(&self) -> Answer {
-        let seconds = self.compiler.time_limit.as_secs_f64();
+        let seconds = self.time_limit.as_secs_f64();
         Answer::without_code(Cause::Timeout, format!("rogueopt took longer than the limit of {seconds} s"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn a_request_that_waits_for_a_worker_still_gets_its_turn() {
+        let folder = tempfile::tempdir().unwrap();
+        // The first worker never answers, and the next ends at once.
+        let script = r#"mkdir "$0/taken" && exec sleep 1000; exit 3"#;
+        let arguments = vec!["-c".into(), script.into(), folder.path().into()];
+        let (limit, executable) = (Duration::from_secs(2), PathBuf::from("/bin/sh"));
+        let compiler =
+            Compiler { build: build_of(&executable), executable, ..Compiler::new(arguments, None, limit) };
+        let sockets = Sockets::new();
+        let workers = Workers::new(&compiler, &sockets, 1, limit);
+        let causes = thread::scope(|scope| {
+            [(); 2].map(|()| scope.spawn(|| workers.answer("").cause())).map(|thread| thread.join().unwrap())
+        });
+        assert!(
+            causes.contains(&Some(Cause::Timeout)) && causes.contains(&Some(Cause::Crashed)),
+            "{causes:?}"
+        );
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use crate::support::Desk;
+use crate::support::{Desk, ROGUEOPT};
 
 fn is_cached(desk: &Desk, options: &str) -> bool {
     desk.run(&format!("{options} -- ./app plain a.spv")).assert_replaced()["cached"] == true
@@ -43,4 +43,26 @@ fn processes_share_the_cache_and_mend_a_damaged_entry() {
     let text = fs::read_to_string(entry.path()).unwrap();
     fs::write(entry.path(), text.replacen("\"binary\":[", "\"binary\":[1,1,", 1)).unwrap();
     assert_eq!([is_cached(&desk, ""), is_cached(&desk, "")], [false, true]);
+}
+
+#[test]
+#[ignore = "needs the driver"]
+fn a_slow_shader_is_waited_for_once_and_compiled_in_the_background() {
+    let desk = Desk::new();
+    let held = format!("until [ -e go ]; do sleep 0.02; done; exec '{ROGUEOPT}' \"$@\"");
+    let compiler = desk.script("compiler", &held);
+    let run = |limit: &str, then: &str| {
+        let mut command = desk.run_command(&format!("--timeout {limit} sh -c"));
+        desk.finish(command.arg(format!("./app plain a.spv; {then}")).env("ROGUEOPT_COMPILER", &compiler))
+    };
+    // The two timeouts are entries, and the answer is the third.
+    let linger = "touch go; for _ in $(seq 6000); do [ $(ls home/cache/shaders | wc -l) = 3 ] && break; sleep 0.05; done";
+    for (limit, then, is_cached) in
+        [("0.1", "", false), ("0.1", "", true), ("0.2", "", false), ("0.2", linger, true)]
+    {
+        let run = run(limit, then);
+        run.assert_fallback("timeout", &format!("limit of {limit} s"));
+        assert_eq!(run.shaders[0]["cached"], is_cached);
+    }
+    assert_eq!(run("0.2", "").assert_replaced()["cached"], true);
 }

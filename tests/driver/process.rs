@@ -48,14 +48,27 @@ fn a_signal_to_run_reaches_the_application() {
 #[ignore = "needs the driver"]
 fn the_application_inherits_ignored_and_blocked_signals() {
     let desk = Desk::new();
-    let settings = |wrapper: &[&str]| {
-        let mut command = desk.command("env".as_ref(), "--ignore-signal=HUP,CHLD --block-signal=USR2");
+    let settings = |ignored: &str, wrapper: &[&str]| {
+        let mut command =
+            desk.command("env".as_ref(), &format!("--ignore-signal={ignored} --block-signal=USR2"));
         let sets = succeed(command.args(wrapper).args(["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]));
         // The C library keeps the signals from 32 on for itself.
         let set = |line: &str| u64::from_str_radix(&line[8..], 16).unwrap() & 0x7fff_ffff;
         text(&sets.stdout).lines().map(set).collect::<Vec<_>>()
     };
-    assert_eq!(settings(&[ROGUEOPT, "run", "--virtual"]), settings(&[]));
+    for ignored in ["HUP,CHLD", "PIPE"] {
+        assert_eq!(settings(ignored, &[ROGUEOPT, "run", "--virtual"]), settings(ignored, &[]), "{ignored}");
+    }
+}
+
+#[test]
+#[ignore = "needs the driver"]
+fn mesas_cache_is_turned_off_only_for_another_build_of_the_driver() {
+    const NAME: &str = "MESA_SHADER_CACHE_DISABLE";
+    let desk = Desk::new();
+    desk.write("icd.json", "{}");
+    let value = |words| text(&desk.run_command(words).arg(NAME).env_remove(NAME).output().unwrap().stdout);
+    assert_eq!(["printenv", "--icd icd.json printenv"].map(value), ["", "true\n"]);
 }
 
 #[test]

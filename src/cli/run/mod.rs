@@ -51,7 +51,7 @@ pub struct Args {
     /// Save each shader as DIR/NAME.log, for compile, compare and explain
     #[arg(long, value_name = "DIR")]
     capture: Option<PathBuf>,
-    /// The longest that the application waits for one shader
+    /// The longest that the application waits while one shader compiles
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     timeout: Duration,
     /// The most that the cache holds. With 0, it is neither read nor written
