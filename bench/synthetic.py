@@ -1,6 +1,6 @@
-"""Fragment shaders of any length, as PCO IR, for measuring how compilation scales.
+"""Shaders of any length, for measuring how compilation scales.
 
-A shader is a chain of the steps that real ones are made of. Each step reads and updates a small
+A fragment shader, in PCO IR, is a chain of the steps that real ones are made of. Each step reads and updates a small
 state, which ends in the output, so none of them is dead.
 """
 
@@ -158,3 +158,26 @@ def shader(instructions: int, *, branching: bool) -> tuple[str, int]:
     writer.emit(f"mov.olchk po0, {pixel}")
     header = ['name: ""', "stage: MESA_SHADER_FRAGMENT", "internal: false", "func ENTRY main(void)", "{"]
     return "\n".join([*header, *writer.lines, "}", ""]), writer.instructions
+
+
+def crowded(instructions: int, *, loaded: bool) -> tuple[str, int]:
+    """As `shader`, in rogueopt's IR, for one that sums thousands of words and then scales each by the sum.
+
+    Words that are `loaded` must be spilled. The others can be computed again.
+    """
+    lines = ["%base = pair sh0, sh1", "%sum0 = const 0"]
+    words = instructions // 7
+    for word in range(words):
+        lines += [
+            f"%offset{word} = imad vi0, 4, {256 * word}",
+            f"%address{word} = offset.u %base, %offset{word}",
+            f"%word{word} = " + (f"ld.global %address{word}" if loaded else f"fmul vi0, {word + 2}.5"),
+            f"%sum{word + 1} = fmad %sum{word}, sh2, %word{word}",
+        ]
+    for word in range(words):
+        lines += [
+            f"%scaled{word} = fmul %word{word}, %sum{words}",
+            f"%biased{word} = fadd %scaled{word}, sh3",
+            f"st.b32.global %address{word}, %biased{word}",
+        ]
+    return "\n".join(["rogueopt-ir 1", "stage compute", *lines, ""]), len(lines)

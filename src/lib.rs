@@ -41,9 +41,13 @@ mod sim;
 #[cfg(target_os = "linux")]
 mod gpu;
 
+mod pressure;
+
 mod mir;
 
 mod egraph;
+
+mod prepare;
 
 mod backend;
 

@@ -9,11 +9,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::control::{Item, Layout};
-use super::order::{Link, Order};
-use super::pack::{BATCH, can_feed, is_fenced};
-use crate::isa::{Alu, Bank, Opcode, Phase};
-use crate::mir::{Access, Kind, Op, Operand, Program, VReg};
+use super::layout::{Item, Layout};
+use super::pack::BATCH;
+use crate::isa::{Alu, Bank, Opcode, Unit};
+use crate::mir::{Access, Dependences, Kind, Link, Op, Operand, Program, VReg};
 
 /// The least that each part of the machine must do, in cycles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,18 +38,21 @@ pub fn bound(program: &Program, layout: &Layout) -> Bound {
     let flow = layout.items.iter().filter(|item| !matches!(item, Item::Block(..) | Item::Label(_)));
     let mut bound = Bound { control: flow.count() as u32, ..Bound::default() };
     for block in &program.blocks {
-        let ops = &without_allocation(&block.ops, program.vreg_count)[..];
-        let order = Order::of(ops);
+        let ops = &without_allocation(&block.code, program.vreg_count)[..];
+        let order = Dependences::of(ops);
         let of_unit = |alu| {
             ops.iter()
-                .filter(|op| matches!(&op.kind, Kind::Whole(it) if it.alu == alu))
+                .filter(|op| op.whole_group().is_some_and(|group| group.alu == alu))
                 .map(Op::cycles)
                 .sum::<u32>()
         };
         let count = |wanted: fn(&Op) -> bool| ops.iter().filter(|op| wanted(op)).count() as u32;
         let waits = count(Op::is_request).div_ceil(BATCH as u32).max(rounds(ops, &order, Op::is_request));
-        let fences = count(is_fenced) + count(is_fenced).div_ceil(BATCH as u32);
+        let fences = count(Op::is_fenced);
         let (by_units, with_chains) = shared_groups(ops, &order);
+        // Each store may take in one of the shared groups.
+        let hosts = count(|op| op.has_instr(|instr| instr.op == Opcode::St));
+        let (by_units, with_chains) = (by_units.saturating_sub(hosts), with_chains.saturating_sub(hosts));
         bound.main += of_unit(Alu::Main) + fences + with_chains;
         bound.bitwise += of_unit(Alu::Bitwise);
         bound.control += of_unit(Alu::Control) + waits + 2 * fences;
@@ -61,7 +63,7 @@ pub fn bound(program: &Program, layout: &Layout) -> Bound {
 
 /// The ops without what another allocation might spare them. Each result gets a register of its own, numbered from
 /// `first_free`, and copies between a lane's registers go. Accesses to a lane's own memory lose their order, since
-/// [`Order`] keeps more of it than it must.
+/// [`Dependences`] keeps more of it than it must.
 fn without_allocation(ops: &[Op], first_free: usize) -> Vec<Op> {
     let (mut renamed, mut names, mut free) = (Vec::new(), FxHashMap::default(), first_free as u32..);
     for mut op in ops.iter().flat_map(without_repeated_copy) {
@@ -105,7 +107,7 @@ fn is_plain_copy(op: &Op) -> bool {
 }
 
 /// The most such ops on one chain.
-fn rounds(ops: &[Op], order: &Order, counts: fn(&Op) -> bool) -> u32 {
+fn rounds(ops: &[Op], order: &Dependences, counts: fn(&Op) -> bool) -> u32 {
     let mut rounds: Vec<u32> = Vec::new();
     for (op, links) in ops.iter().zip(&order.before) {
         rounds.push(links.iter().map(|link| rounds[link.0]).max().unwrap_or(0) + u32::from(counts(op)));
@@ -113,27 +115,20 @@ fn rounds(ops: &[Op], order: &Order, counts: fn(&Op) -> bool) -> u32 {
     rounds.into_iter().max().unwrap_or(0)
 }
 
-/// How many times some ops use each part of the main ALU.
+/// How many of each unit an op takes.
 #[derive(Clone, Copy, Default)]
 struct Demand {
-    phases: u32,
+    unit: Option<Unit>,
     outputs: u32,
-    first_phases: u32,
-    packs: u32,
-    tests: u32,
-    backends: u32,
 }
 
 impl Demand {
-    /// A group has two phases and two outputs, and one of each other part.
-    fn groups(demands: impl Iterator<Item = Self>) -> u32 {
-        let halves = |it: Self| {
-            [it.phases, it.outputs, 2 * it.first_phases, 2 * it.packs, 2 * it.tests, 2 * it.backends]
+    fn groups(demands: impl Iterator<Item = Self> + Clone) -> u32 {
+        let uses = |demand: Self, unit: Unit| match unit {
+            Unit::Output => demand.outputs,
+            _ => demand.unit.is_some_and(|own| own.occupies(unit)).into(),
         };
-        let sums = demands
-            .map(halves)
-            .fold([0; 6], |sums, more| std::array::from_fn(|part| sums[part] + more[part]));
-        sums.into_iter().max().unwrap_or(0).div_ceil(2)
+        Unit::groups_for(|unit| demands.clone().map(|demand| uses(demand, unit)).sum())
     }
 }
 
@@ -147,7 +142,7 @@ fn outputs(ops: &[Op], writers: &FxHashMap<VReg, usize>) -> Vec<u32> {
             let needs_output = match ops[writer].kind {
                 // A whole group that computes its source may do a predicated copy's work.
                 Kind::Copy => is_plain_copy(&ops[writer]) && (reader.is_request() || reader.is_repeated()),
-                _ => sends_on || !can_feed(&ops[writer], reader),
+                _ => sends_on || !ops[writer].can_feed(reader),
             };
             outputs[writer] += u32::from(needs_output && counted.insert(vreg));
         }
@@ -167,22 +162,15 @@ fn demands(ops: &[Op]) -> Vec<Demand> {
     // A bitwise group may carry a copy.
     let mut carriers = ops.iter().filter(|op| op.is_bitwise());
     let demand = |(op, outputs): (&Op, u32)| {
-        let base = Demand { outputs, ..Demand::default() };
         match op.kind {
-            Kind::Alu(instr) => Demand {
-                phases: 1,
-                first_phases: (!instr.op.info().phases.contains(&Phase::One)).into(),
-                ..base
-            },
-            Kind::Pack(_) => Demand { packs: 1, ..base },
-            Kind::Output(_) => Demand { backends: 1, ..base },
             Kind::Test(compare, [left, right]) | Kind::Select(compare, [left, right, ..]) => {
                 let is_new = tests.insert((compare, left, right, source(op.args[0]), source(op.args[1])));
-                Demand { tests: is_new.into(), ..base }
+                Demand { unit: is_new.then_some(Unit::Test), outputs }
             }
             Kind::Copy if outputs > 0 && carriers.next().is_some() => Demand::default(),
-            Kind::Copy | Kind::Bytes(_) => base,
-            Kind::Whole(_) | Kind::Wait | Kind::Keep => Demand::default(),
+            // A move matters only where it takes an output.
+            Kind::Copy | Kind::Bytes(_) => Demand { unit: None, outputs },
+            _ => op.kind.unit().map_or(Demand::default(), |unit| Demand { unit: Some(unit), outputs }),
         }
     };
     ops.iter().zip(outputs(ops, &writers)).map(demand).collect()
@@ -206,13 +194,13 @@ fn distances(ops: &[Op], links: impl Iterator<Item = (usize, usize, bool)>) -> V
 }
 
 /// The groups for the ops that can share one: by their units alone, and with their dependences.
-fn shared_groups(ops: &[Op], order: &Order) -> (u32, u32) {
+fn shared_groups(ops: &[Op], order: &Dependences) -> (u32, u32) {
     // A copy counts as if it stood in the group that makes its value.
     let is_fed = |first: &Op, second: &Op| {
-        can_feed(first, second) && !matches!(second.kind, Kind::Alu(_) | Kind::Whole(_))
+        first.can_feed(second) && !matches!(second.kind, Kind::Alu(_) | Kind::Whole(_))
     };
     let links = || {
-        order.dependences().map(|(earlier, later, link)| {
+        order.iter().map(|(earlier, later, link)| {
             let is_apart =
                 link == Link::Follows || link == Link::Reads && !is_fed(&ops[earlier], &ops[later]);
             (earlier, later, is_apart)

@@ -1,38 +1,26 @@
-//! From the IR's skeleton and the extracted tiles to groups with real registers.
+//! From the IR's skeleton and the extracted tiles to groups with real registers. Each stage reads the one before:
+//!
+//! | Stage | Gives |
+//! |---|---|
+//! | [`elaborate`] | A `mir::Program`: machine ops on virtual registers. |
+//! | [`place`] | Another, with each value computed where the registers allow. |
+//! | [`pack`] | A `mir::Packed`, whose ops share groups. |
+//! | [`layout`] | A [`Layout`]: the blocks in order, with predicates, branches and masks. |
+//! | [`allocate`] | An [`Assignment`] of real registers. |
+//! | [`emit`] | The [`Code`]. |
 
-mod assign;
+mod allocate;
 mod bound;
-mod check;
-mod coalesce;
-mod control;
-mod dead;
 mod elaborate;
 mod emit;
-mod liveness;
-mod naive;
-mod order;
+mod layout;
 mod pack;
-pub mod prepare;
-mod profile;
-mod reorder;
-mod repeat;
-mod share;
-mod spill;
-mod uniform;
-mod waits;
+mod place;
 
-pub use assign::{Assignment, assign};
+pub use allocate::{Assignment, allocate, check_assignment};
 pub use bound::{Bound, bound};
-pub use check::check_assignment;
-pub use coalesce::{Coalescing, coalesce};
-pub use control::{Layout, lay_out};
-pub use dead::drop_dead_ops;
-pub use elaborate::elaborate;
+pub use elaborate::{alternatives, elaborate};
 pub use emit::{Code, emit};
-pub use liveness::Ranges;
-pub use naive::{issue_singly, lower_naively};
-pub use pack::{Exact, Packing, Region, Tactic, pack};
-pub use reorder::reorder;
-pub use repeat::{Repeats, repeat_copies, repeat_outputs, spread_fills};
-pub use share::share;
-pub use spill::spill;
+pub use layout::{Branching, Layout, lay_out};
+pub use pack::{Packing, Region, Tactic, pack, pack_exactly, pack_singly};
+pub use place::{Coalescing, Placed, Placement, Repeats, place};

@@ -89,6 +89,12 @@ pub fn run() -> ExitCode {
 }
 
 fn run_command() -> ExitCode {
+    // glibc would grow a thread's heap a page at a time, and those calls take a tenth of a short compilation.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: this only sets a parameter of the allocator.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 4 << 20);
+    }
     let outcome = match Cli::parse().command {
         #[cfg(target_os = "linux")]
         Command::Run(args) => args.run(),

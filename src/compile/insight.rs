@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use egg::Id;
 
 use super::pipeline::Outcome;
-use crate::backend::{Bound, Ranges};
+use crate::backend::Bound;
 use crate::egraph::{Terms, Tile};
 use crate::ir::Shader;
-use crate::mir::{Op, VReg};
+use crate::mir::{Op, Ranges, VReg};
+use crate::pressure::Pressure;
 
 pub struct Insight(pub(super) Outcome);
 
@@ -55,15 +56,17 @@ impl Insight {
     }
 
     pub fn peak(&self) -> Option<Peak> {
-        let program = &self.0.programs[1];
+        let program = &self.0.packed;
         let ranges = Ranges::new(program);
-        let (profile, blocks) = (ranges.profile(program), program.blocks.iter().enumerate());
+        let values = ranges.of[program.vertex_inputs.into()..].iter().flatten().cloned();
+        let (pressure, blocks) =
+            (Pressure::new(ranges.points(), values, 0), program.blocks.iter().enumerate());
         let steps = blocks
             .flat_map(|(number, block)| block.steps().enumerate().map(move |(at, step)| (number, at, step)));
         let steps: Vec<(u32, &[Op])> =
             steps.map(|(block, at, step)| (ranges.written(block, at), step)).collect();
         let &(point, step) =
-            steps.iter().rev().max_by_key(|(point, _)| profile.peak_in(&(*point..point + 1)))?;
+            steps.iter().rev().max_by_key(|(point, _)| pressure.peak_in(&(*point..point + 1)))?;
 
         let is_live = |vreg: VReg| ranges.of[vreg.index()].iter().any(|range| range.contains(&point));
         let mut last_writes = std::collections::BTreeMap::new();

@@ -4,8 +4,9 @@ mod context;
 mod insight;
 mod options;
 mod pipeline;
+mod plan;
 mod search;
-mod strategy;
+mod shortage;
 #[cfg(test)]
 mod tests;
 
@@ -30,6 +31,8 @@ pub struct Compiled {
     /// For each group, the input lines that it comes from.
     pub lines: Vec<Vec<u32>>,
     pub temps: u32,
+    /// How many tasks with those temps the core holds at once.
+    pub resident_tasks: u32,
     pub vertex_inputs: u16,
     /// For each lane.
     pub spill_bytes: u32,
@@ -97,6 +100,7 @@ pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)
         groups: code.groups,
         lines: code.lines,
         temps: outcome.assignment.temps,
+        resident_tasks: options.core.resident_tasks(outcome.assignment.temps),
         vertex_inputs: shader.vertex_inputs,
         spill_bytes: outcome.spill_bytes,
         bound,

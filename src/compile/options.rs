@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::backend::Branching;
 use crate::choice::choice;
 use crate::egraph::{Price, RuleSet};
 use crate::ir::Shader;
@@ -106,9 +107,10 @@ impl Objective {
         Price { group, predicate: Price::PREDICATE_USUAL }
     }
 
-    /// Code of more cycles than this gets a branch around it, for when no lane wants it.
-    pub(super) fn patience(self) -> u32 {
-        if self == Self::Size { u32::MAX } else { 48 }
+    /// Boards ran faster with a real branch over uniform code from 5 or 6 ops up.
+    pub(super) fn branching(self) -> Branching {
+        let (uniform, divergent) = if self == Self::Size { (u32::MAX, u32::MAX) } else { (5, 48) };
+        Branching { uniform, divergent }
     }
 
     /// Lower is better.

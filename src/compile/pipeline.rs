@@ -3,16 +3,15 @@
 use std::fmt::Display;
 use std::rc::Rc;
 
-use super::strategy::Strategy;
-use super::{Level, Options};
-use crate::backend::{
-    self, Assignment, Bound, Code, Exact, Layout, Packing, Ranges, Region, Repeats, Tactic, prepare,
-};
+use super::options::{Level, Options};
+use super::plan::{PACKER_RESERVE, Plan};
+use crate::backend::{self, Assignment, Bound, Code, Layout, Packing, Placed, Placement, Region, Tactic};
 use crate::egraph::{self, Budget, Candidates, Extraction, Grammar, Price, Reach, Selector, Target, Terms};
 use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::isa::Form;
-use crate::mir::Program;
+use crate::mir::{Packed, Program, Ranges};
+use crate::prepare;
 
 /// The program's text after each stage, if anyone wants it.
 #[derive(Clone)]
@@ -42,8 +41,9 @@ pub struct Selection {
 
 pub struct Outcome {
     pub selection: Rc<Selection>,
-    /// The result's ops, unpacked and packed.
-    pub programs: [Program; 2],
+    /// The result's ops, one after another.
+    pub unpacked: Program,
+    pub packed: Packed,
     pub layout: Layout,
     pub assignment: Assignment,
     pub spill_bytes: u32,
@@ -54,30 +54,32 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn bound(&self) -> Bound {
-        backend::bound(&self.programs[0], &self.layout)
+        backend::bound(&self.unpacked, &self.layout)
     }
 
     pub fn check_registers(&self) -> Result<()> {
         let (register, counter) = (|vreg| self.assignment.of(vreg), |number| self.assignment.counter(number));
-        backend::check_assignment(&self.programs[1], &self.layout, &register, &counter)
+        backend::check_assignment(&self.packed, &self.layout, &register, &counter)
             .map_err(|flaw| Error::new(flaw.to_string()))
     }
 }
 
+/// Twice the temps of any core.
+const HOPELESS: u32 = 496;
 pub const SATURATION: Budget = Budget { rounds: 8, growth: 4 };
 
-/// Changes the skeleton. Loads merge for as long as the IR needs at most `burst_limit` registers.
-pub fn prepare(input: &Shader, level: Level, burst_limit: u32) -> Shader {
+/// Changes the skeleton. Loads merge for as long as the IR needs at most `burst_room` registers.
+pub fn prepare(input: &Shader, level: Level, burst_room: u32) -> Shader {
     let mut shader = input.clone();
     prepare::drop_dead_code(&mut shader);
     if level > Level::O0 {
         prepare::flatten_ifs(&mut shader);
         // A second round joins the bursts that the first has made neighbours.
         for _ in 0..2 {
-            prepare::merge_bursts(&mut shader, burst_limit);
+            prepare::merge_bursts(&mut shader, burst_room);
             prepare::trim_results(&mut shader);
         }
-        prepare::merge_stores(&mut shader, burst_limit);
+        prepare::merge_stores(&mut shader, burst_room);
         prepare::fold_index_constants(&mut shader);
         prepare::drop_dead_code(&mut shader);
     }
@@ -93,7 +95,7 @@ pub fn explore(mut shader: Shader, options: &Options) -> Result<Exploration> {
     let (rules, rounding) = (&options.rules.rules, options.core.rounding());
     let budget = if options.optional_rules { SATURATION } else { Budget { rounds: 0, growth: 0 } };
     let (terms, reach) = match options.level {
-        Level::O0 => (backend::lower_naively(&shader, rules, options.forms), Reach::PlainForms),
+        Level::O0 => (egraph::lower_naively(&shader, rules, options.forms), Reach::PlainForms),
         _ => (egraph::saturate(&shader, rules, rounding, budget)?, Reach::Folds),
     };
     let (grammar, target) = (&Grammar::new(&options.rules.selection)?, &Target::new(options.forms, rounding));
@@ -105,89 +107,90 @@ pub fn explore(mut shader: Shader, options: &Options) -> Result<Exploration> {
 pub fn select(exploration: &Rc<Exploration>, price: Price) -> Result<Selection> {
     let Exploration { shader, terms, candidates } = &**exploration;
     let extraction = Extraction::new(candidates, price).map_err(|node| terms.uncovered(node))?;
-    let mut program = backend::elaborate(shader, terms, &extraction);
-    backend::drop_dead_ops(&mut program);
+    let program = backend::elaborate(shader, terms, &extraction);
     Ok(Selection { exploration: Rc::clone(exploration), choices: extraction.into_choices(), program })
 }
 
-/// The most registers that are live at once, in the most thrifty order known.
-pub fn least_registers(selection: &Selection) -> u32 {
-    let mut program = selection.program.clone();
-    backend::reorder(&mut program);
-    Ranges::new(&program).profile(&program).peak()
+/// What came of a plan.
+pub enum Attempt {
+    Fits(Box<Outcome>),
+    /// It takes this many temps, and the shader may not have them.
+    Needs(u32),
 }
 
-/// Orders, packs and allocates.
-pub fn schedule(selection: &Rc<Selection>, options: &Options, strategy: &Strategy) -> Result<Outcome> {
-    let (shader, mut program) = (&selection.exploration.shader, selection.program.clone());
+/// Places, packs, allocates and emits.
+pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Result<Attempt> {
+    let Exploration { shader, candidates, .. } = &*selection.exploration;
+    let (naive, limit) = (options.level == Level::O0, options.temp_limit(shader));
     let mut stages = Stages { texts: options.print_stages.then(Vec::new) };
     stages.after("preparation", shader);
-    stages.after("selection", &program);
+    stages.after("selection", &selection.program);
 
-    let naive = options.level == Level::O0;
-    backend::repeat_outputs(&mut program, strategy.repeats);
-    if strategy.repeats != Repeats::Never {
-        backend::spread_fills(&mut program);
-    }
-    if strategy.reorders {
-        backend::reorder(&mut program);
-    }
-    let spill_info = options.spill_info.filter(|_| strategy.spills);
-    let spill_bytes = spill_info.map_or(0, |info| backend::spill(&mut program, strategy.limit, info));
-    if !naive {
-        backend::share(&mut program, strategy.limit.saturating_sub(strategy.share_reserve), strategy.hoists);
-    }
+    let Placed { program, spill_bytes } =
+        backend::place(selection.program.clone(), &placement(options, plan, limit));
     stages.after("placement", &program);
-
-    backend::coalesce(&mut program, strategy.coalescing);
-    if strategy.repeats != Repeats::Never {
-        backend::repeat_copies(&mut program);
+    // Packing and allocation are slow with thousands of live values, and could not succeed.
+    if program.vreg_count > HOPELESS as usize {
+        let live = Ranges::new(&program).pressure(&program).peak();
+        if live > HOPELESS {
+            return Ok(Attempt::Needs(live));
+        }
     }
-    stages.after("coalescing", &program);
 
-    let (candidates, choices) = (&selection.exploration.candidates, &selection.choices);
-    let (mut unpacked, mut exact) = (program.clone(), Exact::new(candidates, choices, strategy.exact_budget));
-    if naive {
-        backend::issue_singly(&mut program, options.forms);
+    let tactics: Vec<Tactic> = Tactic::all().take(plan.tactics).collect();
+    let (forms, co_issue, group_price) = (options.forms, options.co_issue, options.objective.price().group);
+    let packing = Packing { forms, temps: plan.room, co_issue, tactics: &tactics, group_price };
+    let (packed, unpacked, regions) = if naive {
+        (backend::pack_singly(&program, forms), program, Vec::new())
+    } else if plan.exact_fuel == 0 {
+        (backend::pack(&program, &packing), program, Vec::new())
     } else {
-        let tactics: Vec<Tactic> = Tactic::all().take(strategy.tactics).collect();
-        let (forms, co_issue, price) = (options.forms, options.co_issue, options.objective.price());
-        let packing = Packing { forms, limit: strategy.limit, co_issue, tactics: &tactics, price };
-        backend::pack(&mut program, &packing, (strategy.exact_budget > 0).then_some(&mut exact));
-        unpacked.blocks.iter_mut().zip(exact.blocks).for_each(|(block, ops)| block.ops = ops);
-    }
-    stages.after("packing", &program);
+        let alternatives = backend::alternatives(candidates, &selection.choices);
+        let searched = backend::pack_exactly(&program, &packing, &alternatives, plan.exact_fuel);
+        (searched.packed, searched.unpacked, searched.regions)
+    };
+    stages.after("packing", &packed);
 
-    let layout = backend::lay_out(&program, (!naive).then_some(options.objective.patience()));
-    let assignment =
-        backend::assign(&program, &layout, shader.vertex_inputs, strategy.budget, strategy.assignment_orders);
-    let code = (assignment.temps <= options.temp_limit(shader))
-        .then(|| backend::emit(shader, &program, &layout, &assignment, options.forms, naive));
-    let (selection, code) = (Rc::clone(selection), code.transpose()?.unwrap_or_default());
-    Ok(Outcome {
-        selection,
-        programs: [unpacked, program],
-        layout,
-        assignment,
-        spill_bytes,
-        code,
-        regions: exact.regions,
-        stages,
-    })
+    let layout = backend::lay_out(&packed, (!naive).then_some(options.objective.branching()));
+    let assignment = backend::allocate(&packed, &layout, plan.budget, allocation_rounds(options.level));
+    if assignment.temps > limit {
+        return Ok(Attempt::Needs(assignment.temps));
+    }
+    let code = backend::emit(shader, &packed, &layout, &assignment, forms, naive)?;
+    let selection = Rc::clone(selection);
+    let outcome =
+        Outcome { selection, unpacked, packed, layout, assignment, spill_bytes, code, regions, stages };
+    Ok(Attempt::Fits(Box::new(outcome)))
 }
 
-/// Allocates the same groups again, if one of this many `orders` of assignment saves a temp.
-pub fn with_fewer_temps(
-    outcome: &Outcome,
-    options: &Options,
-    orders: usize,
-) -> Result<Option<(Assignment, Code)>> {
-    let Outcome { selection, programs: [_, program], layout, .. } = outcome;
+fn placement(options: &Options, plan: &Plan, limit: u32) -> Placement {
+    let optimizes = options.level > Level::O0;
+    // What the plan leaves of the budget for gaps must be left of the limit too.
+    let hard_room = limit.saturating_sub(plan.budget.saturating_sub(plan.room));
+    Placement {
+        reorders: plan.reorders,
+        rematerialization: optimizes.then_some([plan.room, hard_room]),
+        spilling: options.spill_info.filter(|_| plan.spills).map(|info| (plan.room, info)),
+        cse: optimizes.then_some(plan.room.saturating_sub(PACKER_RESERVE)),
+        hoists: plan.hoists,
+        coalescing: plan.coalescing,
+        repeats: plan.repeats,
+    }
+}
+
+fn allocation_rounds(level: Level) -> usize {
+    if level > Level::O1 { 24 } else { 6 }
+}
+
+/// Allocates the same groups again, if that saves a temp.
+pub fn with_fewer_temps(outcome: &Outcome, options: &Options) -> Result<Option<(Assignment, Code)>> {
+    let Outcome { selection, packed, layout, .. } = outcome;
     let (shader, temps) = (&selection.exploration.shader, outcome.assignment.temps);
-    let assignment = backend::assign(program, layout, shader.vertex_inputs, temps.saturating_sub(1), orders);
+    let assignment =
+        backend::allocate(packed, layout, temps.saturating_sub(1), allocation_rounds(options.level));
     if assignment.temps >= temps {
         return Ok(None);
     }
-    let code = backend::emit(shader, program, layout, &assignment, options.forms, false)?;
+    let code = backend::emit(shader, packed, layout, &assignment, options.forms, false)?;
     Ok(Some((assignment, code)))
 }

@@ -1,38 +1,58 @@
-//! Tries strategies, and keeps the best result. Budgets are counts, so an input always gives the same bytes.
+//! Tries plans, and keeps the best result. Budgets are counts, so an input always gives the same bytes.
 
 use std::rc::Rc;
 
-use super::pipeline::{self, Exploration, Outcome, Selection};
-use super::strategy::Strategy;
-use super::{Level, Options};
+use super::options::{Level, Options};
+use super::pipeline::{self, Attempt, Exploration, Outcome, Selection};
+use super::plan::{PACKER_RESERVE, Plan};
+use super::shortage::too_few_temps;
 use crate::backend::Repeats;
-use crate::backend::prepare::Lifetimes;
 use crate::egraph::Price;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::{Shader, Stage};
-use crate::isa::Census;
+use crate::isa::{Census, TEMP_STEP};
+use crate::prepare::live_words;
 
-/// Past this many temps, fewer tasks fit on a core.
-const FREE_TEMPS: u32 = 24;
-/// Twice the temps of any core. Packing and assignment are slow with more than this live, and cannot succeed.
-const HOPELESS: u32 = 496;
-/// The registers that the first attempt to spill leaves for the spill code and for gaps.
+/// No budget is lower, since fewer temps than this add few tasks or none.
+const LEAST_BUDGET: u32 = 2 * TEMP_STEP;
+/// How often a result that is over its budget is tried again with less room.
+const RETRIES: usize = 2;
+/// The temps that the first attempt to spill leaves for the spill code and for gaps.
 const SPILL_MARGIN: u32 = 3;
-/// The ops that `-O2` may schedule for its variations, and pack for its tactics. A large shader gets fewer tries.
-const VARIATION_OPS: usize = 5000;
-const TACTIC_OPS: usize = 5000;
-/// Past this a program outgrows the processor's caches, and each try costs more an op.
-const HUGE_OPS: usize = 20_000;
-/// How many times as many tactics `-O3` gets. More variations would gain less, in more time.
-const DEEP_EFFORT: usize = 3;
+/// The ops that `-O2` may pack over all its tactics, so a large shader gets fewer. One with more gets no variations.
+const TACTIC_OPS: usize = 3000;
+/// How many times as many tactics `-O3` gets.
+const DEEP_EFFORT: usize = 6;
 /// The steps of the exact search in each region, at an effort of 1.
 const EXACT_STEPS: u32 = 100_000;
 
+/// A shader spills only if no level fits it otherwise, and is refused only if none fits it at all.
+pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
+    let naive = Options { level: Level::O0, ..options.clone() };
+    let levels = [Some(options), (options.level > Level::O0).then_some(&naive)];
+    let mut searches: Vec<_> =
+        levels.into_iter().flatten().map(|options| PlanSearch::new(shader, options)).collect();
+    for spills in [false, true].into_iter().filter(|&spills| !spills || options.spill_info.is_some()) {
+        for search in &mut searches {
+            if spills {
+                search.fit_with_spills()?
+            } else {
+                search.fit()?
+            }
+            search.improve()?;
+            if let Some(best) = search.best.take() {
+                return Ok(best.outcome);
+            }
+        }
+    }
+    let needed = searches.iter().map(|search| search.fewest_temps).min().unwrap_or(0);
+    Err(too_few_temps(shader, options, needed))
+}
+
 struct Best {
     outcome: Outcome,
-    strategy: Strategy,
+    plan: Plan,
     census: Census,
-    score: Score,
 }
 
 impl Best {
@@ -41,250 +61,219 @@ impl Best {
     }
 }
 
-/// Lower is better, field by field.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Score {
-    temps_past_budget: u32,
-    objective: (u32, u32),
-}
-
 /// A selection, and the settings that led to it.
 #[derive(Clone)]
 struct Selected {
-    burst_limit: u32,
+    burst_room: u32,
     price: Price,
     selection: Rc<Selection>,
 }
 
-struct Search<'a> {
+struct PlanSearch<'a> {
     shader: &'a Shader,
     options: &'a Options,
-    temp_limit: u32,
-    /// By burst limit. Those that came out alike are one.
+    /// The temps that the shader may have.
+    limit: u32,
+    /// Those that it should keep to.
+    budget: u32,
+    /// By burst room. Those that came out alike are one.
     explorations: Vec<(u32, Rc<Exploration>)>,
     selections: Vec<Selected>,
-    tried: Vec<Strategy>,
+    /// Each plan, with the temps that it took.
+    tried: Vec<(Plan, u32)>,
+    fewest_temps: u32,
+    best: Option<Best>,
     /// No result may have more of any of [`Best::figures`].
     ceiling: Option<[u32; 4]>,
 }
 
-pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
-    let mut search = Search {
-        shader,
-        options,
-        temp_limit: options.temp_limit(shader),
-        explorations: Vec::new(),
-        selections: Vec::new(),
-        tried: Vec::new(),
-        ceiling: None,
-    };
-    // The input's own order shows how many registers the shader can be expected to take.
-    let needed = Lifetimes::new(&pipeline::prepare(shader, Level::O0, 0)).profile().peak();
-    let mut first = Strategy::first(options, needed.max(FREE_TEMPS).min(search.temp_limit));
-    if needed > HOPELESS {
-        first = search.for_crowded(first)?;
+impl<'a> PlanSearch<'a> {
+    fn new(shader: &'a Shader, options: &'a Options) -> Self {
+        let (explorations, selections, tried) = (Vec::new(), Vec::new(), Vec::new());
+        let limit = options.temp_limit(shader);
+        Self {
+            shader,
+            options,
+            limit,
+            budget: limit,
+            explorations,
+            selections,
+            tried,
+            fewest_temps: u32::MAX,
+            best: None,
+            ceiling: None,
+        }
     }
-    let mut best = search.attempt(first)?.expect("nothing was tried before");
-    if options.level > Level::O0 {
-        search.economize(&mut best)?;
-    }
-    search.squeeze(&mut best)?;
-    if options.level > Level::O1 {
-        search.vary(&mut best)?;
-        search.try_tactics(&mut best, 1)?;
-    }
-    if options.level > Level::O2 {
-        search.deepen(&mut best)?;
-    }
-    Ok(best.outcome)
-}
 
-impl Search<'_> {
-    fn exploration(&mut self, burst_limit: u32) -> Result<Rc<Exploration>> {
-        if let Some((_, known)) = self.explorations.iter().find(|it| it.0 == burst_limit) {
+    fn top_of_step(&self, temps: u32) -> u32 {
+        self.options.core.top_of_step(temps.max(LEAST_BUDGET)).min(self.limit)
+    }
+
+    fn fit(&mut self) -> Result<()> {
+        // The input's own order shows how many registers the shader can be expected to take.
+        let words = live_words(&pipeline::prepare(self.shader, Level::O0, 0));
+        self.budget = self.top_of_step(words);
+        // The naive lowering fills no room, so less of it would change nothing.
+        let retries = if self.options.level == Level::O0 { 0 } else { RETRIES };
+        self.fit_to_budget(Plan::new(self.options, self.budget), retries)?;
+        if self.best.is_none() {
+            self.budget = self.limit;
+            self.fit_to_budget(Plan::new(self.options, self.limit).frugal(), 2 * retries)?;
+        }
+        Ok(())
+    }
+
+    fn fit_with_spills(&mut self) -> Result<()> {
+        self.budget = self.limit;
+        let plan = Plan { spills: true, ..Plan::new(self.options, self.limit).frugal() };
+        self.fit_to_budget(plan.with_gaps(SPILL_MARGIN), usize::MAX)
+    }
+
+    /// The one feedback in the backend: while the allocator needs more than the budget, the passes get less room.
+    fn fit_to_budget(&mut self, mut plan: Plan, retries: usize) -> Result<()> {
+        for retry in 0..=retries {
+            let excess = self.attempt(plan)?.saturating_sub(plan.budget);
+            if excess == 0 || plan.room == 0 {
+                break;
+            }
+            // Ever larger steps keep the attempts few.
+            plan = plan.with_gaps(excess.max(1 << retry));
+        }
+        Ok(())
+    }
+
+    /// Does what the level asks for, once some result fits.
+    fn improve(&mut self) -> Result<()> {
+        let Some(best) = &self.best else { return Ok(()) };
+        let ops = best.outcome.selection.program.ops().count().max(1);
+        let tactics = (TACTIC_OPS / ops).clamp(3, 12);
+        if self.options.level > Level::O1 {
+            let reached = self.top_of_step(best.outcome.assignment.temps);
+            if reached > self.budget {
+                self.budget = reached;
+                self.attempt(Plan::new(self.options, reached))?;
+            }
+            if ops <= TACTIC_OPS {
+                self.vary()?;
+            }
+            self.try_tactics(tactics)?;
+        }
+        if self.options.level > Level::O2 {
+            // Nothing may get worse than at `-O2`.
+            self.ceiling = self.best.as_ref().map(Best::figures);
+            self.try_tactics(DEEP_EFFORT * tactics)?;
+            self.search_exactly()?;
+            self.save_temps()?;
+        }
+        Ok(())
+    }
+
+    fn exploration(&mut self, burst_room: u32) -> Result<Rc<Exploration>> {
+        if let Some((_, known)) = self.explorations.iter().find(|(room, _)| *room == burst_room) {
             return Ok(Rc::clone(known));
         }
-        let shader = pipeline::prepare(self.shader, self.options.level, burst_limit);
-        let exploration = match self.explorations.iter().find(|it| it.1.shader == shader) {
+        let shader = pipeline::prepare(self.shader, self.options.level, burst_room);
+        let exploration = match self.explorations.iter().find(|(_, known)| known.shader == shader) {
             Some((_, alike)) => Rc::clone(alike),
             None => Rc::new(pipeline::explore(shader, self.options)?),
         };
-        self.explorations.push((burst_limit, Rc::clone(&exploration)));
+        self.explorations.push((burst_room, Rc::clone(&exploration)));
         Ok(exploration)
     }
 
     /// Gives the first selection that had the same program.
-    fn selection(&mut self, burst_limit: u32, price: Price) -> Result<Selected> {
-        let exploration = self.exploration(burst_limit)?;
-        let is_known =
-            |it: &&Selected| it.price == price && Rc::ptr_eq(&it.selection.exploration, &exploration);
+    fn selection(&mut self, burst_room: u32, price: Price) -> Result<Selected> {
+        let exploration = self.exploration(burst_room)?;
+        let is_known = |known: &&Selected| {
+            known.price == price && Rc::ptr_eq(&known.selection.exploration, &exploration)
+        };
         let selection = match self.selections.iter().find(is_known) {
             Some(known) => Rc::clone(&known.selection),
             None => Rc::new(pipeline::select(&exploration, price)?),
         };
-        let new = Selected { burst_limit, price, selection };
-        let alike =
-            self.selections.iter().find(|it| it.selection.program.ops().eq(new.selection.program.ops()));
-        let first = alike.unwrap_or(&new).clone();
+        let new = Selected { burst_room, price, selection };
+        let is_alike = |known: &&Selected| known.selection.program.ops().eq(new.selection.program.ops());
+        let first = self.selections.iter().find(is_alike).unwrap_or(&new).clone();
         self.selections.push(new);
         Ok(first)
     }
 
-    /// `None` if the strategy comes to the same as one that was tried.
-    fn attempt(&mut self, mut strategy: Strategy) -> Result<Option<Best>> {
-        let Selected { burst_limit, price, selection } =
-            self.selection(strategy.burst_limit, strategy.price)?;
-        if self.shader.stage != Stage::Vertex && strategy.repeats != Repeats::Never {
-            strategy.repeats = Repeats::InPlace(2);
+    /// Follows a plan, keeps the result if it is the best, and gives its temps.
+    fn attempt(&mut self, plan: Plan) -> Result<u32> {
+        let Selected { burst_room, price, selection } = self.selection(plan.burst_room, plan.price)?;
+        // Plans that come to the same are followed once.
+        let mut canonical = Plan { burst_room, price, ..plan };
+        if self.shader.stage != Stage::Vertex && plan.repeats != Repeats::Never {
+            canonical.repeats = Repeats::InPlace;
         }
-        let essence = Strategy { burst_limit, price, ..strategy };
-        if self.tried.contains(&essence) {
-            return Ok(None);
+        if let Some(&(_, temps)) = self.tried.iter().find(|(tried, _)| *tried == canonical) {
+            return Ok(temps);
         }
-        self.tried.push(essence);
-        let outcome = pipeline::schedule(&selection, self.options, &strategy)?;
-        let census = Census::of(&outcome.code.groups);
-        let score = Score {
-            temps_past_budget: outcome.assignment.temps.saturating_sub(strategy.budget),
-            objective: self.options.objective.score(&census),
+        let temps = match pipeline::finish(&selection, self.options, &canonical)? {
+            Attempt::Needs(temps) => temps,
+            Attempt::Fits(outcome) => self.offer(*outcome, plan),
         };
-        Ok(Some(Best { outcome, strategy, census, score }))
+        self.tried.push((canonical, temps));
+        self.fewest_temps = self.fewest_temps.min(temps);
+        Ok(temps)
     }
 
-    fn challenge(&mut self, best: &mut Best, strategy: Strategy) -> Result<()> {
-        if let Some(better) = self.attempt(strategy)?.filter(|it| self.beats(it, best)) {
-            *best = better;
-        }
-        Ok(())
-    }
-
-    fn economize(&mut self, best: &mut Best) -> Result<()> {
-        let mut strategy = best.strategy;
-        // A quick compilation accepts a near miss, unless the shader would then not fit.
-        let room = self.temp_limit - strategy.budget;
-        let slack = if self.options.level == Level::O1 { (strategy.budget / 8).min(room) } else { 0 };
-        for change in Strategy::ECONOMIES {
-            if best.score.temps_past_budget > slack {
-                change(&mut strategy);
-                self.challenge(best, strategy)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// The last resorts, for a shader that does not fit the temps that there are.
-    fn squeeze(&mut self, best: &mut Best) -> Result<()> {
-        let (limit, temps) = (self.temp_limit, |best: &Best| best.outcome.assignment.temps);
-        let frugal = best.strategy.frugal();
-        if temps(best) > limit {
-            self.challenge(best, frugal)?;
-        }
-        let mut margin = SPILL_MARGIN;
-        while temps(best) > limit && self.options.spill_info.is_some() && margin / 2 <= limit.max(1) {
-            self.challenge(best, frugal.spilling_to(limit.saturating_sub(margin)))?;
-            margin += 1 + margin / 2;
-        }
-        if temps(best) <= limit { Ok(()) } else { Err(self.too_few_temps(temps(best))) }
-    }
-
-    /// Says whose limit is in the way, and advises only what can lift it.
-    fn too_few_temps(&self, needed: u32) -> Error {
-        let (limit, hardware) = (self.temp_limit, self.shader.temp_limit(self.options.core));
-        let spills = self.options.spill_info.is_some();
-        let mut message = if spills {
-            format!("{limit} temps are too few even with spills; the best attempt took {needed}")
-        } else {
-            format!("the shader needs {needed} temps, and may use {limit}")
-        };
-        if needed > hardware.temps && limit < self.options.core.max_temps() {
-            message += &format!("; the limit of {hardware} is {}", hardware.temps);
-        }
-        let is_lowered = needed > hardware.temps && needed <= self.options.core.max_temps();
-        let remedies = [
-            (needed <= hardware.temps, "allow more with --max-temps"),
-            (is_lowered && self.shader.workgroup_size.is_some(), "make the workgroup smaller"),
-            (
-                is_lowered && self.shader.workgroup_size.is_none(),
-                "give the workgroup's size (`workgroup_size: X, Y, Z` at the top of PCO IR, \
-                 `workgroup-size N` in rogueopt's IR, or a log with NIR)",
-            ),
-            (!spills, "name the driver's spill area with --spill-info"),
-        ];
-        let remedies: Vec<&str> =
-            remedies.into_iter().filter_map(|(helps, remedy)| helps.then_some(remedy)).collect();
-        Error { help: (!remedies.is_empty()).then(|| remedies.join(", or ")), ..Error::new(message) }
-    }
-
-    /// A shader that no order can fit must spill from the first attempt on, or else is refused at once.
-    fn for_crowded(&mut self, strategy: Strategy) -> Result<Strategy> {
-        let selection = self.selection(strategy.burst_limit, strategy.price)?.selection;
-        let (needed, limit) = (pipeline::least_registers(&selection), self.temp_limit);
-        match self.options.spill_info {
-            _ if needed <= HOPELESS => Ok(Strategy { reorders: true, ..strategy }),
-            Some(_) => Ok(strategy.frugal().spilling_to(limit.saturating_sub(SPILL_MARGIN))),
-            None => Err(self.too_few_temps(needed)),
-        }
-    }
-
-    fn vary(&mut self, best: &mut Best) -> Result<()> {
-        let ops = best.outcome.selection.program.ops().count().max(1);
-        let fewest = if ops > HUGE_OPS { 1 } else { 3 };
-        let most = self.tried.len() + (VARIATION_OPS / ops).max(fewest);
-        for change in Strategy::VARIATIONS {
-            if self.tried.len() < most {
-                let mut strategy = best.strategy;
-                change(&mut strategy);
-                self.challenge(best, strategy)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn try_tactics(&mut self, best: &mut Best, effort: usize) -> Result<()> {
-        let ops = best.outcome.selection.program.ops().count().max(1);
-        // A block's best packing may be one that the registers do not allow, so fewer tactics get a turn too.
-        let (before, tactics) = (best.strategy.tactics, effort * (TACTIC_OPS / ops).clamp(4, 32));
-        for (tactics, spared) in [(tactics, 0), (tactics, 1), (3, 0)] {
-            if best.strategy.tactics == before {
-                self.challenge(
-                    best,
-                    Strategy { tactics, limit: best.strategy.limit.saturating_sub(spared), ..best.strategy },
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Goes on from `-O2`. Nothing may get worse.
-    fn deepen(&mut self, best: &mut Best) -> Result<()> {
-        self.ceiling = Some(best.figures());
-        self.try_tactics(best, DEEP_EFFORT)?;
-        self.search_exactly(best)?;
-        self.save_temps(best)
-    }
-
-    fn search_exactly(&mut self, best: &mut Best) -> Result<()> {
-        let exact_budget = self.options.effort.saturating_mul(EXACT_STEPS);
-        let Some(mut exact) = self.attempt(Strategy { exact_budget, ..best.strategy })? else {
-            return Ok(());
-        };
-        if self.beats(&exact, best) {
-            *best = exact;
-        } else {
-            // What was found costs temps or bytes. The regions in which nothing was found keep their proofs.
-            for region in exact.outcome.regions.iter_mut().filter(|it| it.groups < it.groups_before) {
+    fn offer(&mut self, outcome: Outcome, plan: Plan) -> u32 {
+        let (temps, census) = (outcome.assignment.temps, Census::of(&outcome.code.groups));
+        let mut new = Best { outcome, plan, census };
+        let is_below = |ceiling| new.figures().into_iter().zip(ceiling).all(|(figure, most)| figure <= most);
+        let wins = self.best.as_ref().is_none_or(|best| self.score(&new) < self.score(best));
+        if wins && self.ceiling.is_none_or(is_below) {
+            self.best = Some(new);
+        } else if let Some(best) = self.best.as_mut().filter(|_| plan.exact_fuel > 0) {
+            // What the exact search found costs temps or bytes. The regions in which it found nothing keep their proofs.
+            for region in new.outcome.regions.iter_mut().filter(|region| region.groups < region.groups_before)
+            {
                 (region.groups, region.proved) = (region.groups_before, false);
             }
-            best.outcome.regions = exact.outcome.regions;
+            best.outcome.regions = new.outcome.regions;
+        }
+        temps
+    }
+
+    /// Lower is better. Fewer resident tasks hide less latency: on a board, half as many cost about a sixth more time.
+    fn score(&self, result: &Best) -> (u64, u32) {
+        let tasks = |temps: u32| u64::from(self.options.core.resident_tasks(temps.max(LEAST_BUDGET)));
+        let (cost, tie_break) = self.options.objective.score(&result.census);
+        let slowdown = 5 * 1024 + 1024 * tasks(self.budget) / tasks(result.outcome.assignment.temps);
+        (u64::from(cost) * slowdown, tie_break)
+    }
+
+    fn best(&self) -> &Best {
+        self.best.as_ref().expect("some result fits")
+    }
+
+    fn vary(&mut self) -> Result<()> {
+        let is_tight = self.best().outcome.assignment.temps + PACKER_RESERVE >= self.budget;
+        let bolder = if is_tight { Plan::BOLDER } else { &[] };
+        for variation in Plan::VARIATIONS.iter().chain(bolder) {
+            let mut plan = self.best().plan;
+            variation(&mut plan);
+            if plan.budget <= self.limit {
+                self.attempt(plan)?;
+            }
         }
         Ok(())
+    }
+
+    fn try_tactics(&mut self, tactics: usize) -> Result<()> {
+        self.fit_to_budget(Plan { tactics, ..self.best().plan }, 1)
+    }
+
+    fn search_exactly(&mut self) -> Result<()> {
+        let exact_fuel = self.options.effort.saturating_mul(EXACT_STEPS);
+        self.attempt(Plan { exact_fuel, ..self.best().plan }).map(drop)
     }
 
     /// The allocator stops at the first assignment within its budget. This asks for fewer temps while they cost nothing.
-    fn save_temps(&self, best: &mut Best) -> Result<()> {
-        let orders = best.strategy.assignment_orders;
-        while let Some((assignment, code)) = pipeline::with_fewer_temps(&best.outcome, self.options, orders)?
-        {
+    fn save_temps(&mut self) -> Result<()> {
+        let Some(best) = &mut self.best else { return Ok(()) };
+        while let Some((assignment, code)) = pipeline::with_fewer_temps(&best.outcome, self.options)? {
             let (old, new) = (best.census, Census::of(&code.groups));
             if new.bytes > old.bytes || new.groups > old.groups || new.cycles > old.cycles {
                 break;
@@ -292,10 +281,5 @@ impl Search<'_> {
             (best.outcome.assignment, best.outcome.code, best.census) = (assignment, code, new);
         }
         Ok(())
-    }
-
-    fn beats(&self, challenger: &Best, best: &Best) -> bool {
-        let is_below = |ceiling| challenger.figures().into_iter().zip(ceiling).all(|(it, most)| it <= most);
-        challenger.score < best.score && self.ceiling.is_none_or(is_below)
     }
 }

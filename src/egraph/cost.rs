@@ -6,7 +6,7 @@ use std::ops::Add;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::isa::{Bank, Condition, Forms, Group, Opcode, Phase, Reg};
+use crate::isa::{Bank, Condition, Forms, Group, Phase, Reg, Unit};
 use crate::mir::{self, Kind, Op, Operand, VReg};
 use crate::numerics::Rounding;
 
@@ -32,6 +32,7 @@ impl Price {
     pub const PREDICATE_DEAR: u32 = 400;
 }
 
+const WHOLE_GROUP: u32 = 10;
 /// The header, the selectors and the idle half of the sources, which ops that issue together pay once.
 const SHARED_BYTES: u32 = 4;
 
@@ -50,7 +51,7 @@ impl Shape {
     fn of(op: &Op) -> Self {
         let operands = || op.args.iter().chain(&op.results);
         let plain = |operand: &Operand| {
-            let first = operands().position(|it| it == operand).unwrap_or(0);
+            let first = operands().position(|other| other == operand).unwrap_or(0);
             match *operand {
                 Operand::Virtual(_) => Operand::Virtual(VReg(first as u32)),
                 Operand::Fixed(reg) if reg.bank == Bank::Const => *operand,
@@ -78,20 +79,25 @@ impl Target {
 impl Cost {
     /// `alone` is the op's group if it issues by itself.
     fn of(op: &Op, alone: &Group) -> Option<Self> {
-        let free = |phase| u32::from(alone.op(phase).is_none());
-        let groups = match op.kind {
-            Kind::Copy if op.as_virtual_copy().is_some() => return Some(Self::default()),
-            Kind::Copy if op.is_predicated() => 6,
-            _ if op.is_predicated() => 10,
-            Kind::Copy => 4,
-            Kind::Alu(instr) if instr.op.info().phases.contains(&Phase::One) => 6,
-            Kind::Alu(instr) if matches!(instr.op, Opcode::Imadd32 | Opcode::Unpck) => 8,
-            Kind::Pack(_) => 6,
-            Kind::Select(..) | Kind::Bytes(_) => 8 - free(Phase::One),
-            _ => 10,
+        let is_copy = op.kind == Kind::Copy;
+        let groups = match op.kind.unit() {
+            _ if op.as_virtual_copy().is_some() => return Some(Self::default()),
+            // Only ops under the same predicate can join it.
+            _ if op.is_predicated() => {
+                if is_copy {
+                    Unit::Arithmetic.info().share
+                } else {
+                    WHOLE_GROUP
+                }
+            }
+            // A wide result takes both outputs, unless a test in the same group is all that reads it.
+            Some(_) if op.results.len() > 1 => WHOLE_GROUP - 1,
+            Some(Unit::Move) => Unit::Move.info().share - u32::from(alone.op(Phase::One).is_none()),
+            Some(unit) => unit.info().share,
+            None => WHOLE_GROUP,
         };
-        let bytes = 10 * alone.unpadded_size().ok()? as u32 - SHARED_BYTES * (10 - groups);
-        Some(Self { groups, bytes, predicated_moves: (op.kind == Kind::Copy && op.is_predicated()).into() })
+        let bytes = 10 * alone.unpadded_size().ok()? as u32 - SHARED_BYTES * (WHOLE_GROUP - groups);
+        Some(Self { groups, bytes, predicated_moves: (is_copy && op.is_predicated()).into() })
     }
 
     pub fn at(self, price: Price) -> u32 {

@@ -45,8 +45,9 @@ impl Facts {
 
     /// What the hardware promises of a register.
     pub fn of_input(reg: Reg) -> Self {
+        // A sample has a bit in a mask of one word. No rule needs to know more.
         let is_sample_number = reg == Reg::new(Bank::Special, special::SAMPLE_NUMBER);
-        if is_sample_number { Self::bounded((special::MOST_SAMPLES - 1).into(), 0) } else { Self::default() }
+        if is_sample_number { Self::bounded(31, 0) } else { Self::default() }
     }
 
     /// These facts, and one more.

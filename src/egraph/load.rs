@@ -164,16 +164,16 @@ impl RuleSet {
             return Err(error.at(Span { line: 1, column: 1, length: 1 }));
         }
         let file = Arc::from(file);
-        for form in syntax::forms(text)? {
+        syntax::for_each_form(text, |form| {
             match form.list(SHAPE)?.first() {
-                Some(keyword) if keyword.is("class") => selection::class(&file, &form, &mut self.selection)?,
+                Some(keyword) if keyword.is("class") => selection::class(&file, form, &mut self.selection)?,
                 Some(keyword) if ["emit", "fold", "agree"].iter().any(|word| keyword.is(word)) => {
-                    self.selection.rules.push(selection::rule(&file, &form, None)?);
+                    self.selection.rules.push(selection::rule(&file, form, None)?);
                 }
-                _ => self.rules.push(parse_rule(&file, &form)?),
+                _ => self.rules.push(parse_rule(&file, form)?),
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 

@@ -49,14 +49,16 @@ impl Node {
     }
 }
 
-/// The top-level forms of a file, each family replaced by its members.
-pub fn forms(text: &str) -> Result<Vec<Node>> {
+/// Reports the top-level forms of a file, each family replaced by its members.
+pub fn for_each_form(text: &str, mut found: impl FnMut(&Node) -> Result<()>) -> Result<()> {
     let mut expansion = Expansion::default();
     for form in cut(text)? {
         let sexp = parse_str(&form.text).map_err(|error| Error::new(error.to_string()).at(form.spans[0]))?;
         expansion.expand(&locate(sexp, &mut form.spans.into_iter()))?;
+        // Every start reads the built-in rules, and touching fresh memory for them all would take longer than parsing.
+        expansion.forms.drain(..).try_for_each(|form| found(&form))?;
     }
-    Ok(expansion.forms)
+    Ok(())
 }
 
 /// One form without its comments, and where each of its atoms and lists starts.

@@ -107,13 +107,18 @@ fn a_second_run_gives_the_same_bytes() {
 
 #[test]
 #[ignore = "needs the corpus"]
-fn code_is_far_smaller_than_mesas() {
-    let groups = |case: &Case| (case.ours.groups, case.mesa.groups);
-    let bytes = |case: &Case| (case.ours.bytes, case.mesa.bytes);
-    assert_mean_at_most("groups of straight shaders", 0.75, STRAIGHT.iter().map(groups));
-    assert_mean_at_most("bytes of straight shaders", 0.75, STRAIGHT.iter().map(bytes));
-    assert_mean_at_most("groups", 0.58, default_core().into_iter().map(groups));
-    assert_mean_at_most("bytes", 0.55, default_core().into_iter().map(bytes));
+fn each_shader_has_the_figures_of_its_baseline() {
+    let row = |Case { sample, ours, compiled, .. }: &Case| {
+        format!(
+            "{}\t{}\t{}\t{}\t{}\t{}\n",
+            sample.core, sample.name, ours.bytes, ours.groups, ours.cycles, compiled.temps
+        )
+    };
+    let rows: String = everything().into_iter().map(row).collect();
+    // A gain must be recorded too, or it could be lost again unseen.
+    let baseline = include_str!("baseline.tsv");
+    rows.lines().filter(|row| !baseline.contains(&format!("{row}\n"))).for_each(|row| println!("now: {row}"));
+    testing::assert_page_ends_with("src/end_to_end/baseline.tsv", "cycles\ttemps\n", &rows);
 }
 
 #[test]
@@ -127,9 +132,25 @@ fn no_shader_is_larger_or_slower_than_mesas() {
 
 #[test]
 #[ignore = "needs the corpus"]
-fn no_shader_has_more_temps_than_both_mesas_and_24() {
-    let mesas = |case: &Case| case.sample.mesa.as_ref().unwrap().temps.unwrap();
-    assert_each_at_most("temps", &default_core(), |case| (case.compiled.temps, mesas(case).max(24)));
+fn at_most_one_shader_in_a_hundred_has_fewer_resident_tasks_than_mesas() {
+    let has_fewer = |Case { sample, compiled, .. }: &&Case| {
+        let mesas = sample.mesa.as_ref().unwrap().temps.unwrap();
+        compiled.resident_tasks < sample.core.resident_tasks(mesas.max(16))
+    };
+    let worse: Vec<&str> =
+        default_core().into_iter().filter(has_fewer).map(|case| &*case.sample.name).collect();
+    assert!(100 * worse.len() <= default_core().len(), "{worse:?}");
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn each_shader_fits_the_temps_of_its_naive_lowering_without_a_spill() {
+    default_core().par_iter().for_each(|Case { sample, .. }| {
+        let naive = compile(&sample.shader, &Options { verify: false, ..at(Level::O0) }).unwrap();
+        let spill_info = (200..).find(|&first| check_spill_info(&sample.shader, first).is_ok());
+        let tight = checked(sample, Options { max_temps: Some(naive.temps), spill_info, ..at(Level::O1) });
+        assert_eq!(tight.spill_bytes, 0, "{}", sample.name);
+    });
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod print;
 mod receivers;
 mod registers;
 mod temp_limit;
+mod uniform;
 mod validate;
 mod walk;
 mod writes;
@@ -18,6 +19,7 @@ pub use print::{SIGNATURE, VERSION};
 pub use receivers::Receivers;
 pub use registers::SharedWords;
 pub use temp_limit::BARRIER_MUTEX;
+pub use uniform::uniform_statements;
 #[cfg(test)]
 pub use validate::MAX_DEPTH;
 pub use validate::check_depth;

@@ -2,6 +2,8 @@
 //!
 //! It looks for each row, and takes what has none for Mesa's. So a new shape of group needs a new test here.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::{
@@ -92,6 +94,28 @@ impl Group {
         let written = if merges { 1 } else { self.repeat.into() };
         self.dests.iter().any(|&dest| is_far(dest, written))
             || (0..6).any(|slot| is_far(self.sources[slot], self.registers_from(slot)))
+    }
+
+    /// The runs of temps that the group may read or write. An index may reach any of them.
+    pub fn temps(&self) -> impl Iterator<Item = Range<usize>> + '_ {
+        let run = |reg: Reg, count: usize| {
+            let first = usize::from(reg.number);
+            (reg.bank == Bank::Temp)
+                .then(|| if reg.index.is_some() { 0..usize::MAX } else { first..first + count })
+        };
+        let count_of = |op| self.find(op).map(|instr| instr.get(Field::Count) as usize);
+        let in_slot = move |slot: usize| match count_of(Opcode::Fitr) {
+            Some(count) if slot == 3 => count,
+            _ => self.registers_from(slot),
+        };
+        let interpolated = self.find(Opcode::Ditr).map(|ditr| Reg::temp(ditr.get(Field::Dest) as u16));
+        let sources = (0..6).filter_map(move |slot| run(self.sources[slot]?, in_slot(slot)));
+        let dests = self.dests.iter().filter_map(move |&dest| run(dest?, self.repeat.into()));
+        interpolated
+            .and_then(|first| run(first, count_of(Opcode::Ditr)?))
+            .into_iter()
+            .chain(sources)
+            .chain(dests)
     }
 
     /// How many consecutive registers a slot names. An interpolation and a counted burst count as one, since Mesa

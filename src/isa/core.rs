@@ -45,29 +45,33 @@ struct Row {
     interpolation: Opcode,
     /// Mesa's `unified_store_depth`: the rows in each bank of the store that holds temps.
     store_depth: u32,
+    /// Mesa's `usc_slots`: the most tasks that a cluster holds.
+    slots: u32,
 }
 
 /// The lanes of a task.
 const TASK: u32 = 32;
 /// Temps are handed out in lines of the unified store, and a line is this many allocations.
 const LINE: u32 = 16;
+/// A task gets its temps in steps of this many.
+pub const TEMP_STEP: u32 = 8;
 
 impl Core {
     #[rustfmt::skip]
     fn row(self) -> Row {
-        let (rounding, interpolation, store_depth, bvncs, chips): (_, _, _, &[&str], &[&str]) = match self {
-            Self::Bxs4_64  => (NearestEven, Ditr, 256, &["36.53.104.796"], &["am62p", "am67", "am68", "am69", "j721s2", "j722s", "j784s4"]),
-            Self::Bxm4_64  => (NearestEven, Ditr, 256, &["36.52.104.182", "36.56.104.183"], &["th1520", "a733"]),
-            Self::Bxe4_32  => (NearestEven, Ditr, 208, &["36.50.54.182"], &["jh7110"]),
-            Self::Bxe2_32  => (NearestEven, Ditr, 128, &["36.29.52.182"], &["k1"]),
-            Self::Axe1_16m => (TowardZero,  Fitr,  64, &["33.15.11.3"], &["am62", "am625"]),
-            Self::Ge8300   => (TowardZero,  Ditr, 208, &["22.67.54.30", "22.68.54.30", "22.102.54.38"], &["a133"]),
-            Self::Ge7800   => (TowardZero,  Fitr, 208, &["15.5.1.64"], &["r-car-m3-n"]),
-            Self::G6110    => (TowardZero,  Fitr, 208, &["5.9.1.46"], &["rk3368"]),
-            Self::Gx6650   => (TowardZero,  Fitr, 256, &["4.46.6.62"], &["r-car-h3"]),
-            Self::Gx6250   => (TowardZero,  Fitr, 256, &["4.40.2.51", "4.45.2.58"], &["mt8173", "r-car-m3-w"]),
+        let (rounding, interpolation, store_depth, slots, bvncs, chips): (_, _, _, _, &[&str], &[&str]) = match self {
+            Self::Bxs4_64  => (NearestEven, Ditr, 256, 64, &["36.53.104.796"], &["am62p", "am67", "am68", "am69", "j721s2", "j722s", "j784s4"]),
+            Self::Bxm4_64  => (NearestEven, Ditr, 256, 64, &["36.52.104.182", "36.56.104.183"], &["th1520", "a733"]),
+            Self::Bxe4_32  => (NearestEven, Ditr, 208, 64, &["36.50.54.182"], &["jh7110"]),
+            Self::Bxe2_32  => (NearestEven, Ditr, 128, 32, &["36.29.52.182"], &["k1"]),
+            Self::Axe1_16m => (TowardZero,  Fitr,  64, 14, &["33.15.11.3"], &["am62", "am625"]),
+            Self::Ge8300   => (TowardZero,  Ditr, 208, 64, &["22.67.54.30", "22.68.54.30", "22.102.54.38"], &["a133"]),
+            Self::Ge7800   => (TowardZero,  Fitr, 208, 56, &["15.5.1.64"], &["r-car-m3-n"]),
+            Self::G6110    => (TowardZero,  Fitr, 208, 56, &["5.9.1.46"], &["rk3368"]),
+            Self::Gx6650   => (TowardZero,  Fitr, 256, 32, &["4.46.6.62"], &["r-car-h3"]),
+            Self::Gx6250   => (TowardZero,  Fitr, 256, 32, &["4.40.2.51", "4.45.2.58"], &["mt8173", "r-car-m3-w"]),
         };
-        Row { bvncs, chips, rounding, interpolation, store_depth }
+        Row { bvncs, chips, rounding, interpolation, store_depth, slots }
     }
 
     /// The core with this name or BVNC, or the one in this chip. Case does not matter.
@@ -109,8 +113,31 @@ impl Core {
 
     /// How many temporary registers a shader may use. This is Mesa's `rogue_get_temps`.
     pub fn max_temps(self) -> u32 {
-        // A line holds 128 registers, and a task takes each of its temps twice, for its two halves.
-        (self.store_lines() * 128 / 2).min(248)
+        self.stored_temps().min(248)
+    }
+
+    /// The temps of all resident tasks together. A line holds 128 registers, and a task takes each of its temps twice,
+    /// for its two halves.
+    fn stored_temps(self) -> u32 {
+        self.store_lines() * 128 / 2
+    }
+
+    /// How many tasks of 32 lanes fit a cluster at once, if each takes this many temps. More of them hide more latency.
+    ///
+    /// This is worked out from Mesa's constants, and leaves out the vertex inputs, which share the store.
+    ///
+    /// ```
+    /// assert_eq!([16, 17, 24].map(|temps| rogueopt::Core::Bxs4_64.resident_tasks(temps)), [56, 37, 37]);
+    /// ```
+    pub fn resident_tasks(self, temps: u32) -> u32 {
+        (self.stored_temps() / TEMP_STEP / temps.div_ceil(TEMP_STEP).max(1)).min(self.row().slots)
+    }
+
+    /// The most temps that leave room for as many tasks as these do.
+    pub(crate) fn top_of_step(self, temps: u32) -> u32 {
+        let tasks = self.resident_tasks(temps);
+        let steps = (temps.next_multiple_of(TEMP_STEP)..=self.max_temps()).step_by(TEMP_STEP as usize);
+        steps.take_while(|&more| self.resident_tasks(more) == tasks).last().unwrap_or(temps)
     }
 
     /// The same for a workgroup of this many lanes with a barrier, whose tasks must all be resident at once.
@@ -140,6 +167,16 @@ mod tests {
         assert_eq!(limits(Core::Axe1_16m), [128, 40, 32, 24]);
         assert_eq!(limits(Core::Bxs4_64), [248, 248, 192, 128]);
         assert_eq!(limits(Core::Bxe2_32), [248, 128, 64, 64]);
+    }
+
+    #[test]
+    fn temps_cost_resident_tasks_in_steps() {
+        let tasks = |core: Core| [8, 16, 24, 32, 40, 48, 64].map(|temps| core.resident_tasks(temps));
+        assert_eq!(tasks(Core::Bxs4_64), [64, 56, 37, 28, 22, 18, 14]);
+        assert_eq!(tasks(Core::Gx6250), [32, 32, 32, 28, 22, 18, 14]);
+        assert_eq!(tasks(Core::Axe1_16m), [14, 8, 5, 4, 3, 2, 2]);
+        assert_eq!([9, 17, 24].map(|temps| Core::Bxs4_64.top_of_step(temps)), [16, 24, 24]);
+        assert_eq!((Core::Gx6250.top_of_step(9), Core::Axe1_16m.top_of_step(41)), (24, 64));
     }
 
     #[test]

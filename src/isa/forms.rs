@@ -69,9 +69,9 @@ forms! {
     ArithmeticWithTest 5 "arithmetic-with-test" Vendor true
         "arithmetic beside a test, in a pairing that Mesa lacks"
         "The byte arrays have it for integers. A found it bit-exact for floats.";
-    StoreBesideAlu 6 "store-beside-alu" Vendor false
+    StoreBesideAlu 6 "store-beside-alu" Vendor true
         "ALU work beside a store"
-        "The byte arrays.";
+        "The byte arrays, in which that work often gives the store's address.";
     ImmediateOperand 7 "immediate-operand" Vendor true
         "an immediate that feeds logic or a shift"
         "The byte arrays.";

@@ -20,11 +20,12 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod units;
 
 pub use census::{Census, offsets};
 pub use classify::forms_by_group;
 pub use constants::{constant_register, constant_value, constants};
-pub use core::Core;
+pub use core::{Core, TEMP_STEP};
 pub use decode::{MAX_BINARY_MEBIBYTES, decode, decode_to_end};
 pub use encode::{align_end, encode, is_end_aligned};
 pub use field::*;
@@ -35,3 +36,4 @@ pub use phase::{Alu, Phase};
 pub use reg::{Bank, Reg, check_spill_info, special};
 pub use table::Opcode;
 pub use text::{Assembly, ListingLine, assemble, listing, listing_lines, mnemonic_text, parse_mnemonic};
+pub use units::Unit;

@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::fit::StandIns;
-use super::{Kind, Op, Operand, Sign};
+use super::op::{Kind, Op, Operand, Sign};
+use super::stand_ins::StandIns;
 use crate::isa::{Field, Instr, Opcode, Reg, TestOp};
 use crate::numerics::{Compare, Relation, TestType};
 
@@ -62,9 +62,9 @@ fn value_of(ops: &[Op], op: usize, result: u8, stand_ins: &mut StandIns) -> Opti
     let mut arg = |at: usize, sign| signal_of(ops, ops[op].args[at], sign, stand_ins);
     Some(match ops[op].kind {
         Kind::Alu(_) if result == 1 => Value::Plain(Signal::High),
-        Kind::Alu(_) => {
-            Value::Plain(Signal::Alu(ops[..op].iter().filter(|it| matches!(it.kind, Kind::Alu(_))).count()))
-        }
+        Kind::Alu(_) => Value::Plain(Signal::Alu(
+            ops[..op].iter().filter(|earlier| matches!(earlier.kind, Kind::Alu(_))).count(),
+        )),
         Kind::Pack(_) => Value::Plain(Signal::Packed),
         Kind::Select(_, signs) => Value::Choice(arg(2, signs[2])?, arg(3, signs[3])?),
         Kind::Bytes(bytes) => Value::Bytes(bytes, arg(0, Sign::default())?, arg(1, Sign::default())?),
@@ -132,7 +132,7 @@ impl Demand {
 
     fn order_ports(&mut self) -> Option<()> {
         if let Some((_, value)) =
-            self.output.filter(|(_, value)| self.ports.iter().all(|it| it.value != *value))
+            self.output.filter(|(_, value)| self.ports.iter().all(|port| port.value != *value))
         {
             (self.ports.len() < 2).then_some(())?;
             self.ports.push(Port { value, dest: None });

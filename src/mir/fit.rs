@@ -1,29 +1,10 @@
 //! Whether some ops can issue together, and as which group.
 
-use smallvec::SmallVec;
-
 use super::demand::Demand;
-use super::route::Goal;
-use super::{Kind, Op, Operand, VReg};
+use super::op::{Kind, Op, Operand};
+use super::route::{Goal, keep_to};
+use super::stand_ins::StandIns;
 use crate::isa::{Alu, Condition, CountOp, Field, Forms, Group, Instr, Opcode, Phase, Reg, Shift1};
-
-/// Stands a low temporary in for each virtual register, so that a group can be tried before allocation.
-#[derive(Default)]
-pub struct StandIns(SmallVec<[VReg; 12]>);
-
-impl StandIns {
-    pub fn register(&mut self, operand: Operand) -> Option<Reg> {
-        match operand {
-            Operand::Fixed(reg) => Some(reg),
-            Operand::Virtual(vreg) => {
-                let known = self.0.iter().position(|&it| it == vreg);
-                self.0.extend(known.is_none().then_some(vreg));
-                Some(Reg::temp(known.unwrap_or(self.0.len() - 1) as u16))
-            }
-            Operand::Wire { .. } | Operand::Unused => None,
-        }
-    }
-}
 
 /// The shortest group that runs all the ops. Virtual registers count as low temporaries.
 pub fn fit(ops: &[Op], forms: Forms) -> Option<Group> {
@@ -40,7 +21,7 @@ fn place(ops: &[Op], forms: Forms, goal: Goal) -> Option<Group> {
     if ops.iter().any(|op| op.condition != condition) {
         return None;
     }
-    match ops.iter().position(|op| matches!(op.kind, Kind::Whole(_) | Kind::Wait | Kind::Keep)) {
+    match ops.iter().position(|op| op.kind.unit().is_none()) {
         None => Demand::of(ops)?.route(condition, forms, goal),
         Some(at) => {
             let mut stand_ins = StandIns::default();
@@ -55,25 +36,17 @@ fn place(ops: &[Op], forms: Forms, goal: Goal) -> Option<Group> {
     }
 }
 
-/// The group in an encoding that is allowed, if its other forms are allowed too.
-pub(super) fn keep_to(allowed: Forms, mut group: Group) -> Option<Group> {
-    // No group is ever built in a form that is known to be wrong, so the default has nothing to refuse.
-    if allowed == Forms::documented() {
-        return Some(group);
-    }
-    group.lengthen_for(allowed);
-    (group.forms() - allowed).is_empty().then_some(group)
-}
-
 fn fill(op: &Op, condition: Condition, stand_ins: &mut StandIns) -> Option<Group> {
-    let mut group = match &op.kind {
-        Kind::Whole(template) if !op.args.iter().any(|arg| matches!(arg, Operand::Wire { .. })) => **template,
+    let template = match &op.kind {
+        Kind::Whole(template) if !op.args.iter().any(|arg| matches!(arg, Operand::Wire { .. })) => template,
         Kind::Wait => return Some(Group::of(Instr::new(Opcode::Wdf))),
         _ => return None,
     };
+    let mut group = template.group;
     group.condition = condition;
-    for place in group.sources.iter_mut().chain(&mut group.dests) {
-        *place = place.and_then(|reg| stand_ins.register(op.operand(reg)));
+    let places = group.sources.iter_mut().chain(&mut group.dests);
+    for (place, binding) in places.zip(template.sources.iter().chain(&template.dests)) {
+        *place = binding.and_then(|binding| stand_ins.register(op.operand(binding)));
     }
     if let Some(ditr) = group.find(Opcode::Ditr) {
         group.set(Phase::Control, ditr.with(Field::Dest, stand_ins.register(op.results[0])?.number));

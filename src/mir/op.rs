@@ -4,16 +4,34 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use crate::isa::{Alu, Bank, Condition, Field, Group, Instr, Opcode, Reg, constant_register};
+use super::template::{Binding, Template};
+use crate::isa::{Alu, Bank, Condition, Field, Group, Instr, Opcode, Reg, Unit, constant_register};
 use crate::numerics::Compare;
 
 /// A virtual register. Most are written once; those that join control flow are written on each path.
+/// The lowest numbers stand for the vertex inputs, so that liveness covers those too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VReg(pub u32);
 
 impl VReg {
     pub fn index(self) -> usize {
         self.0 as usize
+    }
+}
+
+/// Pure ops with the same number give the same results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ValueNumber(pub u32);
+
+impl ValueNumber {
+    /// Until an op is placed in a program, its virtual registers name values: the low or the `high` word of each.
+    pub fn word(self, high: bool) -> Operand {
+        Operand::Virtual(VReg(2 * self.0 + u32::from(high)))
+    }
+
+    /// The inverse of [`ValueNumber::word`].
+    pub fn named_by(vreg: VReg) -> (Self, bool) {
+        (Self(vreg.0 / 2), vreg.0 % 2 == 1)
     }
 }
 
@@ -42,6 +60,14 @@ impl Operand {
         if let Self::Virtual(vreg) = self { Some(vreg) } else { None }
     }
 
+    /// The virtual register, or the one that stands for a vertex input.
+    pub fn in_lane(self) -> Option<VReg> {
+        match self {
+            Self::Fixed(Reg { bank: Bank::VertexIn, number, index: None }) => Some(VReg(number.into())),
+            _ => self.vreg(),
+        }
+    }
+
     pub fn fixed(self) -> Option<Reg> {
         if let Self::Fixed(reg) = self { Some(reg) } else { None }
     }
@@ -68,8 +94,8 @@ pub enum Kind {
     Bytes(u8),
     /// Writes the vertex output at this address.
     Output(u8),
-    /// A whole group, in which [`Kind::arg`] and [`Kind::result`] stand for the operands.
-    Whole(Rc<Group>),
+    /// Takes a group to itself.
+    Whole(Rc<Template>),
     /// A `wdf`. Its arguments are the registers that the requests before it hold until then.
     Wait,
     /// No code: keeps its arguments in their registers up to here.
@@ -77,19 +103,21 @@ pub enum Kind {
 }
 
 impl Kind {
-    const FIRST_RESULT: usize = 64;
-
-    /// The compiler never allocates internal registers, so their names are free to stand for operands.
-    pub fn arg(number: usize) -> Option<Reg> {
-        Some(Reg::new(Bank::Internal, number as u16))
+    pub fn whole(template: Template) -> Self {
+        Self::Whole(Rc::new(template))
     }
 
-    pub fn result(number: usize) -> Option<Reg> {
-        Self::arg(Self::FIRST_RESULT + number)
-    }
-
-    pub fn whole(group: Group) -> Self {
-        Self::Whole(Rc::new(group))
+    /// The unit that does the work, for an op that can share a group.
+    pub fn unit(&self) -> Option<Unit> {
+        match self {
+            Self::Copy => Some(Unit::Output),
+            Self::Alu(instr) => Some(Unit::of(instr.op)),
+            Self::Pack(_) => Some(Unit::Pack),
+            Self::Test(..) => Some(Unit::Test),
+            Self::Select(..) | Self::Bytes(_) => Some(Unit::Move),
+            Self::Output(_) => Some(Unit::Backend),
+            Self::Whole(_) | Self::Wait | Self::Keep => None,
+        }
     }
 }
 
@@ -132,11 +160,9 @@ pub struct Op {
     /// Under a predicate, the results keep their old values in the other lanes.
     pub condition: Condition,
     pub access: Access,
-    /// Pure ops with the same number give the same results.
-    pub value: Option<u32>,
+    /// Only for a pure op, which may be moved, merged or repeated.
+    pub value: Option<ValueNumber>,
     pub line: u32,
-    /// Issues in one group with the op before. All ops of a group read before any writes.
-    pub joined: bool,
 }
 
 impl Op {
@@ -149,12 +175,21 @@ impl Op {
             access: Access::None,
             value: None,
             line: 0,
-            joined: false,
         }
     }
 
     pub fn copy(to: Operand, from: Operand) -> Self {
         Self::new(Kind::Copy, &[from], &[to])
+    }
+
+    /// The `wdf` after some requests. Nothing runs between the last of them and the wait, so its results may overwrite
+    /// its own operands.
+    pub fn wait_for(requests: &[&Self]) -> Self {
+        let operands = requests.iter().rev().skip(1).flat_map(|request| &request.args);
+        let results = requests.iter().flat_map(|request| &request.results);
+        let in_lane = |operand: &Operand| operand.fixed().is_none_or(|reg| reg.bank == Bank::VertexIn);
+        let held: Vec<Operand> = operands.chain(results).copied().filter(in_lane).collect();
+        Self { line: requests[0].line, ..Self::new(Kind::Wait, &held, &[]) }
     }
 
     pub fn when(self, condition: Condition) -> Self {
@@ -165,12 +200,26 @@ impl Op {
         Self { access, ..self }
     }
 
-    /// The operand that a register of a [`Kind::Whole`] group stands for, or else the register itself.
-    pub fn operand(&self, reg: Reg) -> Operand {
-        match usize::from(reg.number) {
-            _ if reg.bank != Bank::Internal => Operand::Fixed(reg),
-            number @ ..Kind::FIRST_RESULT => self.args[number],
-            number => self.results[number - Kind::FIRST_RESULT],
+    pub fn operand(&self, binding: Binding) -> Operand {
+        match binding {
+            Binding::Arg(number) => self.args[usize::from(number)],
+            Binding::Result(number) => self.results[usize::from(number)],
+        }
+    }
+
+    pub fn whole_group(&self) -> Option<&Group> {
+        if let Kind::Whole(template) = &self.kind { Some(&template.group) } else { None }
+    }
+
+    /// Whether some group can have both the op and this user of its result.
+    pub fn can_feed(&self, user: &Self) -> bool {
+        match (self.kind.unit(), user.kind.unit()) {
+            // The user reads a copy's source instead.
+            _ if self.kind == Kind::Copy => true,
+            (Some(unit), Some(users_unit)) => unit.feeds(users_unit),
+            // A whole group has no bus, but it can write where a copy would have taken its result.
+            (None, _) => user.kind == Kind::Copy && !self.is_request() && !self.is_repeated(),
+            (_, None) => false,
         }
     }
 
@@ -180,15 +229,20 @@ impl Op {
 
     /// Whether a whole group has an op that passes the test.
     pub fn has_instr(&self, test: impl Fn(Instr) -> bool) -> bool {
-        matches!(&self.kind, Kind::Whole(group) if group.ops().any(|(_, instr)| test(instr)))
+        self.whole_group().is_some_and(|group| group.ops().any(|(_, instr)| test(instr)))
     }
 
     pub fn is_request(&self) -> bool {
         self.has_instr(|instr| instr.op.is_request())
     }
 
+    /// Whether a fence must follow the op.
+    pub fn is_fenced(&self) -> bool {
+        self.has_instr(|instr| instr.op == Opcode::Ditr)
+    }
+
     pub fn is_bitwise(&self) -> bool {
-        matches!(&self.kind, Kind::Whole(group) if group.alu == Alu::Bitwise)
+        self.whole_group().is_some_and(|group| group.alu == Alu::Bitwise)
     }
 
     pub fn is_derivative(&self) -> bool {
@@ -197,7 +251,7 @@ impl Op {
 
     pub fn writes_p0(&self) -> bool {
         matches!(self.kind, Kind::Test(..))
-            || self.has_instr(|it| it.has(Field::WritesP0) || it.op == Opcode::Fsinc)
+            || self.has_instr(|instr| instr.has(Field::WritesP0) || instr.op == Opcode::Fsinc)
     }
 
     pub fn is_repeated(&self) -> bool {
@@ -223,6 +277,12 @@ impl Op {
         self.args.iter().chain(kept).filter_map(|operand| operand.vreg())
     }
 
+    /// As [`Op::uses`], and also the vertex inputs that the op reads. This is what liveness counts.
+    pub fn reads(&self) -> impl Iterator<Item = VReg> + '_ {
+        let kept = if self.is_predicated() { &self.results[..] } else { &[] };
+        self.args.iter().chain(kept).filter_map(|operand| operand.in_lane())
+    }
+
     pub fn defs(&self) -> impl Iterator<Item = VReg> + '_ {
         self.results.iter().filter_map(|operand| operand.vreg())
     }
@@ -243,7 +303,7 @@ impl Op {
     /// Issue slots, of which a repeat takes several.
     pub fn cycles(&self) -> u32 {
         match &self.kind {
-            Kind::Whole(group) => group.repeat.into(),
+            Kind::Whole(template) => template.group.repeat.into(),
             Kind::Keep => 0,
             _ => 1,
         }

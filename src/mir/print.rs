@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Flow, Kind, Op, Operand, Program, Sign};
+use super::op::{Kind, Op, Operand, Sign};
+use super::program::{Flow, Program, Step};
 use crate::isa::Condition;
 
 impl fmt::Display for Operand {
@@ -39,7 +40,9 @@ impl fmt::Display for Op {
             Kind::Select(compare, signs) => (format!("select.{}.{}", compare.relation, compare.ty), signs),
             Kind::Bytes(bytes) => (format!("bytes.{bytes:04b}"), &[]),
             Kind::Output(address) => (format!("output {address},"), &[]),
-            Kind::Whole(group) => (group.ops().map(|(_, instr)| format!("({instr:?})")).collect(), &[]),
+            Kind::Whole(template) => {
+                (template.group.ops().map(|(_, instr)| format!("({instr:?})")).collect(), &[])
+            }
             Kind::Wait => ("wait".into(), &[]),
             Kind::Keep => ("keep".into(), &[]),
         };
@@ -47,7 +50,7 @@ impl fmt::Display for Op {
     }
 }
 
-impl Program {
+impl<S: Step> Program<S> {
     fn write_flow(&self, f: &mut fmt::Formatter<'_>, flow: &[Flow], depth: usize) -> fmt::Result {
         let indent = "  ".repeat(depth);
         flow.iter().try_for_each(|part| match part {
@@ -72,7 +75,7 @@ impl Program {
     }
 }
 
-impl fmt::Display for Program {
+impl<S: Step> fmt::Display for Program<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_flow(f, &self.flow, 0)
     }

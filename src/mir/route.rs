@@ -2,11 +2,10 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Sign;
 use super::demand::{Demand, Driver, Signal, Test, Value};
-use super::fit::keep_to;
+use super::op::Sign;
 use crate::isa::{
-    Alu, Bus, Condition, Field, Forms, Group, Instr, Opcode, Output, Phase, Reg, constant_value,
+    Alu, Bus, Condition, Field, Forms, Group, Instr, Opcode, Output, Phase, Reg, Unit, constant_value,
 };
 use crate::numerics::{Format, float};
 
@@ -18,9 +17,20 @@ pub(super) enum Goal {
 
 type Buses = [Option<Signal>; 4];
 
-const ANY: &[Bus] = &[Bus::Ft0, Bus::Fte, Bus::Ft1, Bus::Ft2];
-const LEFT: &[Bus] = &[Bus::Ft0, Bus::Fte];
-const RIGHT: &[Bus] = &[Bus::Fte, Bus::Ft1];
+const ANY: &[Bus] = Unit::Output.info().reads;
+const PACKED: &[Bus] = Unit::Pack.info().reads;
+const LEFT: &[Bus] = Unit::TEST_SIDES[0];
+const RIGHT: &[Bus] = Unit::TEST_SIDES[1];
+
+/// The group in an encoding that is allowed, if its other forms are allowed too.
+pub(super) fn keep_to(allowed: Forms, mut group: Group) -> Option<Group> {
+    // No group is ever built in a form that is known to be wrong, so the default has nothing to refuse.
+    if allowed == Forms::documented() {
+        return Some(group);
+    }
+    group.lengthen_for(allowed);
+    (group.forms() - allowed).is_empty().then_some(group)
+}
 
 fn is_wide(instr: Instr) -> bool {
     instr.op.is_integer() && instr.op != Opcode::Imadd32
@@ -51,31 +61,32 @@ pub fn commuted(instr: Instr) -> Option<Instr> {
 
 impl Demand {
     pub(super) fn route(&self, condition: Condition, forms: Forms, goal: Goal) -> Option<Group> {
-        let mut search =
-            Search { demand: self, test: None, uses: SmallVec::new(), condition, forms, goal, best: None };
+        let mut router =
+            Router { demand: self, test: None, uses: SmallVec::new(), condition, forms, goal, best: None };
         let mut buses: Buses = [None; 4];
         buses[Bus::Ft2 as usize] = self.pack.map(|_| Signal::Packed);
         // After an integer op fte holds a high word, or nothing known.
-        buses[Bus::Fte as usize] = self.alus.iter().any(|(it, _)| it.op.is_integer()).then_some(Signal::High);
+        buses[Bus::Fte as usize] =
+            self.alus.iter().any(|(instr, _)| instr.op.is_integer()).then_some(Signal::High);
         for test in self.tests() {
-            search.test = test;
-            search.uses = (0..self.alus.len()).map(|alu| (Signal::Alu(alu), ANY)).collect();
-            search.uses.extend(self.pack.map(|(_, signal)| (signal, LEFT)));
-            search.uses.extend(test.map(|test| (test.left, LEFT)));
-            search.uses.extend(test.and_then(|test| Some((test.right?, RIGHT))));
+            router.test = test;
+            router.uses = (0..self.alus.len()).map(|alu| (Signal::Alu(alu), ANY)).collect();
+            router.uses.extend(self.pack.map(|(_, signal)| (signal, PACKED)));
+            router.uses.extend(test.map(|test| (test.left, LEFT)));
+            router.uses.extend(test.and_then(|test| Some((test.right?, RIGHT))));
             for port in &self.ports {
                 match port.value {
-                    Value::Plain(signal) => search.uses.push((signal, ANY)),
-                    Value::Choice(a, b) | Value::Bytes(_, a, b) => search.uses.extend([(a, ANY), (b, ANY)]),
+                    Value::Plain(signal) => router.uses.push((signal, ANY)),
+                    Value::Choice(a, b) | Value::Bytes(_, a, b) => router.uses.extend([(a, ANY), (b, ANY)]),
                 }
             }
-            search.assign(0, buses);
+            router.assign(0, buses);
         }
-        search.best.map(|(group, _)| group)
+        router.best.map(|(group, _)| group)
     }
 }
 
-struct Search<'a> {
+struct Router<'a> {
     demand: &'a Demand,
     test: Option<Test>,
     /// Each signal that some unit reads, with the buses that it can read.
@@ -90,15 +101,14 @@ fn find(buses: &Buses, signal: Signal, among: &[Bus]) -> Option<Bus> {
     among.iter().copied().find(|&bus| buses[bus as usize] == Some(signal))
 }
 
-impl Search<'_> {
+impl Router<'_> {
     fn is_done(&self) -> bool {
         self.goal == Goal::Any && self.best.is_some()
     }
 
     fn can_carry(&self, bus: Bus, signal: Signal) -> bool {
         match (signal, bus) {
-            (Signal::Alu(_), Bus::Ft0) => true,
-            (Signal::Alu(alu), Bus::Ft1) => self.demand.alus[alu].0.op.info().phases.contains(&Phase::One),
+            (Signal::Alu(alu), _) => Unit::of(self.demand.alus[alu].0.op).info().drives.contains(&bus),
             (Signal::Source(reg, _), Bus::Ft0 | Bus::Ft1) => reg.fits_slot(0),
             (Signal::Source(_, sign), Bus::Fte) => sign == Sign::default(),
             (Signal::Source(reg, sign), Bus::Ft2) => {
@@ -183,7 +193,7 @@ impl Search<'_> {
         group.condition = self.condition;
         if let Some((instr, signal)) = self.demand.pack {
             group.set(Phase::Pack, instr);
-            group.route.pack = find(buses, signal, LEFT)?;
+            group.route.pack = find(buses, signal, PACKED)?;
         } else if let Some(Signal::Source(reg, _)) = buses[Bus::Ft2 as usize] {
             group.set(Phase::Pack, Instr::new(Opcode::Pck).with(Field::Format, packed_constant(reg)?));
         }

@@ -1,36 +1,45 @@
 //! Builds the ops that take a whole group.
 
-use super::{Access, Kind, Op, Operand};
+use super::op::{Access, Kind, Op, Operand};
+use super::template::{Binding, Template};
 use crate::isa::{Bus, Field, Group, Instr, Opcode, Slot};
 
 /// A group of its own, put together operand by operand.
 pub struct Whole {
     pub group: Group,
+    sources: [Option<Binding>; 6],
+    dests: [Option<Binding>; 2],
     args: Vec<Operand>,
     results: Vec<Operand>,
 }
 
 impl Whole {
     pub fn of(instr: Instr) -> Self {
-        Self { group: Group::of(instr), args: Vec::new(), results: Vec::new() }
+        Self {
+            group: Group::of(instr),
+            sources: [None; 6],
+            dests: [None; 2],
+            args: Vec::new(),
+            results: Vec::new(),
+        }
     }
 
     /// Puts the first of some consecutive registers in a slot.
     pub fn reading(mut self, slot: usize, operands: &[Operand]) -> Self {
-        self.group.sources[slot] = Kind::arg(self.args.len());
+        self.sources[slot] = Some(Binding::Arg(self.args.len() as u8));
         self.args.extend(operands);
         self
     }
 
     pub fn writing(mut self, output: usize, operands: &[Operand]) -> Self {
-        self.group.dests[output] = Kind::result(self.results.len());
+        self.dests[output] = Some(Binding::Result(self.results.len() as u8));
         self.results.extend(operands);
         self
     }
 
     /// A request names its results in a source slot.
     pub fn filling(mut self, slot: usize, operands: &[Operand]) -> Self {
-        self.group.sources[slot] = Kind::result(0);
+        self.sources[slot] = Some(Binding::Result(0));
         self.results.extend(operands);
         self
     }
@@ -64,6 +73,7 @@ impl Whole {
     }
 
     pub fn op(self, access: Access) -> Op {
-        Op::new(Kind::whole(self.group), &self.args, &self.results).with_access(access)
+        let Self { group, sources, dests, args, results } = self;
+        Op::new(Kind::whole(Template { group, sources, dests }), &args, &results).with_access(access)
     }
 }

@@ -14,6 +14,7 @@ fn row(name: &str, mesa: Option<u32>, optimized: u32) -> Row {
             stage: "vertex",
             vertex_inputs: 0,
             spill_bytes: 0,
+            resident_tasks: 64,
             cycle_bound: 8,
             regions: Vec::new(),
             compile_ms: 1.0,

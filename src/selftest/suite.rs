@@ -30,6 +30,7 @@ pub static TESTS: &[Test] = tests! {
     Phase1Move: FLOAT_MOVES;
     FreeMove: FLOAT_MOVES;
     ArithmeticWithTest: FLOAT_TESTS INTEGER_TESTS;
+    StoreBesideAlu: GATHER;
     ImmediateOperand: IMMEDIATES;
     LogicThenShift: LOGIC_SHIFTS;
     BitwiseTest: BIT_TESTS;

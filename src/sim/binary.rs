@@ -69,10 +69,36 @@ impl Binary {
             ensure(!group.end, || "the end flag comes before the last group".into())?;
         }
         if group.find(Opcode::Ditr).is_some() {
-            ensure(at >= 3 && self.is_fence(at - 3), || "ditr lacks its fence before it".into())?;
+            ensure(!self.was_in_use(at), || {
+                "ditr lacks its fence before it, and its registers may be in use".into()
+            })?;
             ensure(self.is_fence(at + 1), || "ditr lacks its fence after it".into())?;
         }
         Ok(())
+    }
+
+    /// Whether some path to a `ditr` touches its registers after the last fence, or with no fence on the way.
+    fn was_in_use(&self, ditr: usize) -> bool {
+        let written = self.slots[ditr].group.temps().next().unwrap_or_default();
+        let (mut seen, mut pending) = (vec![false; self.slots.len()], vec![ditr]);
+        while let Some(at) = pending.pop() {
+            let jumps = (0..self.slots.len()).filter(|&from| self.slots[from].branches_to(at));
+            for before in at.checked_sub(1).into_iter().chain(jumps) {
+                let ends_fence = before >= 2 && self.is_fence(before - 2);
+                if ends_fence || std::mem::replace(&mut seen[before], true) {
+                    continue;
+                }
+                if self.slots[before]
+                    .group
+                    .temps()
+                    .any(|used| used.start < written.end && written.start < used.end)
+                {
+                    return true;
+                }
+                pending.push(before);
+            }
+        }
+        false
     }
 
     /// Whether these groups rewrite p0, and then branch to the next group on p0 and on !p0.
@@ -112,6 +138,10 @@ impl Slot {
             action,
             target,
         })
+    }
+
+    fn branches_to(&self, group: usize) -> bool {
+        self.target == group && self.action.is_some_and(|instr| instr.op == Opcode::Br)
     }
 
     fn check(&self, shader: &Shader, options: &Options) -> Faulty<()> {

@@ -214,7 +214,7 @@ fn a_folder_is_sent_to_compare() {
 
 #[test]
 fn a_request_brings_its_core_its_limit_and_its_spill_area() {
-    let header = "rogueopt-request 1\ncore: 36.52.104.182\ntemp-limit: 18\noptimal-temps: 24\nvertex-inputs: 0\n\
+    let header = "rogueopt-request 1\ncore: 36.52.104.182\ntemp-limit: 14\noptimal-temps: 24\nvertex-inputs: 0\n\
                   free-shared: sh203\nspill-info: sh200\n\n";
     let log = std::fs::read_to_string(crate::support::bundled("bench/shaders/lighting.frag.log")).unwrap();
     let sandbox = Sandbox::new();
@@ -222,7 +222,7 @@ fn a_request_brings_its_core_its_limit_and_its_spill_area() {
     let json = sandbox.json(&["compile", "a.log", "-O1", "--max-temps", "100", "--json", "-o", "a.bin"]);
     let shader = &json["shaders"][0];
     assert_eq!(json["settings"]["core"], "bxm-4-64");
-    assert!(shader["temps"].as_u64() <= Some(18) && shader["spill_bytes"].as_u64() > Some(0), "{shader}");
+    assert!(shader["temps"].as_u64() <= Some(14) && shader["spill_bytes"].as_u64() > Some(0), "{shader}");
     sandbox.succeed(&["verify", "a.log", "a.bin", "--spill-bytes", &shader["spill_bytes"].to_string()]);
     assert_has(
         &sandbox.fail(&["compile", "a.log", "--core", "am62"]),

@@ -3,7 +3,7 @@
 use super::{Elaborator, Indices};
 use crate::ir::{Effect, Inst, Memory, Value};
 use crate::isa::{Bank, Bus, Condition, Field, Group, Instr, Opcode, Phase, Reg, Slot};
-use crate::mir::{Access, Kind, Op, Operand, Whole};
+use crate::mir::{Access, Kind, Op, Operand, Template, Whole};
 
 impl Elaborator<'_> {
     /// A word that a slot can read.
@@ -28,7 +28,7 @@ impl Elaborator<'_> {
     fn consecutive(&mut self, slot: usize, operands: Vec<Operand>) -> Vec<Operand> {
         let first = operands[0].fixed().filter(|reg| matches!(reg.bank, Bank::Shared | Bank::VertexIn));
         let follow =
-            |first: Reg| operands.iter().enumerate().all(|(at, it)| it.fixed() == Some(first.plus(at)));
+            |first: Reg| operands.iter().enumerate().all(|(at, word)| word.fixed() == Some(first.plus(at)));
         if first.is_some_and(|first| first.fits_slot(slot) && follow(first)) {
             operands
         } else {
@@ -61,7 +61,7 @@ impl Elaborator<'_> {
     pub(super) fn register(&mut self, reg: Reg, args: &[Value]) -> Operand {
         let Some(&index) = args.last().filter(|_| reg.index.is_some()) else { return Operand::Fixed(reg) };
         let (class, Indices { held, used_last }) = (Some(self.terms.of(index)), self.indices);
-        let number = held.iter().position(|&it| it == class).unwrap_or(1 - used_last);
+        let number = held.iter().position(|&index| index == class).unwrap_or(1 - used_last);
         if held[number] != class {
             let source = self.operand(index);
             self.push(Op::copy(Operand::Fixed(Reg::new(Bank::Index, number as u16)), source));
@@ -179,7 +179,7 @@ impl Elaborator<'_> {
             Effect::Coverage(instr) => {
                 let outputs = results.iter().enumerate();
                 outputs
-                    .fold(Whole::of(instr), |whole, (at, &it)| whole.writing(at, &[it]))
+                    .fold(Whole::of(instr), |whole, (at, &result)| whole.writing(at, &[result]))
                     .op(Access::Observe)
             }
             Effect::FirstLane => {
@@ -282,6 +282,6 @@ impl Elaborator<'_> {
         let group = Group::of(instr.with(Field::CoefficientIndex, varying.index.is_some()));
         // The op has no slots. The argument only orders it after the write of its index.
         let indexed = varying.index.map(|_| Operand::Fixed(varying));
-        Op::new(Kind::whole(group), indexed.as_slice(), results)
+        Op::new(Kind::whole(Template::new(group)), indexed.as_slice(), results)
     }
 }

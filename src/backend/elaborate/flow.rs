@@ -16,7 +16,7 @@ pub struct Open {
     /// The blocks that lead to its end.
     leaving: Vec<usize>,
     divergent: bool,
-    /// Registers that sleeping lanes must keep for their neighbours.
+    /// Registers that inactive lanes must keep for their neighbours.
     kept: Vec<Operand>,
     /// The parts before it in its region.
     flow: Vec<Flow>,
@@ -31,9 +31,10 @@ impl Elaborator<'_> {
 
     /// `program.flow` is that of the innermost region while it is built.
     fn begin_block(&mut self, dominator: Option<usize>, predecessors: &[usize]) {
-        let (block, divergent) = (self.program.blocks.len(), self.open.last().is_some_and(|it| it.divergent));
-        self.program.blocks.push(Block { dominator, divergent, ..Block::default() });
-        predecessors.iter().for_each(|&it| self.program.blocks[it].successors.push(block));
+        let (block, divergent) =
+            (self.program.blocks.len(), self.open.last().is_some_and(|open| open.divergent));
+        self.program.blocks.push(Block { dominator, divergent, ..Block::new(Vec::new()) });
+        predecessors.iter().for_each(|&before| self.program.blocks[before].successors.push(block));
         self.program.flow.push(Flow::Block(block));
         (self.indices, self.p0) = Default::default();
     }
@@ -169,7 +170,7 @@ impl Elaborator<'_> {
     }
 
     /// Copies a word that an op reads in the neighbouring lanes too. If it was computed before some of them
-    /// fell asleep, the copy is made then, and they keep it.
+    /// became inactive, the copy is made then, and they keep it.
     pub(super) fn copy_for_quad(&mut self, to: Operand, from: Operand) {
         let home = from.vreg().and_then(|vreg| self.homes.get(vreg.index()));
         match self
@@ -179,7 +180,7 @@ impl Elaborator<'_> {
         {
             Some(open) => {
                 open.kept.push(to);
-                self.program.blocks[open.before].ops.push(Op { line: self.line, ..Op::copy(to, from) });
+                self.program.blocks[open.before].code.push(Op { line: self.line, ..Op::copy(to, from) });
             }
             None => self.push(Op::copy(to, from)),
         }

@@ -1,22 +1,24 @@
 //! Turns the skeleton and the extracted tiles into machine ops.
 //!
 //! A value is computed where the IR computes it, or else just before its first use. So nothing sinks into a
-//! branch or a loop. Constants, copies of inputs and buffers' addresses are made anew for each use, and
-//! shared later if registers allow.
+//! branch or a loop. Constants, copies of inputs and buffers' addresses are rematerialized for each use, and CSE
+//! merges them later where registers allow.
 
+mod alternatives;
 mod effects;
 mod flow;
 mod workgroup;
 
+pub use alternatives::alternatives;
+
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::prepare::Addresses;
-use super::uniform::uniform_statements;
-use crate::egraph::{Extraction, Node, Terms, Tile, Truth, class_of};
-use crate::ir::{Inst, Shader, SharedWords, Value};
+use crate::egraph::{Extraction, Node, Terms, Tile, Truth, class_of, value_number};
+use crate::ir::{Inst, Shader, SharedWords, Value, uniform_statements};
 use crate::isa::{Bank, Condition};
-use crate::mir::{Op, Operand, Program};
+use crate::mir::{Op, Operand, Program, drop_dead_ops};
+use crate::prepare::Addresses;
 
 /// The low and the high word of a value.
 type Words = [Operand; 2];
@@ -62,11 +64,17 @@ fn is_buffer_base(tile: &Tile) -> bool {
     tile.needs.is_empty() && matches!(&tile.ops[..], [op] if op.results.len() == 2)
 }
 
+fn pins_vertex_inputs(op: &Op) -> bool {
+    let input = |operand: &Operand| operand.fixed().filter(|reg| reg.bank == Bank::VertexIn);
+    op.args.iter().filter_map(input).any(|reg| reg.index.is_some())
+        || op.results.iter().any(|result| input(result).is_some())
+}
+
 pub fn elaborate(shader: &Shader, terms: &Terms, extraction: &Extraction) -> Program {
     let mut written_banks = Vec::new();
-    shader
-        .body
-        .for_each_inst(&mut |inst| written_banks.extend(inst.effect().and_then(|it| it.written_bank())));
+    shader.body.for_each_inst(&mut |inst| {
+        written_banks.extend(inst.effect().and_then(|effect| effect.written_bank()))
+    });
     written_banks.sort_unstable();
     written_banks.dedup();
     let mut elaborator = Elaborator {
@@ -75,7 +83,7 @@ pub fn elaborate(shader: &Shader, terms: &Terms, extraction: &Extraction) -> Pro
         needed: shader.needed_values(),
         uniform: uniform_statements(shader, &written_banks).into_iter(),
         written_banks,
-        program: Program::default(),
+        program: Program::new(shader.vertex_inputs),
         held: vec![None; terms.classes.len()],
         scope: Vec::new(),
         homes: Vec::new(),
@@ -86,8 +94,11 @@ pub fn elaborate(shader: &Shader, terms: &Terms, extraction: &Extraction) -> Pro
         shared: SharedWords::of(shader),
         line: 0,
     };
-    elaborator.program.flow = elaborator.body(&shader.body);
-    elaborator.program
+    let flow = elaborator.body(&shader.body);
+    let pins_inputs = elaborator.program.ops().any(pins_vertex_inputs);
+    let mut program = Program { flow, pins_inputs, ..elaborator.program };
+    drop_dead_ops(&mut program);
+    program
 }
 
 impl<'a> Elaborator<'a> {
@@ -99,7 +110,7 @@ impl<'a> Elaborator<'a> {
         let block = self.block();
         self.p0 = self.p0.filter(|_| !op.writes_p0());
         self.homes.resize(self.program.vreg_count, block);
-        self.program.blocks[block].ops.push(Op { line: self.line, ..op });
+        self.program.blocks[block].code.push(Op { line: self.line, ..op });
     }
 
     fn temporary(&mut self) -> Operand {
@@ -117,7 +128,7 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    fn is_remade(&self, class: Id) -> bool {
+    fn is_rematerialized(&self, class: Id) -> bool {
         match self.terms[class].nodes[..] {
             [Node::Const(_) | Node::Input(_)] => true,
             _ => self.extraction.value(class).is_some_and(is_buffer_base),
@@ -130,7 +141,7 @@ impl<'a> Elaborator<'a> {
             return self.effect(effect, inst);
         }
         let class = self.terms.of(inst.results[0]);
-        if !self.is_remade(class) && self.extraction.value(class).is_some() {
+        if !self.is_rematerialized(class) && self.extraction.value(class).is_some() {
             self.compute(class);
         }
     }
@@ -144,13 +155,13 @@ impl<'a> Elaborator<'a> {
     /// A class that must be computed before the tile can be emitted.
     fn missing(&self, tile: &'a Tile) -> Option<Id> {
         let mut inputs = self.chain(tile).flat_map(Tile::inputs).copied();
-        inputs.find(|&class| self.held[usize::from(class)].is_none() && !self.is_remade(class))
+        inputs.find(|&class| self.held[usize::from(class)].is_none() && !self.is_rematerialized(class))
     }
 
     /// Gets a class into virtual registers. The stack is explicit, since chains can be long.
     fn compute(&mut self, class: Id) -> Words {
         let tile_of = |class| self.extraction.value(class).expect("extraction covers all that is needed");
-        if self.is_remade(class) {
+        if self.is_rematerialized(class) {
             return self.instantiate(tile_of(class), Some(class));
         }
         let mut pending = SmallVec::<[Id; 16]>::from_elem(class, 1);
@@ -172,13 +183,13 @@ impl<'a> Elaborator<'a> {
         self.held[usize::from(class)].unwrap_or([Operand::Unused; 2])
     }
 
-    /// A class that only names half of a buffer's address stands for that half, so that it is made anew too.
+    /// A class that only names half of a buffer's address stands for that half, so that it is rematerialized too.
     fn owner(&self, word @ (class, _): (Id, bool)) -> (Id, bool) {
         let aliased = match self.extraction.value(class).map(|tile| &tile.ops[..]) {
             Some([op]) => op.as_virtual_copy().map(|(_, from)| class_of(from)),
             _ => None,
         };
-        aliased.filter(|&(whole, _)| self.is_remade(whole)).unwrap_or(word)
+        aliased.filter(|&(whole, _)| self.is_rematerialized(whole)).unwrap_or(word)
     }
 
     /// Emits a tile, which gives the class `own` if there is one.
@@ -194,9 +205,11 @@ impl<'a> Elaborator<'a> {
         for template in &tile.ops {
             let mut op = template.clone();
             for operand in &mut op.args {
-                let Some((class, high)) = operand.vreg().map(|it| self.owner(class_of(it))) else { continue };
-                *operand =
-                    inputs.iter().find(|input| input.0 == class).map_or(words, |it| it.1)[usize::from(high)];
+                let Some((class, high)) = operand.vreg().map(|name| self.owner(class_of(name))) else {
+                    continue;
+                };
+                *operand = inputs.iter().find(|input| input.0 == class).map_or(words, |input| input.1)
+                    [usize::from(high)];
             }
             let is_alias = template.as_virtual_copy().is_some();
             for result in &mut op.results {
@@ -208,7 +221,7 @@ impl<'a> Elaborator<'a> {
             }
             if !is_alias {
                 let stands_alone = tile.ops.len() == 1 && !op.writes_p0();
-                op.value = own.filter(|_| stands_alone).map(|own| usize::from(own) as u32);
+                op.value = own.filter(|_| stands_alone).map(value_number);
                 self.push(op);
             }
         }
@@ -219,8 +232,9 @@ impl<'a> Elaborator<'a> {
     fn overwrite(&mut self, tile: &Tile, base: Truth) -> Words {
         let class = |op: &Op| op.args[0].vreg().map(|vreg| class_of(vreg).0);
         let mut arm = |op: &Op| {
-            let is_free = class(op).is_some_and(|it| self.extraction.uses(it) == 1 || self.is_remade(it));
-            (class(op).map_or(op.args[0], |it| self.compute(it)[0]), is_free)
+            let is_free =
+                class(op).is_some_and(|read| self.extraction.uses(read) == 1 || self.is_rematerialized(read));
+            (class(op).map_or(op.args[0], |read| self.compute(read)[0]), is_free)
         };
         let ((mut first, first_is_free), (mut second, second_is_free)) =
             (arm(&tile.ops[0]), arm(&tile.ops[1]));

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::isa::Phase;
+use crate::isa::{Phase, Unit};
 use crate::mir::{Access, Kind, Op, Operand, VReg};
 
 /// A group that is being filled. Whether it can be encoded is for `mir::fits` to say.
@@ -22,13 +22,16 @@ impl Draft {
 
     /// A quick look at whether an unrelated op could join.
     pub fn may_suit(&self, op: &Op) -> bool {
-        let writes = |op: &Op| op.results.iter().filter(|&&it| it != Operand::Unused).count();
+        let writes = |op: &Op| op.results.iter().filter(|&&result| result != Operand::Unused).count();
         let is_whole = |op: &Op| matches!(op.kind, Kind::Whole(_));
         let carries = |host: &Op, guest: &Op| host.is_bitwise() && guest.kind == Kind::Copy;
         match &self.ops[..] {
             [first, ..] if first.condition != op.condition => false,
             [only] if is_whole(only) || is_whole(op) => carries(only, op) || carries(op, only),
-            ops => !is_whole(op) && ops.iter().chain([op]).map(writes).sum::<usize>() <= 2,
+            ops => {
+                !is_whole(op)
+                    && ops.iter().chain([op]).map(writes).sum::<usize>() <= Unit::Output.info().count as usize
+            }
         }
     }
 
@@ -41,7 +44,7 @@ impl Draft {
         }
         if ops[0].is_predicated() {
             // The op can take the predicate, if its result matters nowhere else.
-            let is_kept = |vreg| ops.iter().flat_map(Op::defs).any(|it| it == vreg);
+            let is_kept = |vreg| ops.iter().flat_map(Op::defs).any(|written| written == vreg);
             let is_local = op.defs().all(|vreg| ends_here(vreg) && !is_kept(vreg));
             let is_plain = op.access == Access::None && !op.writes_p0() && !op.is_predicated();
             // A derivative needs its neighbours, whose p0 may differ.
@@ -50,7 +53,7 @@ impl Draft {
         } else if op.is_predicated() {
             return None;
         }
-        if let Kind::Whole(group) = &op.kind {
+        if let Some(group) = op.whole_group() {
             // It has no bus, but it can write where a copy would have taken its result.
             let [copy @ Op { kind: Kind::Copy, .. }] = &ops[..] else { return None };
             let is_moved = op.results[..] == copy.args[..] && op.defs().all(&ends_here);
@@ -67,7 +70,7 @@ impl Draft {
                 Operand::Wire { op: ops.len() as u8, result: number }
             };
             ops.iter_mut()
-                .flat_map(|it| &mut it.args)
+                .flat_map(|user| &mut user.args)
                 .filter(|arg| **arg == *result)
                 .for_each(|arg| *arg = source);
             if ends_here(vreg) {

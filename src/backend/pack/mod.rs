@@ -1,26 +1,45 @@
 //! Packs the ops of each block into groups, and puts a wait after each batch of requests.
 //!
-//! The packer works from the end of a block to its start. That way it knows which results are still needed
-//! when it joins an op to its user, and a value is made no earlier than it must be.
+//! It is a list scheduler that works from the end of a block to its start. That way it knows which results are still
+//! needed when it joins an op to its user, and a value is made no earlier than it must be. Take
+//!
+//! ```text
+//! a = fmul x, y
+//! b = fadd x, z
+//! c = fmul a, a
+//! p0 = c > 0
+//! ```
+//!
+//! with `b` live at the end. The test has the longest chain above it, so it *seeds* the last group. `c` is now ready,
+//! and joins it: the test reads it from a bus, so it needs no register. `b` depends on neither, and takes the other
+//! arithmetic phase. No bus leads from one phase to the other, so `a` seeds a new group:
+//!
+//! ```text
+//! a = fmul x, y
+//! p0 = (fmul a, a) > 0 | b = fadd x, z
+//! ```
+//!
+//! [`rank`] orders the ready ops, [`queue`] keeps a move from raising the pressure past its limit, and [`join`] wires an
+//! op to its user. Whether the result is a legal group is always asked of `mir::fits`.
 
 mod exact;
 mod join;
 mod queue;
 mod rank;
+mod single;
+#[cfg(test)]
+mod tests;
 
-pub use exact::{Exact, Region};
-pub use rank::{Tactic, can_feed};
+pub use exact::{Region, pack_exactly};
+pub use rank::Tactic;
+pub use single::pack_singly;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::liveness::{LiveSet, live_out};
-use super::order::{Link, Order};
-use super::waits::wait_for;
-use crate::egraph::Price;
-use crate::isa::{Field, Form, Forms, Opcode};
-use crate::mir::{self, Access, Kind, Op, Program, VReg};
+use crate::isa::{Field, Form, Forms};
+use crate::mir::{self, Access, Block, Bundle, Dependences, Kind, Link, Op, Packed, Program, VReg, live_out};
 use join::Draft;
-use queue::Queue;
+use queue::{Live, Queue, Words};
 
 /// The most requests that vendor code puts behind one wait.
 pub const BATCH: usize = 7;
@@ -30,12 +49,21 @@ const TRIES: usize = 16;
 #[derive(Clone, Copy, Debug)]
 pub struct Packing<'a> {
     pub forms: Forms,
-    /// The registers that moving an op may bring into use.
-    pub limit: u32,
+    /// The temps that moving an op may bring into use.
+    pub temps: u32,
     pub co_issue: bool,
     /// Each block gets whichever serves it best.
     pub tactics: &'a [Tactic],
-    pub price: Price,
+    /// What a group is worth, in bytes.
+    pub group_price: u32,
+}
+
+impl Packing<'_> {
+    /// What may be live in a block, as the pressure model counts: vertex inputs add room, and a mask's counter takes some.
+    fn room(&self, program: &Program, block: &Block) -> Words {
+        let temps = self.temps as i32 - i32::from(block.divergent);
+        Words { all: temps + i32::from(program.vertex_inputs), in_temps: temps }
+    }
 }
 
 /// The ops of one group.
@@ -46,61 +74,44 @@ struct Step {
     sources: SmallVec<[usize; 4]>,
 }
 
-pub fn pack(program: &mut Program, packing: &Packing, mut exact: Option<&mut Exact>) {
-    let (mut live, out) = (LiveSet::new(program), live_out(program));
-    for (block, out) in program.blocks.iter_mut().zip(out) {
-        let (ops, order) = (&block.ops[..], Order::of(&block.ops));
-        let absorbed = &rank::absorbed_copies(ops, &order);
-        let limit = packing.limit.saturating_sub(block.divergent.into());
-        let tactics = &packing.tactics[..packing.tactics.len().min(1 + ops.len() / 3)];
-        let attempts = tactics.iter().map(|&tactic| {
-            let queue = Queue::new(ops, &order, &out, &mut live);
-            Packer {
-                ops,
-                queue,
-                ranks: tactic.ranks(ops, &order),
-                absorbed,
-                tactic,
-                limit,
-                packing,
-                packed: Vec::new(),
-            }
-            .run()
-        });
-        let best = if tactics.len() == 1 {
-            attempts.last()
-        } else {
-            attempts.min_by_key(|steps| cost(steps, packing))
-        };
-        let mut steps = best.unwrap_or_default();
-        if let Some(exact) = &mut exact {
-            exact.refine(
-                &mut steps,
-                ops,
-                &out,
-                &mut live,
-                &mut program.vreg_count,
-                &Packing { limit, ..*packing },
-            );
-        }
-        let joined =
-            |step: Step| step.ops.into_iter().enumerate().map(|(at, op)| Op { joined: at > 0, ..op });
-        block.ops = steps.into_iter().flat_map(joined).collect();
-    }
+fn bundles(steps: Vec<Step>) -> Vec<Bundle> {
+    steps.into_iter().map(|step| Bundle(step.ops)).collect()
+}
+
+pub fn pack(program: &Program, packing: &Packing) -> Packed {
+    let (mut live, blocks) = (Live::new(program), program.blocks.iter().zip(live_out(program)));
+    program
+        .with_code(blocks.map(|(block, out)| bundles(pack_block(program, block, &out, &mut live, packing))))
+}
+
+fn pack_block(
+    program: &Program,
+    block: &Block,
+    live_out: &[VReg],
+    live: &mut Live,
+    packing: &Packing,
+) -> Vec<Step> {
+    let (ops, order) = (&block.code[..], Dependences::of(&block.code));
+    let (absorbed, limit) = (&rank::absorbed_copies(ops, &order), packing.room(program, block));
+    // A short block has few packings.
+    let tactics = &packing.tactics[..packing.tactics.len().min(1 + ops.len() / 3)];
+    let attempts = tactics.iter().map(|&tactic| {
+        let (queue, ranks) = (Queue::new(ops, &order, live_out, live), tactic.ranks(ops, &order));
+        Packer { ops, queue, ranks, absorbed, tactic, limit, packing, packed: Vec::new() }.run()
+    });
+    let best =
+        if tactics.len() == 1 { attempts.last() } else { attempts.min_by_key(|steps| cost(steps, packing)) };
+    best.unwrap_or_default()
 }
 
 /// In bytes, with the groups at their price.
 fn cost(steps: &[Step], packing: &Packing) -> u32 {
     const FENCE_BYTES: u32 = 26;
     let of_group =
-        |step: &Step| Some(packing.price.group + mir::fit(&step.ops, packing.forms)?.size().ok()? as u32);
-    let runs = steps.chunk_by(|a, b| is_fenced(&a.ops[0]) && is_fenced(&b.ops[0]));
-    let fences: usize = runs.filter(|run| is_fenced(&run[0].ops[0])).map(|run| run.len() + 1).sum();
-    fences as u32 * (3 * packing.price.group + FENCE_BYTES) + steps.iter().filter_map(of_group).sum::<u32>()
-}
-
-pub fn is_fenced(op: &Op) -> bool {
-    op.has_instr(|instr| instr.op == Opcode::Ditr)
+        |step: &Step| Some(packing.group_price + mir::fit(&step.ops, packing.forms)?.size().ok()? as u32);
+    let runs = steps.chunk_by(|a, b| a.ops[0].is_fenced() && b.ops[0].is_fenced());
+    let fences: usize = runs.filter(|run| run[0].ops[0].is_fenced()).map(|run| run.len() + 1).sum();
+    fences as u32 * (3 * packing.group_price + FENCE_BYTES) + steps.iter().filter_map(of_group).sum::<u32>()
 }
 
 struct Packer<'a> {
@@ -109,7 +120,7 @@ struct Packer<'a> {
     ranks: Vec<u32>,
     absorbed: &'a [bool],
     tactic: Tactic,
-    limit: u32,
+    limit: Words,
     packing: &'a Packing<'a>,
     /// Last first.
     packed: Vec<Step>,
@@ -120,7 +131,7 @@ impl Packer<'_> {
         while let Some(last) = self.queue.last() {
             // Requests wait for as long as other work can go below them, so that they gather.
             let seeds = self.ready(|op| !op.is_request() && op.kind != Kind::Keep, rank::seed_bonus);
-            let limit = self.limit.saturating_sub(self.tactic.reserve);
+            let limit = self.limit - Words::temps(self.tactic.reserve);
             match seeds.into_iter().take(TRIES).find(|&seed| self.queue.can_take(seed, limit)) {
                 Some(seed) => self.group(seed),
                 None if self.ops[last].is_request() => self.batch(last),
@@ -157,8 +168,8 @@ impl Packer<'_> {
             let joins = |at: usize| {
                 let grown =
                     draft.with(&self.ops[at], feeds(at), |vreg| self.queue.is_read_only_in_group(vreg));
-                let fits = |it: &Draft| {
-                    mir::fits(&it.ops, self.packing.forms) && self.queue.can_take(at, self.limit)
+                let fits = |grown: &Draft| {
+                    mir::fits(&grown.ops, self.packing.forms) && self.queue.can_take(at, self.limit)
                 };
                 refused.push(at);
                 Some((at, grown.filter(fits)?))
@@ -185,17 +196,18 @@ impl Packer<'_> {
         let most = if self.packing.forms.contains(Form::BatchedRequests) { BATCH } else { 1 };
         for at in others {
             let mut grown = [&[at][..], &requests].concat();
-            grown.sort_by_key(|&at| !is_fenced(&self.ops[at]));
-            let mut held: Vec<VReg> = wait_for(&ops_of(&grown)).uses().chain(below.iter().copied()).collect();
+            grown.sort_by_key(|&at| !self.ops[at].is_fenced());
+            let mut held: Vec<VReg> =
+                Op::wait_for(&ops_of(&grown)).reads().chain(below.iter().copied()).collect();
             held.sort_unstable();
             held.dedup();
-            let has_room = grown.len() <= most && held.len() <= self.limit as usize;
+            let has_room = grown.len() <= most && self.queue.count(held.into_iter()).fit(self.limit);
             if has_room && !grown.iter().any(is_lone) && self.queue.can_take(at, self.limit) {
                 self.queue.take(at);
                 requests = grown;
             }
         }
-        self.packed.push(Step { ops: smallvec![wait_for(&ops_of(&requests))], sources: SmallVec::new() });
+        self.packed.push(Step { ops: smallvec![Op::wait_for(&ops_of(&requests))], sources: SmallVec::new() });
         let alone = |at: usize| Step { ops: smallvec![self.ops[at].clone()], sources: smallvec![at] };
         self.packed.extend(requests.into_iter().rev().map(alone));
     }

@@ -3,26 +3,100 @@
 //! Taking the last of them never needs a register more. Another is taken only if the limit holds all the way
 //! between, so the packer cannot paint itself into a corner.
 
+use std::ops::{Add, Sub};
+
 use smallvec::SmallVec;
 
-use crate::backend::liveness::LiveSet;
-use crate::backend::order::{Link, Order};
-use crate::mir::{Op, VReg};
+use crate::mir::{Dependences, Link, LiveSet, Op, Program, VReg};
 
 /// How far back an op may come from, which keeps the packer linear.
 const WINDOW: usize = 160;
 
+/// A number of live words, or a change in it.
+#[derive(Clone, Copy, Default)]
+pub struct Words {
+    pub all: i32,
+    /// Those that cannot be in a dead vertex input.
+    pub in_temps: i32,
+}
+
+impl Words {
+    pub fn temps(count: u32) -> Self {
+        Self { all: count as i32, in_temps: count as i32 }
+    }
+
+    pub fn fit(self, limit: Self) -> bool {
+        self.all <= limit.all && self.in_temps <= limit.in_temps
+    }
+
+    fn max(self, other: Self) -> Self {
+        Self { all: self.all.max(other.all), in_temps: self.in_temps.max(other.in_temps) }
+    }
+}
+
+impl Add for Words {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { all: self.all + other.all, in_temps: self.in_temps + other.in_temps }
+    }
+}
+
+impl Sub for Words {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { all: self.all - other.all, in_temps: self.in_temps - other.in_temps }
+    }
+}
+
+/// The live registers, kept from block to block since their table is as large as the program.
+pub struct Live {
+    pub set: LiveSet,
+    needs_temp: Vec<bool>,
+}
+
+impl Live {
+    pub fn new(program: &Program) -> Self {
+        Self { set: LiveSet::new(program), needs_temp: program.needs_temp() }
+    }
+
+    fn count(&self, vregs: impl Iterator<Item = VReg>) -> Words {
+        let word = |vreg: VReg| Words { all: 1, in_temps: self.needs_temp[vreg.index()].into() };
+        vregs.map(word).fold(Words::default(), Add::add)
+    }
+
+    /// The results of an op that nothing reads. They take registers for a moment.
+    fn unread(&self, op: &Op) -> Words {
+        self.count(op.defs().filter(|&vreg| !self.set.contains(vreg)))
+    }
+
+    /// Goes from after an op to before it. Gives the change, and tells of each register that the op is the last to read.
+    fn step_back(&mut self, op: &Op, mut on_last_read: impl FnMut(VReg)) -> Words {
+        let mut change = Words::default() - self.count(op.defs().filter(|&vreg| self.set.contains(vreg)));
+        op.defs().for_each(|vreg| self.set.remove(vreg));
+        for vreg in op.reads() {
+            if self.set.insert(vreg) {
+                change = change + self.count([vreg].into_iter());
+                on_last_read(vreg);
+            }
+        }
+        change
+    }
+}
+
 pub struct Queue<'a> {
     ops: &'a [Op],
-    order: &'a Order,
+    order: &'a Dependences,
     remaining: Vec<usize>,
     /// By op, the registers in use just after it.
-    pressure: Vec<u32>,
+    pressure: Vec<Words>,
     /// No op in `remaining` has more.
-    peak: u32,
+    peak: Words,
     followers: Vec<u32>,
     /// Between the remaining ops and the packed ones.
-    live: &'a mut LiveSet,
+    live: &'a mut Live,
+    live_words: Words,
     group: u32,
     /// By op, the last group that must follow it, and the strongest link to that group.
     links: Vec<(u32, Link)>,
@@ -31,23 +105,24 @@ pub struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(ops: &'a [Op], order: &'a Order, live_out: &[VReg], live: &'a mut LiveSet) -> Self {
-        live.reset(live_out);
-        let mut pressure = vec![0; ops.len()];
+    pub fn new(ops: &'a [Op], order: &'a Dependences, live_out: &[VReg], live: &'a mut Live) -> Self {
+        let live_words = live.count(live_out.iter().copied());
+        let (mut pressure, mut words) = (vec![Words::default(); ops.len()], live_words);
+        live.set.reset(live_out);
         for (op, pressure) in ops.iter().zip(&mut pressure).rev() {
-            *pressure =
-                (live.members().len() + op.defs().filter(|&vreg| !live.contains(vreg)).count()) as u32;
-            live.step_back(op);
+            *pressure = words + live.unread(op);
+            words = words + live.step_back(op, drop);
         }
-        live.reset(live_out);
+        live.set.reset(live_out);
         Self {
             ops,
             order,
             remaining: (0..ops.len()).collect(),
-            peak: pressure.iter().copied().max().unwrap_or(0),
+            peak: pressure.iter().copied().fold(Words::default(), Words::max),
             pressure,
             followers: order.followers.clone(),
             live,
+            live_words,
             group: 0,
             links: vec![(0, Link::Overwrites); ops.len()],
             ending: SmallVec::new(),
@@ -59,7 +134,11 @@ impl<'a> Queue<'a> {
     }
 
     pub fn live(&self) -> &[VReg] {
-        self.live.members()
+        self.live.set.members()
+    }
+
+    pub fn count(&self, vregs: impl Iterator<Item = VReg>) -> Words {
+        self.live.count(vregs)
     }
 
     /// The ops that no remaining op must follow, last first.
@@ -81,42 +160,47 @@ impl<'a> Queue<'a> {
     }
 
     /// For each op that this one would pass, last first: the change in its pressure.
-    fn changes(&self, at: usize) -> impl Iterator<Item = (usize, i32)> + use<'_, 'a> {
-        let op = &self.ops[at];
-        let freed = op.defs().filter(|&vreg| self.live.contains(vreg)).count() as i32;
-        let is_extended = |vreg: &VReg| !self.live.contains(*vreg) || op.defs().any(|it| it == *vreg);
-        let mut extended: SmallVec<[VReg; 8]> = op.uses().filter(is_extended).collect();
+    fn changes(&self, at: usize) -> impl Iterator<Item = (usize, Words)> + use<'_, 'a> {
+        let (op, live) = (&self.ops[at], &self.live.set);
+        let is_extended = |vreg: &VReg| !live.contains(*vreg) || op.defs().any(|written| written == *vreg);
+        let mut extended: SmallVec<[VReg; 8]> = op.reads().filter(is_extended).collect();
         extended.sort_unstable();
         extended.dedup();
+        let freed = self.count(op.defs().filter(|&vreg| live.contains(vreg)));
+        let mut change = self.count(extended.iter().copied()) - freed;
         self.remaining.iter().rev().take_while(move |&&passed| passed != at).map(move |&passed| {
-            let change = extended.len() as i32 - freed;
+            let here = change;
             if !extended.is_empty() {
-                extended.retain(|vreg| self.ops[passed].args.iter().all(|arg| arg.vreg() != Some(*vreg)));
+                // Above its last read, an operand is live anyway.
+                for read in self.ops[passed].args.iter().filter_map(|arg| arg.in_lane()) {
+                    if let Some(place) = extended.iter().position(|&vreg| vreg == read) {
+                        change = change - self.count([extended.swap_remove(place)].into_iter());
+                    }
+                }
             }
-            (passed, change)
+            (passed, here)
         })
     }
 
-    pub fn can_take(&self, at: usize, limit: u32) -> bool {
-        let op = &self.ops[at];
-        let unread = op.defs().filter(|&vreg| !self.live.contains(vreg)).count();
-        let fits_here =
-            unread == 0 || (self.live.members().len() + unread) as u32 <= limit.max(self.pressure[at]);
-        let fits =
-            |(passed, change): (usize, i32)| change <= 0 || self.pressure[passed] + change as u32 <= limit;
-        fits_here && (self.peak + op.args.len() as u32 <= limit || self.changes(at).all(fits))
+    /// Where the limit is passed already, it is enough not to make things worse.
+    pub fn can_take(&self, at: usize, limit: Words) -> bool {
+        let (op, unread) = (&self.ops[at], self.live.unread(&self.ops[at]));
+        let fits_here = unread.all == 0 || (self.live_words + unread).fit(limit.max(self.pressure[at]));
+        let fits = |(passed, change): (usize, Words)| {
+            (self.pressure[passed] + change).fit(limit.max(self.pressure[passed]))
+        };
+        fits_here
+            && ((self.peak + Words::temps(op.args.len() as u32)).fit(limit) || self.changes(at).all(fits))
     }
 
     pub fn take(&mut self, at: usize) {
-        let changes: SmallVec<[(usize, i32); 32]> = self.changes(at).collect();
+        let changes: SmallVec<[(usize, Words); 32]> = self.changes(at).collect();
         self.remaining.remove(self.remaining.len() - 1 - changes.len());
         for (passed, change) in changes {
-            self.pressure[passed] = self.pressure[passed].saturating_add_signed(change);
+            self.pressure[passed] = self.pressure[passed] + change;
             self.peak = self.peak.max(self.pressure[passed]);
         }
-        let op = &self.ops[at];
-        op.defs().for_each(|vreg| self.live.remove(vreg));
-        self.ending.extend(op.uses().filter(|&vreg| self.live.insert(vreg)));
+        self.live_words = self.live_words + self.live.step_back(&self.ops[at], |vreg| self.ending.push(vreg));
         for &(earlier, link) in &self.order.before[at] {
             self.followers[earlier] -= 1;
             self.links[earlier] = self.links[earlier].max((self.group, link));

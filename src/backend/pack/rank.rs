@@ -4,9 +4,8 @@ use std::hash::BuildHasher;
 
 use smallvec::SmallVec;
 
-use crate::backend::order::{Link, Order};
-use crate::isa::Phase;
-use crate::mir::{Kind, Op};
+use crate::isa::Unit;
+use crate::mir::{Dependences, Kind, Link, Op};
 
 /// The rank that one group of depth is worth.
 const STEP: u32 = 16;
@@ -18,7 +17,7 @@ pub struct Tactic {
     /// The weight of its place in the block. Keeping to that order saves registers.
     pub place: u32,
     /// The advantage of an op that few others can share a group with.
-    pub awkwardness: u32,
+    pub inflexibility: u32,
     /// The registers that a group's first op leaves for those that join it.
     pub reserve: u32,
     /// How far chance may change a rank, and the seed.
@@ -26,7 +25,8 @@ pub struct Tactic {
 }
 
 impl Tactic {
-    pub const GREEDY: Self = Self { depth: STEP, place: 2, awkwardness: STEP / 4, reserve: 4, noise: (0, 0) };
+    pub const GREEDY: Self =
+        Self { depth: STEP, place: 2, inflexibility: STEP / 4, reserve: 4, noise: (0, 0) };
 
     /// The greedy tactic, and then ever more varied ones.
     pub fn all() -> impl Iterator<Item = Self> {
@@ -35,7 +35,7 @@ impl Tactic {
             Self {
                 depth: pick(0, &[STEP, STEP, STEP / 4]),
                 place: pick(1, &[0, 0, 1, 4]),
-                awkwardness: pick(2, &[0, STEP / 2, 2 * STEP, 8 * STEP]),
+                inflexibility: pick(2, &[0, STEP / 2, 2 * STEP, 8 * STEP]),
                 reserve: pick(3, &[0, 1, 2, 4, 8]),
                 noise: (pick(4, &[STEP / 2, STEP, 3 * STEP]), seed),
             }
@@ -43,15 +43,15 @@ impl Tactic {
         let fixed = [
             Self::GREEDY,
             Self { place: 0, reserve: 2, ..Self::GREEDY },
-            Self { awkwardness: 4 * STEP, reserve: 0, ..Self::GREEDY },
+            Self { inflexibility: 4 * STEP, reserve: 0, ..Self::GREEDY },
         ];
         fixed.into_iter().chain(varied)
     }
 
-    pub(super) fn ranks(self, ops: &[Op], order: &Order) -> Vec<u32> {
+    pub(super) fn ranks(self, ops: &[Op], order: &Dependences) -> Vec<u32> {
         let rank = |(at, (op, depth)): (u32, (&Op, u32))| {
             let noise = chance(self.noise.1, at) % (self.noise.0 + 1);
-            self.depth * depth + self.place * at + self.awkwardness * awkwardness(op) + noise
+            self.depth * depth + self.place * at + self.inflexibility * inflexibility(op) + noise
         };
         (0..).zip(ops.iter().zip(depths(ops, order))).map(rank).collect()
     }
@@ -61,13 +61,14 @@ fn chance(seed: u32, salt: u32) -> u32 {
     (rustc_hash::FxBuildHasher.hash_one((seed, salt, 0x9e37_79b9_u32)) >> 20) as u32
 }
 
-fn awkwardness(op: &Op) -> u32 {
-    match op.kind {
-        Kind::Copy => 0,
-        Kind::Alu(instr) if instr.op.info().phases.contains(&Phase::One) => {
-            1 + u32::from(
-                op.args.iter().filter(|arg| arg.fixed().is_some_and(|reg| !reg.fits_slot(1))).count() > 1,
-            )
+/// How hard it is to find the op a place in another's group.
+fn inflexibility(op: &Op) -> u32 {
+    match op.kind.unit() {
+        Some(Unit::Output) => 0,
+        Some(Unit::Arithmetic) => {
+            // Phase 1 has only one slot for a shared register.
+            let uniforms = op.args.iter().filter(|arg| arg.fixed().is_some_and(|reg| !reg.fits_slot(1)));
+            1 + u32::from(uniforms.count() > 1)
         }
         _ => 2,
     }
@@ -79,30 +80,18 @@ pub(super) fn seed_bonus(op: &Op, is_final: bool) -> u32 {
     match op.kind {
         Kind::Output(_) if is_final => 1 << 30,
         Kind::Whole(_) => 1 << 29,
-        _ if op.results.len() > 1 => 1 << 29,
+        _ if op.defs().count() > 1 => 1 << 29,
         _ => 0,
     }
 }
 
-/// Whether some group can have both the op and this user of its result.
-pub fn can_feed(op: &Op, user: &Op) -> bool {
-    match (&op.kind, &user.kind) {
-        (Kind::Copy, _) => true,
-        _ if op.is_request() || op.is_repeated() => false,
-        (Kind::Whole(_), user) => *user == Kind::Copy,
-        (_, Kind::Alu(_) | Kind::Whole(_)) => false,
-        (Kind::Select(..) | Kind::Bytes(_), user) => matches!(user, Kind::Copy | Kind::Output(_)),
-        _ => true,
-    }
-}
-
 /// For each op, the fewest groups that must come before its own. Each request counts with its wait.
-fn depths(ops: &[Op], order: &Order) -> Vec<u32> {
+fn depths(ops: &[Op], order: &Dependences) -> Vec<u32> {
     let mut depths: Vec<u32> = Vec::with_capacity(ops.len());
     for (op, links) in ops.iter().zip(&order.before) {
         let after = |&(earlier, link): &(usize, Link)| {
             let first = &ops[earlier];
-            let apart = link == Link::Follows || link == Link::Reads && !can_feed(first, op);
+            let apart = link == Link::Follows || link == Link::Reads && !first.can_feed(op);
             depths[earlier] + if first.is_request() { 2 } else { u32::from(apart) * first.cycles() }
         };
         depths.push(links.iter().map(after).max().unwrap_or(0));
@@ -111,7 +100,7 @@ fn depths(ops: &[Op], order: &Order) -> Vec<u32> {
 }
 
 /// For each op, whether it is a copy that the op before it, which shares no group, can do without.
-pub(super) fn absorbed_copies(ops: &[Op], order: &Order) -> Vec<bool> {
+pub(super) fn absorbed_copies(ops: &[Op], order: &Dependences) -> Vec<bool> {
     let absorbs = |&(earlier, link): &(usize, Link)| {
         let op = &ops[earlier];
         link == Link::Reads

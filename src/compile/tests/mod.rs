@@ -3,4 +3,5 @@ mod forms;
 mod miscompiles;
 mod obligations;
 mod rare_shapes;
+mod registers;
 mod search;

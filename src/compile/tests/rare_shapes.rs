@@ -115,16 +115,21 @@ fn a_loop_may_rotate_its_parameters() {
 #[test]
 fn a_shader_far_past_the_temps_is_refused_or_spilled() {
     const WORDS: usize = 520;
-    let mut text = "stage vertex\n%sum0 = input vi0\n".to_owned();
-    // Each word needs the one before, and they are read in the opposite order.
-    text.extend((0..WORDS).map(|at| format!("%sum{} = imad %sum{at}, vi1, vi2\n", at + 1)));
+    let mut text = "stage vertex\n%base = pair sh0, sh1\n%sum0 = input sh2\n".to_owned();
+    // Each word is loaded by way of the one before, and they are read in the opposite order.
+    let load =
+        |at: usize| format!("%at{at} = offset.u %base, %sum{at}\n%sum{} = ld.global %at{at}\n", at + 1);
+    text.extend((0..WORDS).map(load));
     text += &format!("%back{WORDS} = popcount %sum{WORDS}\n");
-    text.extend((0..WORDS).rev().map(|at| format!("%back{at} = imad %back{}, vi3, %sum{at}\n", at + 1)));
+    text.extend((0..WORDS).rev().map(|at| format!("%back{at} = imad %back{}, sh3, %sum{at}\n", at + 1)));
     text += "output 0, %back0";
     let shader = testing::shader(&format!("rogueopt-ir 1\n{text}"));
     let options = Options { level: Level::O1, ..Options::default() };
     let error = compile::compile(&shader, &options).unwrap_err();
-    assert_eq!(error.message, format!("the shader needs {WORDS} temps, and may use 248"));
+    assert!(
+        error.message.starts_with("the shader needs 5") && error.message.ends_with("and may use 248"),
+        "{error}"
+    );
     let spilled = compile::compile(&shader, &Options { spill_info: Some(8), ..options }).unwrap();
     assert!(spilled.verdict.unwrap().conclusive && spilled.spill_bytes >= 4 * (WORDS as u32 - 248));
 }

@@ -6,7 +6,7 @@ use super::chain::Chain;
 use super::{Code, Connective};
 use crate::egraph::Term;
 use crate::isa::{Alu, Condition, Field, Group, Instr, Opcode, ReducePart, TestOp};
-use crate::mir::{self, Kind, Operand, Sign};
+use crate::mir::{self, Binding, Kind, Operand, Sign, Template};
 use crate::numerics::{Compare, Relation, TestType};
 
 /// An operand with its modifiers.
@@ -298,13 +298,13 @@ fn test(instr: Instr, sources: &[Source]) -> Fit<Piece> {
 /// A complex op is alone in its group. The first part of `fred` writes w1, and the second also reads s3.
 fn complex(instr: Instr, sources: &[Source]) -> Fit<Step> {
     let part = instr.choice(Field::Part).filter(|_| instr.op == Opcode::Fred);
-    let mut group = Group::of(with_modifiers(instr, sources)?);
-    group.sources[0] = Kind::arg(0);
-    group.dests[usize::from(part == Some(ReducePart::A))] = Kind::result(0);
+    let mut template = Template::new(Group::of(with_modifiers(instr, sources)?));
+    template.sources[0] = Some(Binding::Arg(0));
+    template.dests[usize::from(part == Some(ReducePart::A))] = Some(Binding::Result(0));
     match (part, sources.len()) {
-        (Some(ReducePart::B), 2) => group.sources[3] = Kind::arg(1),
+        (Some(ReducePart::B), 2) => template.sources[3] = Some(Binding::Arg(1)),
         (Some(ReducePart::A) | None, 1) => {}
         _ => return Err(WRONG_OPERANDS),
     }
-    Ok(Step::new(Kind::whole(group), sources))
+    Ok(Step::new(Kind::whole(template), sources))
 }

@@ -2,7 +2,7 @@
 
 use super::assemble::{Fit, Misfit, Piece, Source, Sources, Step, WRONG_OPERANDS};
 use crate::isa::{Alu, CountOp, Field, Group, Instr, Opcode, Phase, Shift1};
-use crate::mir::{Kind, Operand};
+use crate::mir::{Binding, Kind, Operand, Template};
 
 /// The units in use so far, and the registers that they read.
 #[derive(Clone, Copy, Debug)]
@@ -132,9 +132,9 @@ impl Chain {
         group.set(Phase::Mask, bits.with(Field::CountShifted, counts_shifted));
         self.logic.into_iter().for_each(|instr| group.set(Phase::Logic, instr));
         self.shift.into_iter().for_each(|instr| group.set(Phase::Shift, instr));
-        let mut sources = Sources::new();
+        let (mut template, mut sources) = (Template::new(group), Sources::new());
         for (slot, source) in self.slots.into_iter().enumerate() {
-            group.sources[slot] = source.and(Kind::arg(sources.len()));
+            template.sources[slot] = source.map(|_| Binding::Arg(sources.len() as u8));
             sources.extend(source);
         }
         match self.end {
@@ -142,8 +142,8 @@ impl Chain {
                 return Err(Misfit::Malformed("this unit's result reaches no output"));
             }
             End::P0 => {}
-            end => group.dests[usize::from(end == End::Count)] = Kind::result(0),
+            end => template.dests[usize::from(end == End::Count)] = Some(Binding::Result(0)),
         }
-        Ok(Step::new(Kind::whole(group), &sources))
+        Ok(Step::new(Kind::whole(template), &sources))
     }
 }

@@ -19,7 +19,7 @@ use super::machine::{Piece, Source, Step};
 use super::selection::{Goal, Grammar};
 use super::terms::Terms;
 use crate::isa::Bank;
-use crate::mir::{self, Kind, Operand, VReg};
+use crate::mir::{self, Kind, Operand, VReg, ValueNumber};
 use crate::numerics::{Op, Width};
 
 type Ops = SmallVec<[mir::Op; 1]>;
@@ -39,14 +39,19 @@ pub struct Tile {
     pub base: Option<Truth>,
 }
 
+pub fn value_number(class: Id) -> ValueNumber {
+    ValueNumber(usize::from(class) as u32)
+}
+
 /// The virtual register that stands for a class, or for the high word of a wide one.
 pub fn register(class: Id, high: bool) -> Operand {
-    Operand::Virtual(VReg(2 * usize::from(class) as u32 + u32::from(high)))
+    value_number(class).word(high)
 }
 
 /// The inverse of [`register`].
 pub fn class_of(vreg: VReg) -> (Id, bool) {
-    (Id::from(vreg.index() / 2), vreg.0 % 2 == 1)
+    let (value, high) = ValueNumber::named_by(vreg);
+    (Id::from(value.0 as usize), high)
 }
 
 /// How much a tile may cover.

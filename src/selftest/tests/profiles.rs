@@ -37,7 +37,7 @@ fn assert_refused(permit: Permit, forms: Forms, why: &str) {
 #[test]
 fn a_profile_gives_just_the_forms_that_passed() {
     let (_folder, path) = saved(&board(), &REPORT);
-    let forms = (Forms::attested() | Form::Rotate) - Form::ShortHeader - Form::StoreBesideAlu;
+    let forms = (Forms::attested() | Form::Rotate) - Form::ShortHeader;
     assert_eq!(Permit::read(&path, || Ok(board())), Permit { forms, keeps_mesa: false, warning: None });
     fs::remove_file(&path).unwrap();
     let unproven = Permit { forms: Forms::attested(), keeps_mesa: false, warning: None };

@@ -110,9 +110,19 @@ fn a_pixel_output_written_to_itself_stays() {
 fn interpolation_is_the_cores_and_ditr_has_its_fences() {
     let subject = Subject::new("FRAGMENT", "ditrp.pixel %0, drc0, cf4..7, cf0..3, 1 \n mov.olchk po0, %0");
     let right = "FENCE \n r0 = ditr.persp.drc0 cf4, cf0 \n FENCE \n wdf.drc0 \n po0 = mbyp r0 {olchk}";
-    subject.refuses_edit(right, "FENCE", "", "lacks its fence before it");
+    subject.accepts(&right.replacen("FENCE", "r1 = mbyp 0", 1));
+    subject.accepts(&format!("r0 = mbyp 0 \n {right}"));
+    subject.refuses_edit(right, "FENCE", "r0 = mbyp 0", "lacks its fence before it");
+    subject.refuses_edit(right, "FENCE", "r1 = mbyp r0", "lacks its fence before it");
+    let in_loop = "top: r0 = ditr.persp.drc0 cf4, cf0 \n FENCE \n wdf.drc0 \n r1 = mbyp r0 \n if(!p0) br top";
+    subject.refuses(&format!("{in_loop} \n po0 = mbyp r1 {{olchk}}"), "lacks its fence before it");
     subject.refuses_edit(right, "FENCE \n wdf", "wdf", "lacks its fence after it");
-    subject.refuses_edit(right, "FENCE", "nop \n if(p0) br 8 \n if(!p0) br 8", "lacks its fence before it");
+    subject.refuses_edit(
+        right,
+        "FENCE",
+        "r0 = mbyp 0 \n if(p0) br 8 \n if(!p0) br 8",
+        "lacks its fence before it",
+    );
     subject.refuses_edit(right, "ditr", "fitr", "does not interpolate with fitr");
 }
 

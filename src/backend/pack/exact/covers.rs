@@ -5,19 +5,14 @@
 //! open node, which later readers share. A branch ends when its dependences form a cycle, or when the lower bound
 //! shows that it cannot beat the best code so far.
 
-use std::rc::Rc;
-
-use egg::Id;
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use super::problem::{Definition, Dependence, Problem, Required};
 use super::prune::{LowerBound, Node};
 use super::{Fuel, GaveUp, Set};
-use crate::backend::order::Link;
-use crate::egraph::class_of;
-use crate::mir::{Op, Operand, VReg};
+use crate::mir::{Link, Op, Operand, VReg, ValueNumber};
 
 /// The fuel for one partial cover, whose lower bound takes this many times as long as a step of packing.
 const FUEL_FOR_A_BOUND: u32 = 8;
@@ -26,8 +21,8 @@ const FUEL_FOR_A_BOUND: u32 = 8;
 pub type Visit<'a> = dyn FnMut(Vec<Op>) -> Result<usize, GaveUp> + 'a;
 
 /// A place for one op in the cover.
-enum Slot {
-    Open { class: Id, candidates: Rc<[Op]>, register: VReg, line: u32 },
+enum Slot<'a> {
+    Open { value: ValueNumber, candidates: &'a [Op], register: VReg, line: u32 },
     Chosen(Op),
 }
 
@@ -36,12 +31,12 @@ struct CoverSearch<'a, 'v> {
     fuel: &'a Fuel,
     visit: &'a mut Visit<'v>,
     groups_to_beat: usize,
-    /// Of each class that came up. Its place here numbers its register, which keeps that the same in all covers.
-    candidates: IndexMap<Id, Rc<[Op]>, FxBuildHasher>,
+    /// Each value that came up. Its place here numbers its register, which keeps that the same in all covers.
+    values: IndexSet<ValueNumber, FxBuildHasher>,
     first_free_register: usize,
     live_out: Set,
     /// These three grow along a branch of the search, and shrink on the way back.
-    slots: Vec<Slot>,
+    slots: Vec<Slot<'a>>,
     dependences: Vec<Dependence>,
     available: Vec<(VReg, Definition)>,
 }
@@ -59,7 +54,7 @@ pub fn for_each_cover(
         fuel,
         visit,
         groups_to_beat,
-        candidates: IndexMap::default(),
+        values: IndexSet::default(),
         first_free_register,
         live_out: 0,
         slots: Vec::new(),
@@ -70,7 +65,7 @@ pub fn for_each_cover(
     search.choose()
 }
 
-impl CoverSearch<'_, '_> {
+impl<'a> CoverSearch<'a, '_> {
     fn require(&mut self, required: &Required) -> Result<(), GaveUp> {
         let at = self.slots.len();
         let registers: SmallVec<[VReg; 2]> = match *required {
@@ -80,9 +75,9 @@ impl CoverSearch<'_, '_> {
                 self.live_out |= Set::from(op.results.iter().any(|result| result.fixed().is_some())) << at;
                 op.defs().collect()
             }
-            Required::Result { class, register, line } => {
-                let (_, candidates) = self.candidates(class);
-                self.push(Slot::Open { class, candidates, register, line })?;
+            Required::Result { value, register, line } => {
+                let (_, candidates) = self.candidates(value);
+                self.push(Slot::Open { value, candidates, register, line })?;
                 smallvec![register]
             }
         };
@@ -98,16 +93,15 @@ impl CoverSearch<'_, '_> {
     }
 
     /// A [`Set`] must be able to hold all ops, so a larger cover leaves the region unproved.
-    fn push(&mut self, slot: Slot) -> Result<(), GaveUp> {
+    fn push(&mut self, slot: Slot<'a>) -> Result<(), GaveUp> {
         self.slots.push(slot);
         if self.slots.len() < Set::BITS as usize { Ok(()) } else { Err(GaveUp) }
     }
 
-    /// A new register for a class, and its candidates.
-    fn candidates(&mut self, class: Id) -> (VReg, Rc<[Op]>) {
-        let (entry, selection) = (self.candidates.entry(class), self.problem.selection);
-        let register = VReg((self.first_free_register + entry.index()) as u32);
-        (register, Rc::clone(entry.or_insert_with(|| selection.candidates(class).cloned().collect())))
+    /// A new register for a value, and its candidates.
+    fn candidates(&mut self, value: ValueNumber) -> (VReg, &'a [Op]) {
+        let (number, _) = self.values.insert_full(value);
+        (VReg((self.first_free_register + number) as u32), self.problem.alternatives.of(value))
     }
 
     /// Puts a reader after the definition's writer, and not after the next one.
@@ -121,7 +115,7 @@ impl CoverSearch<'_, '_> {
     fn lower_bound(&self) -> Option<LowerBound> {
         let nodes = self.slots.iter().enumerate().map(|(at, slot)| {
             let (alternatives, is_chosen) = match slot {
-                Slot::Open { candidates, .. } => (&candidates[..], false),
+                Slot::Open { candidates, .. } => (*candidates, false),
                 Slot::Chosen(op) => (std::slice::from_ref(op), true),
             };
             Node { alternatives, is_chosen, is_live_out: self.live_out >> at & 1 == 1 }
@@ -159,13 +153,17 @@ impl CoverSearch<'_, '_> {
     }
 
     fn try_candidates(&mut self, at: usize) -> Result<(), GaveUp> {
-        let Slot::Open { class, ref candidates, register, line } = self.slots[at] else { return Ok(()) };
-        let (candidates, value) = (Rc::clone(candidates), Some(usize::from(class) as u32));
-        for candidate in candidates.iter() {
-            let op = Op { results: smallvec![Operand::Virtual(register)], value, line, ..candidate.clone() };
+        let Slot::Open { value, candidates, register, line } = self.slots[at] else { return Ok(()) };
+        for candidate in candidates {
+            let op = Op {
+                results: smallvec![Operand::Virtual(register)],
+                value: Some(value),
+                line,
+                ..candidate.clone()
+            };
             self.try_operands(at, op, 0)?;
         }
-        self.slots[at] = Slot::Open { class, candidates, register, line };
+        self.slots[at] = Slot::Open { value, candidates, register, line };
         Ok(())
     }
 
@@ -179,16 +177,16 @@ impl CoverSearch<'_, '_> {
         let (slots, available, dependences) =
             (self.slots.len(), self.available.len(), self.dependences.len());
         if self.available.iter().all(|value| value.0 != name) {
-            let (class, _) = class_of(name);
-            let (register, candidates) = self.candidates(class);
+            let (value, _) = ValueNumber::named_by(name);
+            let (register, candidates) = self.candidates(value);
             let line =
-                self.problem.lines.iter().find(|known| known.0 == class).map_or(op.line, |known| known.1);
-            self.push(Slot::Open { class, candidates, register, line })?;
+                self.problem.lines.iter().find(|known| known.0 == value).map_or(op.line, |known| known.1);
+            self.push(Slot::Open { value, candidates, register, line })?;
             self.available.push((name, Definition { register, writer: Some(slots) }));
         }
         for source in 0..self.available.len() {
-            let (value, definition) = self.available[source];
-            if value == name {
+            let (held, definition) = self.available[source];
+            if held == name {
                 let mut op = op.clone();
                 op.args[arg] = Operand::Virtual(definition.register);
                 self.read(at, definition);

@@ -13,11 +13,10 @@ use smallvec::SmallVec;
 use super::problem::Dependence;
 use super::prune::{LowerBound, Node};
 use super::{Fuel, GaveUp, Set, members};
-use crate::backend::order::{Link, Order};
 use crate::backend::pack::join::Draft;
-use crate::backend::pack::{Packing, Step, can_feed};
-use crate::isa::Condition;
-use crate::mir::{self, Kind, Op, Operand, VReg};
+use crate::backend::pack::{Packing, Step};
+use crate::isa::{Condition, Unit};
+use crate::mir::{self, Dependences, Kind, Link, Op, Operand, VReg};
 
 /// The fuel for routing a group, which takes this many times as long as a step of the search.
 const FUEL_FOR_ROUTING: u32 = 24;
@@ -116,9 +115,9 @@ impl<'r> RegionPacker<'r> {
             ..Successors::default()
         });
         let (mut successors, mut dependences): (Vec<_>, _) = (successors.collect(), Vec::new());
-        for (earlier, later, link) in Order::of(ops).dependences() {
+        for (earlier, later, link) in Dependences::of(ops).iter() {
             let is_read = link == Link::Reads;
-            let is_apart = link == Link::Follows || is_read && !can_feed(&ops[earlier], &ops[later]);
+            let is_apart = link == Link::Follows || is_read && !ops[earlier].can_feed(&ops[later]);
             successors[earlier].all |= 1 << later;
             successors[earlier].apart |= Set::from(is_apart) << later;
             successors[earlier].readers |= Set::from(is_read) << later;
@@ -184,7 +183,7 @@ impl PackingSearch<'_, '_> {
                 (group | 1 << at, outputs + u32::from(is_live_out || readers & !group != 0));
             let is_ready = all & remaining & !group == 0 && apart & group == 0;
             if is_ready
-                && outputs <= 2
+                && outputs <= Unit::Output.info().count
                 && self.bound.may_be_one_group(grown)
                 && let Some(steps) = self.grow(remaining, groups, grown, outputs)?
             {

@@ -34,13 +34,11 @@ mod tests;
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::{Packing, Step, cost};
-use crate::backend::liveness::LiveSet;
-use crate::egraph::Candidates;
-use crate::mir::{Kind, Op, VReg};
+use super::{Live, Packing, Step, bundles, cost, pack_block};
+use crate::mir::{Alternatives, Kind, LiveSet, Op, Packed, Program, VReg, live_out};
 use covers::for_each_cover;
 use groups::RegionPacker;
-use problem::{Problem, Selection};
+use problem::Problem;
 
 /// Shorter runs of groups are not worth a search.
 const SHORTEST: usize = 3;
@@ -58,13 +56,46 @@ pub struct Region {
     pub proved: bool,
 }
 
-pub struct Exact<'a> {
-    selection: Selection<'a>,
-    /// The [`Fuel`] for each region.
-    budget: u32,
+/// A packed program, and how it came about.
+pub struct Searched {
+    pub packed: Packed,
+    /// The ops that the search has left, one after another.
+    pub unpacked: Program,
+    /// In the order of the code.
     pub regions: Vec<Region>,
-    /// For each block, the ops that it has after the search, unpacked.
-    pub blocks: Vec<Vec<Op>>,
+}
+
+/// Packs as [`super::pack`] does, and then searches each region with this much [`Fuel`].
+pub fn pack_exactly(
+    program: &Program,
+    packing: &Packing,
+    alternatives: &Alternatives,
+    fuel: u32,
+) -> Searched {
+    let mut exact = Exact { alternatives, fuel, vreg_count: program.vreg_count, regions: Vec::new() };
+    let (mut live, mut packed, mut unpacked) = (Live::new(program), Vec::new(), Vec::new());
+    for (block, out) in program.blocks.iter().zip(live_out(program)) {
+        let mut steps = pack_block(program, block, &out, &mut live, packing);
+        let room = packing.room(program, block).all.max(0) as u32;
+        live.set.reset(&out);
+        unpacked.push(exact.refine(&mut steps, &block.code, &mut live.set, room, packing));
+        packed.push(bundles(steps));
+    }
+    let Exact { vreg_count, regions, .. } = exact;
+    Searched {
+        packed: Program { vreg_count, ..program.with_code(packed) },
+        unpacked: Program { vreg_count, ..program.with_code(unpacked) },
+        regions,
+    }
+}
+
+struct Exact<'a> {
+    alternatives: &'a Alternatives,
+    /// For each region.
+    fuel: u32,
+    /// Grows, since a cover may compute values that the program lacks.
+    vreg_count: usize,
+    regions: Vec<Region>,
 }
 
 /// A bit for each op of a cover.
@@ -130,49 +161,46 @@ fn step_back(live: &mut LiveSet, ops: &[Op]) -> usize {
     })
 }
 
-impl<'a> Exact<'a> {
-    /// `choices` has, by class, the number of the tile that the program has.
-    pub fn new(candidates: &'a Candidates, choices: &'a [Option<usize>], budget: u32) -> Self {
-        Self { selection: Selection { candidates, choices }, budget, regions: Vec::new(), blocks: Vec::new() }
-    }
-
-    /// Shortens the regions of a block, whose ops were packed into `steps`. It goes from the last to the first, so
-    /// that a value which a region no longer reads is dead in those before it.
-    pub(super) fn refine(
+impl Exact<'_> {
+    /// Shortens the regions of a block, whose ops were packed into `steps`, and gives the ops that it then has. It goes
+    /// from the last region to the first, so that a value which one no longer reads is dead in those before it.
+    fn refine(
         &mut self,
         steps: &mut Vec<Step>,
         ops: &[Op],
-        live_out: &[VReg],
         live: &mut LiveSet,
-        vreg_count: &mut usize,
+        room: u32,
         packing: &Packing,
-    ) {
+    ) -> Vec<Op> {
         let unpacked = |steps: &[Step]| -> Vec<Op> {
             steps.iter().flat_map(|step| &step.sources).map(|&at| ops[at].clone()).collect()
         };
-        live.reset(live_out);
         let (first_region, mut end, mut pieces) = (self.regions.len(), steps.len(), Vec::new());
         for range in cut_into_regions(steps).into_iter().rev() {
             let (region, after) = (unpacked(&steps[range.clone()]), unpacked(&steps[range.end..end]));
             step_back(live, &after);
             let live_after = live.members().to_vec();
-            let is_touched =
-                |vreg: &VReg| region.iter().any(|op| op.uses().chain(op.defs()).any(|it| it == *vreg));
+            let is_touched = |vreg: &VReg| {
+                region.iter().any(|op| op.uses().chain(op.defs()).any(|touched| touched == *vreg))
+            };
             let live_out: Vec<VReg> = live_after.iter().copied().filter(is_touched).collect();
             // Gaps between vectors take about two registers of the limit.
-            let most_live = step_back(live, &region).max(packing.limit.saturating_sub(2) as usize);
+            let most_live = step_back(live, &region).max(room.saturating_sub(2) as usize);
             let registers = most_live - (live_after.len() - live_out.len());
             let mut window = Window { ops: region, groups: range.len(), live_out, registers };
 
             let lines = window.ops.iter().map(|op| op.line).filter(|&line| line > 0);
             let lines = [lines.clone().min(), lines.max()].map(|line| line.unwrap_or(0));
-            let Findings { best, fewest_groups } = self.search(&window, *vreg_count, packing);
+            let Findings { best, fewest_groups } = self.search(&window, packing);
             let is_cheaper = |found: &[Step]| cost(found, packing) < cost(&steps[range.clone()], packing);
             if let Some((ops, shorter)) = best.filter(|(_, found)| is_cheaper(found)) {
-                *vreg_count =
-                    ops.iter().flat_map(Op::defs).map(|vreg| vreg.index() + 1).fold(*vreg_count, usize::max);
+                self.vreg_count = ops
+                    .iter()
+                    .flat_map(Op::defs)
+                    .map(|vreg| vreg.index() + 1)
+                    .fold(self.vreg_count, usize::max);
                 live.reset(&live_after);
-                live.make_room(*vreg_count);
+                live.make_room(self.vreg_count);
                 step_back(live, &ops);
                 (window.ops, window.groups) = (ops, shorter.len());
                 steps.splice(range.clone(), shorter);
@@ -188,18 +216,18 @@ impl<'a> Exact<'a> {
             end = range.start;
         }
         pieces.push(unpacked(&steps[..end]));
-        self.blocks.push(pieces.into_iter().rev().flatten().collect());
         self.regions[first_region..].reverse();
+        pieces.into_iter().rev().flatten().collect()
     }
 
-    fn search(&self, window: &Window, first_free_register: usize, packing: &Packing) -> Findings {
-        let fuel = Fuel(self.budget.into());
+    fn search(&self, window: &Window, packing: &Packing) -> Findings {
+        let fuel = Fuel(self.fuel.into());
         let mut packer = RegionPacker::new(packing, &window.live_out, &fuel);
         let (mut best, mut groups, mut fewest) = (None, window.groups, window.groups);
         // A cover computes a value once, where the region may compute it for each reader. So its own ops get a turn.
         let finished = [Problem::pinned, Problem::new].into_iter().try_for_each(|problem| {
-            let problem = problem(self.selection, &window.ops, &window.live_out);
-            for_each_cover(&problem, groups, first_free_register, &fuel, &mut |cover| {
+            let problem = problem(self.alternatives, &window.ops, &window.live_out);
+            for_each_cover(&problem, groups, self.vreg_count, &fuel, &mut |cover| {
                 // Code that only the registers rule out is of no use, but it is shorter, and so stops a proof.
                 while let Some(unlimited) = packer.pack(&cover, groups, usize::MAX)? {
                     fewest = fewest.min(unlimited.len());

@@ -5,39 +5,11 @@
 //! register, and any of its candidates may compute it. All other ops go, and their values are computed again only
 //! if a chosen candidate reads them.
 
-use egg::Id;
+use crate::mir::{Alternatives, Dependences, Link, Op, VReg, ValueNumber};
 
-use crate::backend::order::{Link, Order};
-use crate::egraph::{Candidates, Tile};
-use crate::mir::{Op, VReg};
-
-/// The e-graph's ways to compute each value, and which of them extraction took.
-#[derive(Clone, Copy)]
-pub struct Selection<'a> {
-    pub candidates: &'a Candidates,
-    /// By class, the number of the tile that the program has.
-    pub choices: &'a [Option<usize>],
-}
-
-impl<'a> Selection<'a> {
-    /// The op of the tile that an op came from, unless it is pinned. Its operands name values, not registers.
-    fn template(self, op: &Op) -> Option<&'a Op> {
-        let class = op.value.filter(|_| op.results.len() == 1)? as usize;
-        Some(&self.candidates.tiles[class][(*self.choices.get(class)?)?].ops[0])
-    }
-
-    /// The tiles of a class that are one op with one result, and leave p0 alone. Extraction's choice comes first.
-    pub fn candidates(self, class: Id) -> impl Iterator<Item = &'a Op> {
-        let (tiles, choice) = (&self.candidates.tiles[usize::from(class)], self.choices[usize::from(class)]);
-        let numbers =
-            choice.into_iter().chain((0..tiles.len()).filter(move |&number| Some(number) != choice));
-        let only_op = |tile: &'a Tile| match &tile.ops[..] {
-            [op] if tile.base.is_none() => Some(op),
-            _ => None,
-        };
-        let ops = numbers.filter_map(move |number| only_op(&tiles[number]));
-        ops.filter(|op| op.results.len() == 1 && !op.writes_p0() && op.as_virtual_copy().is_none())
-    }
+/// The candidate that an op came from, unless the op is pinned. Its operands name values, not registers.
+fn template<'a>(alternatives: &'a Alternatives, op: &Op) -> Option<&'a Op> {
+    alternatives.of(op.value.filter(|_| op.results.len() == 1)?).first()
 }
 
 /// What a register holds from one write to the next. After coalescing, a register may be written many times.
@@ -51,7 +23,7 @@ pub struct Definition {
 /// An op that every cover has in some form.
 pub enum Required {
     Pinned { op: Op, reads: Vec<Definition> },
-    Result { class: Id, register: VReg, line: u32 },
+    Result { value: ValueNumber, register: VReg, line: u32 },
 }
 
 impl Required {
@@ -72,32 +44,41 @@ pub struct Dependence {
 }
 
 pub struct Problem<'a> {
-    pub selection: Selection<'a>,
+    pub alternatives: &'a Alternatives,
     /// In the order of the region. The writes of one register keep this order.
     pub required: Vec<Required>,
     /// Between pinned ops.
     pub dependences: Vec<Dependence>,
-    /// The values that candidates may read without computing them, by the names that tiles give them.
+    /// The values that candidates may read without computing them, by the names that candidates give them.
     pub available: Vec<(VReg, Definition)>,
     /// The registers of the region that are read after it.
     pub live_out: &'a [VReg],
-    /// The input line of each class that the region computes.
-    pub lines: Vec<(Id, u32)>,
+    /// The input line of each value that the region computes.
+    pub lines: Vec<(ValueNumber, u32)>,
 }
 
 impl<'a> Problem<'a> {
     /// The region's one cover is its own ops.
-    pub fn pinned(selection: Selection<'a>, region: &[Op], live_out: &'a [VReg]) -> Self {
-        Self::new(Selection { choices: &[], ..selection }, region, live_out)
+    pub fn pinned(alternatives: &'a Alternatives, region: &[Op], live_out: &'a [VReg]) -> Self {
+        Self::with_templates(alternatives, &vec![None; region.len()], region, live_out)
     }
 
-    pub fn new(selection: Selection<'a>, region: &[Op], live_out: &'a [VReg]) -> Self {
-        let templates: Vec<Option<&Op>> = region.iter().map(|op| selection.template(op)).collect();
+    pub fn new(alternatives: &'a Alternatives, region: &[Op], live_out: &'a [VReg]) -> Self {
+        let templates: Vec<Option<&Op>> = region.iter().map(|op| template(alternatives, op)).collect();
+        Self::with_templates(alternatives, &templates, region, live_out)
+    }
+
+    fn with_templates(
+        alternatives: &'a Alternatives,
+        templates: &[Option<&Op>],
+        region: &[Op],
+        live_out: &'a [VReg],
+    ) -> Self {
         let writer =
             |vreg, before: usize| region[..before].iter().rposition(|op| op.defs().any(|def| def == vreg));
         let name_of_result = |at: usize| templates[at].and_then(|template| template.results[0].vreg());
 
-        // Each read of a register: its writer, and the name of its value if a tile reads it.
+        // Each read of a register: its writer, and the name of its value if a candidate reads it.
         let mut reads: Vec<(VReg, Option<usize>, Option<VReg>)> = Vec::new();
         for (at, op) in region.iter().enumerate() {
             let kept = if op.is_predicated() { &op.results[..] } else { &[] };
@@ -130,9 +111,7 @@ impl<'a> Problem<'a> {
         let required = |&at: &usize| {
             let op = &region[at];
             match (templates[at].and(op.value), op.defs().next()) {
-                (Some(class), Some(register)) => {
-                    Required::Result { class: Id::from(class as usize), register, line: op.line }
-                }
+                (Some(value), Some(register)) => Required::Result { value, register, line: op.line },
                 _ => {
                     let reads = op.uses().filter_map(|vreg| definition(vreg, writer(vreg, at))).collect();
                     Required::Pinned { op: op.clone(), reads }
@@ -140,15 +119,15 @@ impl<'a> Problem<'a> {
             }
         };
         let pinned = |at: usize| number(at).filter(|_| templates[at].is_none());
-        let dependences = Order::of(region)
-            .dependences()
+        let dependences = Dependences::of(region)
+            .iter()
             .filter_map(|(earlier, later, link)| {
                 Some(Dependence { earlier: pinned(earlier)?, later: pinned(later)?, link })
             })
             .collect();
-        let lines = region.iter().filter_map(|op| Some((Id::from(op.value? as usize), op.line))).collect();
+        let lines = region.iter().filter_map(|op| Some((op.value?, op.line))).collect();
         Self {
-            selection,
+            alternatives,
             required: places.iter().map(required).collect(),
             dependences,
             available,

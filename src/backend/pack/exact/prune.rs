@@ -1,7 +1,7 @@
 //! The fewest groups that some ops could fill: the bound of the branch and bound.
 //!
-//! An op that takes a whole group counts one. The others share groups, each of which has two phases, two outputs and
-//! one of every other unit. If chains of dependences put `depth` shared groups before some ops, then all take at
+//! An op that takes a whole group counts one. The others share groups, with the units that `isa::Unit` lists.
+//! If chains of dependences put `depth` shared groups before some ops, then all take at
 //! least `depth` groups more than the units of those ops need.
 //!
 //! A proof is only as true as this bound, so every case of doubt counts for nothing. An op that is not chosen yet
@@ -11,10 +11,8 @@ use smallvec::SmallVec;
 
 use super::problem::Dependence;
 use super::{Set, members};
-use crate::backend::order::Link;
-use crate::backend::pack::can_feed;
-use crate::isa::Phase;
-use crate::mir::{Kind, Op};
+use crate::isa::Unit;
+use crate::mir::{Kind, Link, Op};
 
 /// An op of a cover.
 pub struct Node<'a> {
@@ -33,14 +31,8 @@ pub struct LowerBound {
     whole: Set,
     /// Anything but a copy, which may ride in another op's whole group.
     some_unit: Set,
-    phase: Set,
-    first_phase: Set,
-    pack: Set,
-    backend: Set,
-    /// No two of these make the same comparison.
-    test: Set,
-    /// The result must reach a register.
-    output: Set,
+    /// By unit. No two ops on the test make the same comparison, and the result of one on an output must reach a register.
+    units: [Set; Unit::ALL.len()],
     /// By depth, the ops that have at least so many shared groups before them.
     deep: SmallVec<[Set; 16]>,
 }
@@ -57,11 +49,11 @@ impl LowerBound {
         for &Dependence { earlier, later, link } in dependences {
             let (writers, readers) = (nodes[earlier].alternatives, nodes[later].alternatives);
             let is_read = link == Link::Reads;
-            let needs_register = is_read
-                && !writers.iter().any(|writer| readers.iter().any(|reader| can_feed(writer, reader)));
+            let needs_register =
+                is_read && !writers.iter().any(|writer| readers.iter().any(|reader| writer.can_feed(reader)));
             before[later] |= 1 << earlier;
             apart[later] |= Set::from(needs_register || link == Link::Follows) << earlier;
-            bound.output |= Set::from(needs_register) << earlier;
+            bound.units[Unit::Output as usize] |= Set::from(needs_register) << earlier;
             reads_copy |= Set::from(is_read && bound.some_unit >> earlier & 1 == 0) << later;
         }
         bound.add_tests(nodes, reads_copy);
@@ -82,19 +74,17 @@ impl LowerBound {
 
     fn add_units(&mut self, bit: Set, node: &Node) {
         // A candidate that takes a whole group keeps others from every unit.
-        let all = |needs: fn(&Kind) -> bool| {
+        let all = |needs: &dyn Fn(&Kind) -> bool| {
             let holds =
                 node.alternatives.iter().all(|op| matches!(op.kind, Kind::Whole(_)) || needs(&op.kind));
             if holds { bit } else { 0 }
         };
-        self.whole |= all(|_| false);
-        self.some_unit |= all(|kind| *kind != Kind::Copy);
-        self.phase |= all(|kind| matches!(kind, Kind::Alu(_)));
-        self.first_phase |=
-            all(|kind| matches!(kind, Kind::Alu(instr) if !instr.op.info().phases.contains(&Phase::One)));
-        self.pack |= all(|kind| matches!(kind, Kind::Pack(_)));
-        self.backend |= all(|kind| matches!(kind, Kind::Output(_)));
-        self.output |= if node.is_live_out { bit } else { 0 };
+        self.whole |= all(&|_| false);
+        self.some_unit |= all(&|kind| *kind != Kind::Copy);
+        for unit in [Unit::Arithmetic, Unit::PhaseZero, Unit::Pack, Unit::Backend] {
+            self.units[unit as usize] |= all(&|kind| kind.unit().is_some_and(|own| own.occupies(unit)));
+        }
+        self.units[Unit::Output as usize] |= if node.is_live_out { bit } else { 0 };
     }
 
     /// An op that reads a copy may read its source instead, so its comparison could be any other's.
@@ -108,7 +98,7 @@ impl LowerBound {
                 && !seen.contains(&(compare, &op.args[..2]))
             {
                 seen.push((compare, &op.args[..2]));
-                self.test |= 1 << at;
+                self.units[Unit::Test as usize] |= 1 << at;
             }
         }
     }
@@ -117,11 +107,11 @@ impl LowerBound {
     fn shared_groups(&self, ops: Set, whole_groups: u32) -> u32 {
         let count = |needing: Set| (ops & needing & !self.whole).count_ones();
         // A whole group may write its result to one copy's register, and carry another copy.
-        let copies = count(self.output & !self.some_unit).saturating_sub(2 * whole_groups);
-        let outputs = count(self.output & self.some_unit) + copies;
-        let single_units = [self.first_phase, self.pack, self.backend, self.test].map(count);
-        let double_units = count(self.phase).max(outputs).div_ceil(2);
-        single_units.into_iter().fold(double_units.max(count(self.some_unit).min(1)), u32::max)
+        let writers = self.units[Unit::Output as usize];
+        let copies = count(writers & !self.some_unit).saturating_sub(2 * whole_groups);
+        let outputs = count(writers & self.some_unit) + copies;
+        let uses = |unit| if unit == Unit::Output { outputs } else { count(self.units[unit as usize]) };
+        Unit::groups_for(uses).max(count(self.some_unit).min(1))
     }
 
     pub fn may_be_one_group(&self, ops: Set) -> bool {

@@ -8,17 +8,17 @@ use rustc_hash::FxHashMap;
 
 use super::problem::{Definition, Problem, Required};
 use super::{Exact, Window};
-use crate::backend::liveness::{LiveSet, live_out};
-use crate::backend::order::{Link, Order};
 use crate::backend::pack::Packing;
 use crate::backend::pack::join::Draft;
-use crate::backend::{Coalescing, coalesce, drop_dead_ops, elaborate, share};
+use crate::backend::{Coalescing, Placement, Repeats, alternatives, elaborate, place};
 use crate::egraph::check::Draw;
 use crate::egraph::{
-    Budget, Candidates, Extraction, Grammar, Price, Reach, RuleSet, Selector, Target, class_of, saturate,
+    Budget, Candidates, Extraction, Grammar, Price, Reach, RuleSet, Selector, Target, saturate,
 };
 use crate::isa::{Core, Forms};
-use crate::mir::{self, Kind, Op, Operand, Program, VReg};
+use crate::mir::{
+    self, Alternatives, Dependences, Kind, Link, LiveSet, Op, Operand, Program, VReg, ValueNumber, live_out,
+};
 use crate::testing;
 
 /// The enumeration leaves out larger covers.
@@ -42,18 +42,18 @@ fn covers(problem: &Problem, first_free: u32, partial: Partial, found: &mut Vec<
         return;
     }
     let new_register = |number: usize| VReg(first_free + number as u32);
-    let (class, register) = match problem.required.get(at) {
+    let (value, register) = match problem.required.get(at) {
         Some(Required::Pinned { op, reads }) => {
             let chosen = [&partial.chosen[..], &[(op.clone(), reads.to_vec())]].concat();
             return covers(problem, first_free, Partial { chosen, ..partial }, found);
         }
-        Some(&Required::Result { class, register, .. }) => (class, register),
+        Some(&Required::Result { value, register, .. }) => (value, register),
         None if at < required + partial.wanted.len() => {
-            (class_of(partial.wanted[at - required]).0, new_register(at))
+            (ValueNumber::named_by(partial.wanted[at - required]).0, new_register(at))
         }
         None => return found.push(partial.chosen),
     };
-    for candidate in problem.selection.candidates(class) {
+    for candidate in problem.alternatives.of(value) {
         let mut wanted = partial.wanted.clone();
         let mut ways =
             vec![(Op { results: [Operand::Virtual(register)][..].into(), ..candidate.clone() }, vec![])];
@@ -161,12 +161,12 @@ impl Enumeration<'_> {
 }
 
 fn fewest_groups(ops: &[Op], live_out: &[VReg], packing: &Packing) -> usize {
-    let (links, fewest) = (Order::of(ops).dependences().collect(), FxHashMap::from_iter([(Vec::new(), 0)]));
+    let (links, fewest) = (Dependences::of(ops).iter().collect(), FxHashMap::from_iter([(Vec::new(), 0)]));
     Enumeration { ops, links, live_out, packing, fewest }.fewest_groups(&Vec::from_iter(0..ops.len()))
 }
 
-/// The candidates of a random shader, extraction's choices, and its ops as the packer gets them.
-fn selected(seed: u64, forms: Forms, price: Price) -> (Candidates, Vec<Option<usize>>, Program) {
+/// The candidates of a random shader, and its ops as the packer gets them.
+fn selected(seed: u64, forms: Forms, price: Price) -> (Alternatives, Program) {
     let (shader, rounding) = (testing::small_shader(seed), Core::default().rounding());
     let rules = RuleSet::shipped();
     let terms = saturate(&shader, &rules.rules, rounding, Budget { rounds: 8, growth: 4 }).unwrap();
@@ -174,12 +174,21 @@ fn selected(seed: u64, forms: Forms, price: Price) -> (Candidates, Vec<Option<us
     let candidates =
         Candidates::new(&shader, Selector { terms: &terms, grammar, target, reach: Reach::Folds });
     let extraction = Extraction::new(&candidates, price).unwrap();
-    let mut program = elaborate(&shader, &terms, &extraction);
-    let choices = extraction.into_choices();
-    drop_dead_ops(&mut program);
-    share(&mut program, if seed.is_multiple_of(2) { 24 } else { 0 }, false);
-    coalesce(&mut program, Coalescing::Overlapping);
-    (candidates, choices, program)
+    let placement = Placement {
+        reorders: false,
+        rematerialization: None,
+        spilling: None,
+        cse: Some(if seed.is_multiple_of(2) { 24 } else { 0 }),
+        hoists: false,
+        coalescing: Coalescing::Overlapping,
+        repeats: Repeats::Never,
+    };
+    let program = place(elaborate(&shader, &terms, &extraction), &placement).program;
+    (alternatives(&candidates, &extraction.into_choices()), program)
+}
+
+fn exact<'a>(alternatives: &'a Alternatives, program: &Program, fuel: u32) -> Exact<'a> {
+    Exact { alternatives, fuel, vreg_count: program.vreg_count, regions: Vec::new() }
 }
 
 /// Each block, cut into runs of a few ops, with the registers that are live after each.
@@ -187,7 +196,7 @@ fn regions(program: &Program, length: usize) -> Vec<(&[Op], Vec<VReg>)> {
     let (mut regions, mut live) = (Vec::new(), LiveSet::new(program));
     for (block, out) in program.blocks.iter().zip(live_out(program)) {
         live.reset(&out);
-        for ops in block.ops.rchunks(length) {
+        for ops in block.code.rchunks(length) {
             regions.push((ops, live.members().to_vec()));
             super::step_back(&mut live, ops);
         }
@@ -205,11 +214,12 @@ fn a_search_that_ends_agrees_with_enumeration() {
         let forms = random.pick(&[Forms::documented(), Forms::documented(), Forms::attested()]);
         let price =
             Price { predicate: random.pick(&[Price::PREDICATE_CHEAP, Price::PREDICATE_DEAR]), ..PRICE };
-        let packing = Packing { forms, limit: 24, co_issue: !random.one_in(8), tactics: &[], price };
-        let (candidates, choices, program) = selected(seed, forms, price);
-        let exact = Exact::new(&candidates, &choices, 1_000_000);
+        let packing =
+            Packing { forms, temps: 24, co_issue: !random.one_in(8), tactics: &[], group_price: price.group };
+        let (alternatives, program) = selected(seed, forms, price);
+        let exact = exact(&alternatives, &program, 1_000_000);
         for (ops, live_out) in regions(&program, 3 + random.below(MOST_OPS - 2)) {
-            let (problem, mut all) = (Problem::new(exact.selection, ops, &live_out), Vec::new());
+            let (problem, mut all) = (Problem::new(&alternatives, ops, &live_out), Vec::new());
             covers(&problem, program.vreg_count as u32, Partial { chosen: vec![], wanted: vec![] }, &mut all);
             let sequences = all.iter().filter_map(|cover| sequence(&problem, cover, Vec::new()));
             let own = fewest_groups(ops, &live_out, &packing);
@@ -219,7 +229,7 @@ fn a_search_that_ends_agrees_with_enumeration() {
             // With one group to spare from the start, the bound cuts as much as it ever does.
             let mut window =
                 Window { ops: ops.to_vec(), groups: expected + 1, live_out, registers: usize::MAX };
-            let findings = exact.search(&window, program.vreg_count, &packing);
+            let findings = exact.search(&window, &packing);
             let Some(fewest) = findings.fewest_groups else { continue };
             let context = || format!("seed {seed}: {ops:#?}\n{}", testing::small_shader(seed));
             assert!(fewest <= expected, "{expected} groups will do for {}", context());
@@ -228,7 +238,7 @@ fn a_search_that_ends_agrees_with_enumeration() {
 
             // Too few registers may keep the search from code, but not from knowing of it.
             window.registers = 0;
-            let without_registers = exact.search(&window, program.vreg_count, &packing).fewest_groups;
+            let without_registers = exact.search(&window, &packing).fewest_groups;
             assert!(without_registers.is_none_or(|groups| groups <= expected), "{}", context());
             (compared, reselected) = (compared + 1, reselected + usize::from(expected < own));
         }
@@ -239,11 +249,16 @@ fn a_search_that_ends_agrees_with_enumeration() {
 
 #[test]
 fn a_search_that_runs_out_of_fuel_proves_nothing() {
-    let (candidates, choices, program) = selected(0, Forms::documented(), PRICE);
-    let packing =
-        Packing { forms: Forms::documented(), limit: 24, co_issue: true, tactics: &[], price: PRICE };
+    let (alternatives, program) = selected(0, Forms::documented(), PRICE);
+    let packing = Packing {
+        forms: Forms::documented(),
+        temps: 24,
+        co_issue: true,
+        tactics: &[],
+        group_price: PRICE.group,
+    };
     let (ops, live_out) = regions(&program, MOST_OPS).remove(0);
     let window = Window { ops: ops.to_vec(), groups: ops.len() + 1, live_out, registers: usize::MAX };
-    let fewest = |fuel| Exact::new(&candidates, &choices, fuel).search(&window, program.vreg_count, &packing);
+    let fewest = |fuel| exact(&alternatives, &program, fuel).search(&window, &packing);
     assert!(fewest(10).fewest_groups.is_none() && fewest(1_000_000).fewest_groups.is_some());
 }

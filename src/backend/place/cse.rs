@@ -1,0 +1,182 @@
+//! Common subexpression elimination and loop-invariant code motion, as far as registers allow.
+//!
+//! The e-graph has merged equal values already. What comes here in several instances was rematerialized for each use,
+//! or is computed in blocks of which neither dominates the other. Merging two instances keeps a register busy between
+//! them, so each merge asks the pressure model first.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+
+use crate::mir::{Op, Operand, Program, Ranges, VReg, ValueNumber};
+use crate::pressure::Pressure;
+
+/// An op that computes a value, where it first stood.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    block: usize,
+    index: usize,
+}
+
+struct Instance {
+    place: Place,
+    /// The block that it has moved to.
+    block: usize,
+    life: Range<u32>,
+    /// The instance that does its work, which is itself unless it was dropped.
+    leader: usize,
+}
+
+/// What computes a register.
+#[derive(Clone, Copy)]
+enum Origin {
+    /// An op that stays in this block.
+    Block(usize),
+    Instance(usize),
+}
+
+struct Merger<'a> {
+    program: &'a Program,
+    starts: Vec<u32>,
+    pressure: Pressure,
+    limit: u32,
+    instances: Vec<Instance>,
+    /// By virtual register.
+    origins: Vec<Origin>,
+}
+
+/// Registers that the program needs anyway are free to use, even past `limit`.
+pub fn eliminate_common_values(program: &mut Program, limit: u32, hoists: bool) {
+    let mut merger = Merger::new(program, limit);
+    let mut by_value: IndexMap<Option<ValueNumber>, Vec<usize>, rustc_hash::FxBuildHasher> =
+        IndexMap::default();
+    (0..merger.instances.len()).for_each(|at| by_value.entry(merger.op(at).value).or_default().push(at));
+    let mut pairs: Vec<&[usize]> = by_value.values().flat_map(|instances| instances.windows(2)).collect();
+    // Near ones first, since they cost the least. An op's operands must have moved before it can.
+    pairs.sort_by_key(|pair| {
+        let [first, second] = [0, 1].map(|at| merger.instances[pair[at]].life.start);
+        if merger.op(pair[1]).uses().next().is_none() { (false, second - first) } else { (true, second) }
+    });
+    for pair in pairs {
+        merger.merge(pair[0], pair[1]);
+    }
+    if hoists {
+        (0..merger.instances.len()).for_each(|at| merger.hoist(at));
+    }
+
+    let mut names: Vec<Operand> =
+        (0..program.vreg_count as u32).map(|number| Operand::Virtual(VReg(number))).collect();
+    let mut moves = Vec::new();
+    for (at, instance) in merger.instances.iter().enumerate() {
+        let leader = merger.leader(at);
+        merger.op(at).defs().zip(&merger.op(leader).results).for_each(|(old, &new)| names[old.index()] = new);
+        if leader != at || instance.block != instance.place.block {
+            moves.push((instance.place, (leader == at).then_some(instance.block)));
+        }
+    }
+    let mut moves = moves.into_iter().peekable();
+    for block in 0..program.blocks.len() {
+        for (index, mut op) in std::mem::take(&mut program.blocks[block].code).into_iter().enumerate() {
+            op.rename(|vreg| names[vreg.index()]);
+            if let Some(home) = moves
+                .next_if(|(place, _)| *place == Place { block, index })
+                .map_or(Some(block), |(_, home)| home)
+            {
+                program.blocks[home].code.push(op);
+            }
+        }
+    }
+}
+
+impl<'a> Merger<'a> {
+    fn new(program: &'a Program, limit: u32) -> Self {
+        let ranges = Ranges::new(program);
+        let (mut instances, mut origins) = (Vec::new(), vec![Origin::Block(0); program.vreg_count]);
+        // An op that no lane reaches must stay there, since nothing keeps its operands alive.
+        let reached = program.reachable();
+        for (block, contents) in program.blocks.iter().enumerate() {
+            for (index, op) in contents.code.iter().enumerate() {
+                let may_move = op.value.is_some() && reached[block];
+                let origin = if may_move { Origin::Instance(instances.len()) } else { Origin::Block(block) };
+                op.defs().for_each(|vreg| origins[vreg.index()] = origin);
+                if may_move {
+                    let end = op.defs().filter_map(|vreg| Some(ranges.of[vreg.index()].last()?.end)).max();
+                    let life = ranges.written(block, index)..end.unwrap_or(0);
+                    instances.push(Instance {
+                        place: Place { block, index },
+                        block,
+                        life,
+                        leader: instances.len(),
+                    });
+                }
+            }
+        }
+        let pressure = ranges.pressure(program);
+        Self {
+            program,
+            limit: limit.max(pressure.peak().saturating_sub(2)),
+            pressure,
+            starts: ranges.starts,
+            instances,
+            origins,
+        }
+    }
+
+    fn op(&self, instance: usize) -> &'a Op {
+        let Place { block, index } = self.instances[instance].place;
+        &self.program.blocks[block].code[index]
+    }
+
+    fn leader(&self, mut instance: usize) -> usize {
+        while self.instances[instance].leader != instance {
+            instance = self.instances[instance].leader;
+        }
+        instance
+    }
+
+    /// Moves an instance up to a block, and makes it last through the loops around `user`, up to `until`.
+    fn stretch(&mut self, instance: usize, block: usize, user: usize, until: Range<u32>) -> bool {
+        let home = |vreg: VReg| match self.origins[vreg.index()] {
+            Origin::Block(block) => block,
+            Origin::Instance(writer) => self.instances[self.leader(writer)].block,
+        };
+        if self.op(instance).uses().any(|vreg| home(vreg) > block) {
+            return false;
+        }
+        let Instance { block: old_block, ref life, .. } = self.instances[instance];
+        let start = if block == old_block { life.start } else { self.starts[block + 1] - 1 };
+        let loop_end = |inner: usize| {
+            self.program.blocks[inner]
+                .loops
+                .iter()
+                .find(|(first, _)| *first > block)
+                .map(|(_, last)| self.starts[last + 1])
+        };
+        let last = life.end.max(until.end);
+        let end = [user, old_block].into_iter().filter_map(loop_end).fold(last, u32::max);
+        let gaps = [start..life.start, life.end..until.start.max(life.end), last..end];
+        let width = self.op(instance).results.len() as u32;
+        let fits = self.pressure.reserve(&gaps.map(|gap| (gap, width)), self.limit);
+        if fits {
+            (self.instances[instance].block, self.instances[instance].life) = (block, start..end);
+        }
+        fits
+    }
+
+    fn merge(&mut self, first: usize, second: usize) {
+        let keeper = self.leader(first);
+        let Instance { block: user, life, .. } = &self.instances[second];
+        let block = self.program.common_dominator(self.instances[keeper].block, *user);
+        if self.stretch(keeper, block, *user, life.clone()) {
+            (self.instances[second].leader, self.instances[first].leader) = (keeper, keeper);
+        }
+    }
+
+    fn hoist(&mut self, instance: usize) {
+        let Instance { block, ref life, leader, .. } = self.instances[instance];
+        let (loops, life) = (&self.program.blocks[block].loops, life.clone());
+        if leader == instance {
+            _ = loops.iter().any(|&(first, _)| self.stretch(instance, first - 1, block, life.clone()));
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The choices that no estimate makes well.
+
+use super::options::{Level, Objective, Options};
+use crate::backend::{Coalescing, Repeats};
+use crate::egraph::Price;
+use crate::isa::TEMP_STEP;
+
+/// The temps that CSE leaves to the packer, which needs two values live at once to pair their ops.
+pub const PACKER_RESERVE: u32 = 2;
+
+/// How to compile a shader once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plan {
+    /// The temps that the result should keep to.
+    pub budget: u32,
+    /// The temps that the passes may fill, by the pressure model. Fewer than the budget where vectors leave gaps.
+    pub room: u32,
+    /// The words that the IR may have live once its loads are merged.
+    pub burst_room: u32,
+    pub price: Price,
+    pub reorders: bool,
+    pub hoists: bool,
+    pub spills: bool,
+    pub repeats: Repeats,
+    pub coalescing: Coalescing,
+    /// How many ways of packing each block are tried.
+    pub tactics: usize,
+    /// The steps of the exact search in each region.
+    pub exact_fuel: u32,
+}
+
+pub type Variation = fn(&mut Plan);
+
+impl Plan {
+    /// What `-O2` tries, each on top of the best so far. docs/results.md says what each earns.
+    pub const VARIATIONS: &[Variation] = &[
+        // Only packing shows how well predicated moves pair.
+        |plan| plan.price.predicate = Price::PREDICATE_CHEAP,
+        // A repeat saves bytes, but no ALU work can go beside it.
+        |plan| plan.repeats = Repeats::Gathered,
+    ];
+
+    /// What it tries too if the result has nearly all the temps of its budget.
+    pub const BOLDER: &[Variation] = &[
+        // The next step of temps may save more code than it costs in tasks.
+        |plan| {
+            let budget = plan.budget + TEMP_STEP;
+            *plan = Plan { budget, room: budget, burst_room: budget, ..*plan };
+        },
+        // Packing ends many lives early, by passing values over buses, so more may fit than the model allows.
+        |plan| plan.room += PACKER_RESERVE + 1,
+    ];
+
+    pub fn new(options: &Options, budget: u32) -> Self {
+        let naive = options.level == Level::O0;
+        Self {
+            budget,
+            room: budget,
+            burst_room: budget,
+            price: options.objective.price(),
+            reorders: !naive,
+            hoists: options.objective != Objective::Size,
+            spills: false,
+            repeats: if naive { Repeats::Never } else { Repeats::InPlace },
+            coalescing: Coalescing::Overlapping,
+            tactics: 1,
+            exact_fuel: 0,
+        }
+    }
+
+    /// For when the allocator needed so many temps more than the pressure model allowed for.
+    pub fn with_gaps(self, gaps: u32) -> Self {
+        Self {
+            room: self.room.saturating_sub(gaps),
+            coalescing: self.coalescing.min(Coalescing::Within),
+            ..self
+        }
+    }
+
+    /// For a shader that barely fits: no load is merged, nothing leaves a loop, and vectors stay short.
+    pub fn frugal(self) -> Self {
+        Self {
+            burst_room: 0,
+            // A predicated move holds its register from the first copy on.
+            price: Price { predicate: Price::PREDICATE_DEAR, ..self.price },
+            reorders: true,
+            hoists: false,
+            coalescing: Coalescing::ShortVectors,
+            ..self
+        }
+    }
+}

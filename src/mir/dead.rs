@@ -1,0 +1,35 @@
+//! Drops the machine ops whose results nothing reads.
+
+use super::liveness::{LiveSet, live_out};
+use super::op::Op;
+use super::program::Program;
+
+/// Values that die in a later block take another round, and a few rounds catch nearly all.
+const ROUNDS: usize = 4;
+
+pub fn drop_dead_ops(program: &mut Program) {
+    let mut live = LiveSet::new(program);
+    for _ in 0..ROUNDS {
+        let (out, mut dropped) = (live_out(program), false);
+        for (block, out) in program.blocks.iter_mut().zip(out) {
+            live.reset(&out);
+            let (count, mut p0_is_live) = (block.code.len(), block.successors.len() > 1);
+            let is_needed = |op: &Op| {
+                let needed = op.has_side_effect()
+                    || op.writes_p0() && p0_is_live
+                    || op.defs().any(|vreg| live.contains(vreg));
+                if needed {
+                    p0_is_live = op.is_predicated() || p0_is_live && !op.writes_p0();
+                    live.step_back(op);
+                }
+                needed
+            };
+            block.code = block.code.drain(..).rev().filter(is_needed).collect();
+            block.code.reverse();
+            dropped |= block.code.len() < count;
+        }
+        if !dropped || program.blocks.len() == 1 {
+            break;
+        }
+    }
+}
