@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::damage::SETTING;
+use super::functions::Function;
 use super::source::{Line, Section, digits};
 use super::{Entry, Options, Reference, damage, nir::Nir, pco};
 use crate::choice::Choice;
@@ -107,7 +108,7 @@ pub fn read(whole: Section<'_>, options: Options) -> Option<Result<Vec<Entry>>> 
     if traces.iter().all(|trace| trace.ir.is_none()) {
         return Some(Err(no_ir(first)));
     }
-    Some(Ok(traces.iter().map(|trace| trace.entry(options)).collect()))
+    Some(Ok(traces.iter().flat_map(|trace| trace.entries(options)).collect()))
 }
 
 fn no_ir(first: Section<'_>) -> Error {
@@ -115,6 +116,21 @@ fn no_ir(first: Section<'_>) -> Error {
 }
 
 impl Trace<'_> {
+    /// One, or two if the shader has a preamble.
+    fn entries(&self, options: Options) -> Vec<Entry> {
+        let Some((ir, both)) = self.ir.and_then(|ir| Some((ir, Function::both_in(ir)?))) else {
+            return vec![self.entry(options)];
+        };
+        let mesa = self.binary.and_then(reference);
+        let entry = |function: Function| {
+            let (ir_text, nir_text) = (function.ir(ir), self.nir.and_then(|nir| function.nir(nir)));
+            let nir = self.nir.zip(nir_text.as_deref()).map(|(nir, text)| Section { text, ..nir });
+            let alone = Trace { ir: Some(Section { text: &ir_text, ..ir }), nir, binary: None, ..*self };
+            function.entry(alone.entry(options), mesa.as_ref())
+        };
+        both.map(entry).into()
+    }
+
     fn entry(&self, options: Options) -> Entry {
         let Some(ir) = self.ir else {
             let (name, stage) = identity(self.first);

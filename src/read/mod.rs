@@ -4,6 +4,7 @@ mod builder;
 mod damage;
 mod entry;
 mod foreign;
+mod functions;
 mod limits;
 mod log;
 mod modifiers;
@@ -72,7 +73,11 @@ fn entries(whole: Section<'_>, options: Options) -> Result<Vec<Entry>> {
     if code.lines().next().is_none() {
         Err(whole.error("the input is empty").help(foreign::WHAT_IS_READ))
     } else if code.lines().any(pco::is_telling) {
-        Ok(vec![pco::read(whole, pco::Origin::Bare, options)])
+        let read = |text: &str| pco::read(Section { text, ..whole }, pco::Origin::Bare, options);
+        Ok(match functions::Function::both_in(code) {
+            Some(both) => both.map(|function| function.entry(read(&function.ir(code)), None)).into(),
+            None => vec![read(whole.text)],
+        })
     } else if code.lines().any(rogue::is_telling) {
         Ok(vec![rogue::read(whole, false)])
     } else {

@@ -17,8 +17,7 @@ pub const RECAPTURE: &str = "capture it again, with Mesa's standard output in a 
     to edit a shader, put its IR alone in a file, or use `--emit ir`";
 
 pub fn other_function(line: Line<'_>) -> Error {
-    line.refuse("the shader has a second function, and rogueopt compiles only shaders of one")
-        .help("Mesa makes a `func PREAMBLE` with `preamble` in PCO_DEBUG; capture the log without that")
+    line.refuse("rogueopt compiles a `func ENTRY`, with at most a `func PREAMBLE` before it")
 }
 
 /// Things that Mesa numbers from zero.

@@ -140,8 +140,8 @@ fn each_kind_of_damage_is_named() {
             "qualifier",
         ),
         ("0000: movi32 %0, 0.100000f;", "«0000: movi32 %0, 7u;»", "the NIR has 0x3dcccccf"),
-        ("func ENTRY", &format!("«{}func ENTRY", PREAMBLE.replacen('\n', "»\n", 1)), "second function"),
-        ("_;\n}\n", &format!("_;\n}}\n«{}", PREAMBLE.replacen('\n', "»\n", 1)), "second function"),
+        ("func ENTRY", &format!("«{}{PREAMBLE}func ENTRY", PREAMBLE.replacen('\n', "»\n", 1)), "at most a"),
+        ("_;\n}\n", &format!("_;\n}}\n«{}", PREAMBLE.replacen('\n', "»\n", 1)), "at most a"),
     ] {
         assert_refused(&log.replacen(clean, damaged, 1), words);
     }

@@ -5,6 +5,7 @@ mod fuzz;
 mod logs;
 mod pages;
 mod pco;
+mod preamble;
 mod printed;
 mod requests;
 mod rogue;
