@@ -7,7 +7,8 @@ use std::sync::Arc;
 use crate::compile::{self as compiler, Level, Objective};
 use crate::egraph::RuleSet;
 use crate::error::{Error, Result};
-use crate::ir::{self, Stage};
+use crate::hoist::Hoist;
+use crate::ir::{self, Stage, Upload};
 use crate::isa::{self, Census, Core, FormSet};
 use crate::sim::{self, Verdict};
 use crate::stack::with_room;
@@ -74,6 +75,31 @@ impl Options {
     /// Allows spills, to the driver's area that this shared register and the next two describe.
     pub fn spill_info(mut self, shared_register: u16) -> Self {
         self.compiler.spill_info = Some(shared_register);
+        self
+    }
+
+    /// How much of the work that all lanes share is done once. The driver must then allocate
+    /// [`Compiled::shared_registers`], do the [`Compiled::uploads`] and start the [`Compiled::preamble`].
+    ///
+    /// ```
+    /// use rogueopt::{Hoist, Options};
+    ///
+    /// let options = Options::default().hoist(Hoist::All).free_shared(8);
+    /// let shader = rogueopt::read("frcp %0, sh0\nfmul %1, vi0, %0\nuvsw.write %1, 0", &options)?.remove(0)?;
+    /// let compiled = rogueopt::compile(&shader, &options)?;
+    /// assert!(compiled.preamble().is_some());
+    /// assert_eq!(compiled.shared_registers(), Some(9));
+    /// # Ok::<(), rogueopt::Error>(())
+    /// ```
+    pub fn hoist(mut self, hoist: Hoist) -> Self {
+        self.compiler.hoist = hoist;
+        self
+    }
+
+    /// The first shared register that the driver does not use. Without it, [`Options::hoist`] takes an estimate,
+    /// which is good for figures and not for a driver. A request that `rogueopt run` has captured keeps its own.
+    pub fn free_shared(mut self, shared_register: u16) -> Self {
+        self.compiler.shared.free_shared = Some(shared_register);
         self
     }
 
@@ -199,20 +225,48 @@ impl Compiled {
         self.0.spill_bytes
     }
 
-    /// Its bytes, groups and cycles.
+    /// With [`Options::hoist`], how many shared registers the driver must allocate, its own included.
+    pub fn shared_registers(&self) -> Option<u32> {
+        self.0.hoisted.as_ref().map(|hoisted| hoisted.shared_registers.into())
+    }
+
+    /// What the driver must put into shared registers at each draw or dispatch.
+    pub fn uploads(&self) -> &[Upload] {
+        self.0.uploads()
+    }
+
+    /// The program that the driver must run once, after the uploads.
+    pub fn preamble(&self) -> Option<Preamble> {
+        let compiler::Preamble { offset, temps, ref groups, .. } = *self.0.preamble()?;
+        Some(Preamble { offset, temps, statistics: Census::of(groups) })
+    }
+
+    /// The bytes, groups and cycles of each lane, without the preamble.
     pub fn statistics(&self) -> Census {
         Census::of(&self.0.groups)
     }
 
     /// Its assembly text, as [`disassemble`] gives it.
     pub fn listing(&self) -> String {
-        isa::listing(&self.0.groups)
+        isa::listing(&self.0.all_groups())
     }
 
     /// What the check against the shader showed, unless [`Options::verify`] turned it off.
     pub fn verdict(&self) -> Option<Verdict> {
         self.0.verdict
     }
+}
+
+/// The part of a binary that computes uniform values once, and leaves them in shared registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Preamble {
+    /// Where in the binary it starts, in bytes. The shader is all that comes before.
+    pub offset: u32,
+    /// How many temporary registers it uses.
+    pub temps: u32,
+    /// Its bytes, groups and cycles.
+    pub statistics: Census,
 }
 
 /// Reads every shader of a Mesa log or an IR file, in order.

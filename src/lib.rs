@@ -51,6 +51,8 @@ mod prepare;
 
 mod backend;
 
+mod hoist;
+
 mod compile;
 
 mod discover;
@@ -77,11 +79,12 @@ mod cli;
 #[cfg(test)]
 mod testing;
 
-pub use api::{Compiled, Options, Shader, assemble, compile, disassemble, read, verify};
+pub use api::{Compiled, Options, Preamble, Shader, assemble, compile, disassemble, read, verify};
 #[doc(hidden)]
 pub use cli::run as run_command_line;
 pub use compile::{Level, Objective};
 pub use error::{Error, Result, Span};
-pub use ir::Stage;
+pub use hoist::Hoist;
+pub use ir::{Stage, Upload};
 pub use isa::{Census, Core, FormSet};
 pub use sim::Verdict;

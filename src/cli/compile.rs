@@ -193,13 +193,16 @@ impl Args {
                 "note: `{name}` spills, so the driver must provide {bytes} bytes for each lane"
             ));
         }
+        if let Some(hoisting) = facts.hoisting.as_ref().filter(|_| !self.json && product.summary.is_none()) {
+            output::note(&format!("note: `{name}` has {hoisting}\n      --json tells the driver what to do"));
+        }
         Ok(Some(Record { facts, figures: Figures::new(&compiled.groups, Some(compiled.temps)) }))
     }
 
     fn write(&self, path: &Path, product: &Product<'_>, title: Option<&str>) -> Result<()> {
         let text = match (self.emit(), &product.compiled) {
             (Emit::Binary, Some(compiled)) => return output::write_binary(path, &compiled.binary),
-            (Emit::Assembly, Some(compiled)) => paint::listing(&compiled.groups, |_| None),
+            (Emit::Assembly, Some(compiled)) => paint::program(compiled, |_| None),
             _ => product.shader.to_string(),
         };
         output::write_text(path, &(title.map(|name| format!("// {name}\n")).unwrap_or_default() + &text))

@@ -103,10 +103,7 @@ impl Args {
 
 fn sections(name: &str, compiled: &Compiled, insight: &Insight, options: &Options, source: &str) -> String {
     let sections = [
-        (
-            &*format!("Code of {name}"),
-            paint::listing(&compiled.groups, |at| Some(explain::group_note(compiled, at))),
-        ),
+        (&*format!("Code of {name}"), paint::program(compiled, |at| Some(explain::group_note(compiled, at)))),
         (
             "Rules, by input line; @N is a value of line N",
             rules::derivations(insight, &options.rules, source),

@@ -2,6 +2,7 @@
 
 use clap::builder::styling::{AnsiColor, Style};
 
+use crate::compile::Compiled;
 use crate::isa::{self, Alu, Group, ListingLine};
 
 const FAINT: Style = Style::new().dimmed();
@@ -40,4 +41,16 @@ pub fn listing(groups: &[Group], comment: impl Fn(usize) -> Option<String>) -> S
         out += &format!("    {ops}{FAINT}{attributes}{comment}{FAINT:#}\n");
     }
     out
+}
+
+/// The same for a whole result: its uploads as comments, its shader, and its preamble. `comment` gets a group's number.
+pub fn program(compiled: &Compiled, comment: impl Fn(usize) -> Option<String>) -> String {
+    let uploads = compiled.uploads().iter().map(|upload| format!("{FAINT}// upload {upload}{FAINT:#}\n"));
+    let comment = |at| match at == compiled.groups.len() {
+        true => Some(
+            ["the preamble starts".to_owned()].into_iter().chain(comment(at)).collect::<Vec<_>>().join("; "),
+        ),
+        false => comment(at),
+    };
+    uploads.chain([listing(&compiled.all_groups(), comment)]).collect()
 }

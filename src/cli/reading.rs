@@ -90,9 +90,13 @@ pub fn core_parser() -> impl TypedValueParser<Value = Core> {
     PossibleValuesParser::new(names).try_map(|name| Core::find(&name).ok_or("unknown core"))
 }
 
+pub fn shared_register(name: &str) -> Result<u16, String> {
+    let register = Reg::from_name(name).filter(|it| it.bank == Bank::Shared);
+    Ok(register.ok_or("expected a shared register, such as sh200")?.number)
+}
+
 /// Parses the first of the three shared registers that describe the spill area.
 pub fn spill_register(name: &str) -> Result<u16, String> {
-    let register = Reg::from_name(name).filter(|it| it.bank == Bank::Shared);
-    let first = register.ok_or("expected a shared register, such as sh200")?.number;
+    let first = shared_register(name)?;
     isa::check_spill_info(first).map(|()| first)
 }

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use super::reading::core_parser;
 use super::run::seconds;
-use super::{Diagnostic, Outcome, output, status};
+use super::{Diagnostic, Outcome, choice_parser, output, status};
 use crate::driver::{Device, Home};
 use crate::error::Error;
+use crate::hoist::Hoist;
 use crate::isa::{Core, Forms};
 use crate::selftest::{Launcher, Profile, Report, Selftest, Subject};
 
@@ -39,6 +40,10 @@ pub struct Args {
     /// Try only these forms. The others stay locked
     #[arg(long, default_value = "documented", value_name = "SET")]
     forms: Forms,
+    /// Try hoisting only up to this level: `none`, `loads` or `all`
+    #[arg(long, value_name = "LEVEL", default_value = "all", hide_possible_values = true)]
+    #[arg(value_parser = choice_parser::<Hoist>())]
+    hoist: Hoist,
     /// The longest that one shader may take, from the start of its process
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     timeout: Duration,
@@ -57,7 +62,7 @@ impl Args {
         let subject = Subject::identify(&device, &home, self.icd.as_deref())?;
         let launcher = Launcher { arguments: self.arguments_of_run(), time_limit: self.timeout };
         let announce = |name: &str| output::note(&format!("Trying {name}"));
-        let report = Selftest::new(&launcher, &subject).run(self.forms, &announce)?;
+        let report = Selftest::new(&launcher, &subject).run(self.forms, self.hoist, &announce)?;
 
         // Neither is to be lost because the other cannot be written.
         let path = Profile::path(&home, &device);
@@ -71,7 +76,7 @@ impl Args {
             false if !report.passes_together() => {
                 "uses just the attested forms that passed, since `together` did not"
             }
-            false => "uses just the forms that passed",
+            false => &format!("uses just the forms that passed, and `--hoist {}`", report.passed_hoist()),
         };
         output::note(&match saved? {
             Some(()) => format!("Saved {}. `rogueopt {command}` now {effect}.", path.display()),

@@ -4,17 +4,27 @@ use std::io;
 
 use super::{Outcome, output, status};
 use crate::error::Error;
-use crate::vulkan::{self, Device, Job};
+use crate::vulkan::{self, Device, Features, Job};
 
 /// Run Vulkan jobs, given as JSON on standard input
 ///
 /// Prints the device's name, and then a line for each job as it ends: {"Ok": its outcome} or {"Err": why}.
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Enable robustBufferAccess
+    #[arg(long)]
+    robust: bool,
+    /// Enable nullDescriptor
+    #[arg(long)]
+    null_descriptors: bool,
+}
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let device = Device::open()?;
+        let device = Device::open(Features {
+            robust_buffer_access: self.robust,
+            null_descriptor: self.null_descriptors,
+        })?;
         print(&device.name())?;
         let mut all_ran = true;
         for job in serde_json::Deserializer::from_reader(io::stdin().lock()).into_iter::<Job>() {

@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::reading::{Reading, spill_register};
+use super::reading::{Reading, shared_register, spill_register};
 use super::{Diagnostic, choice_parser};
 use crate::choice::Choice;
 use crate::compile::{self, Level, Objective};
 use crate::egraph::RuleSet;
 use crate::error::Result;
+use crate::hoist::{Hoist, Limits};
 use crate::isa::Forms;
 use crate::read::Entry;
 use crate::report::Settings;
@@ -24,6 +25,9 @@ pub struct Tuning {
     /// Allow spills, to the area that this shared register and the next two describe
     #[arg(long, help_heading = "Optimization", value_name = "shN", value_parser = spill_register)]
     spill_info: Option<u16>,
+    /// The first shared register that the driver leaves free for --hoist [default: an estimate]
+    #[arg(long, help_heading = "Optimization", value_name = "shN", value_parser = shared_register)]
+    free_shared: Option<u16>,
     #[command(flatten)]
     pub reading: Reading,
 }
@@ -46,6 +50,9 @@ pub struct Optimization {
     /// `documented`, `attested` or `mesa`, and then any forms to add or drop: `attested,no-short-header`
     #[arg(long, default_value = "documented", value_name = "SET")]
     pub forms: Option<Forms>,
+    /// Do uniform work once: `loads` uploads buffers' words and literals, `all` adds a preamble [default: none]
+    #[arg(long, value_name = "LEVEL", value_parser = choice_parser::<Hoist>(), hide_possible_values = true)]
+    pub hoist: Option<Hoist>,
     /// Use at most this many temporary registers [default: all that the core has]
     #[arg(long, value_name = "N")]
     max_temps: Option<u32>,
@@ -71,6 +78,7 @@ impl Tuning {
         Ok(compile::Options {
             core: self.reading.core(),
             spill_info: self.spill_info,
+            shared: Limits { free_shared: self.free_shared, ..Limits::default() },
             ..self.optimization.options()?
         })
     }
@@ -85,6 +93,7 @@ impl Tuning {
         let mut settings = self.optimization.settings();
         settings.insert("core".to_owned(), Vec::from_iter(cores).join(","));
         settings.extend(self.spill_info.map(|number| ("spill-info".to_owned(), format!("sh{number}"))));
+        settings.extend(self.free_shared.map(|number| ("free-shared".to_owned(), format!("sh{number}"))));
         settings
     }
 }
@@ -104,6 +113,7 @@ impl Optimization {
             level: Level::ALL[usize::from(self.level)],
             objective: self.objective,
             forms: self.forms.unwrap_or_else(Forms::documented),
+            hoist: self.hoist.unwrap_or_default(),
             max_temps: self.max_temps,
             verify: !self.no_verify,
             effort: self.effort,
@@ -121,6 +131,7 @@ impl Optimization {
             ("objective", Some(self.objective.to_string())),
             ("effort", Some(self.effort.to_string())),
             ("forms", self.forms.map(|forms| forms.to_string())),
+            ("hoist", self.hoist.filter(|&hoist| hoist != Hoist::None).map(|hoist| hoist.to_string())),
             ("max-temps", self.max_temps.map(|temps| temps.to_string())),
             ("rules", self.rules.as_ref().map(|path| path.display().to_string())),
             ("without", (!self.without.is_empty()).then(|| self.without.join(","))),

@@ -1,6 +1,8 @@
 //! `rogueopt verify`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
 
 use super::input::Input;
 use super::reading::{Reading, spill_register};
@@ -9,13 +11,14 @@ use crate::compile::Compiled;
 use crate::error::Error;
 use crate::isa::Core;
 use crate::read::Entry;
-use crate::report::inert;
+use crate::report::{Hoisting, inert};
 use crate::sim::{self, Spill, Verdict};
 
 const EXAMPLES: &str = "\
 Examples:
   rogueopt verify shader.log shader.bin
   rogueopt verify app.log binaries/      Check each NAME.bin that compile wrote
+  rogueopt verify shader.log shader.bin --hoisting shader.json
   rogueopt verify app.log                Check Mesa's own binaries, from the log";
 
 /// Simulate a binary against the IR that it was made from
@@ -42,8 +45,38 @@ pub struct Args {
     /// How much spill memory a lane has, as compile reported
     #[arg(long, value_name = "N")]
     spill_bytes: Option<u32>,
+    /// For a binary that was compiled with --hoist: what `compile --json` printed for it
+    #[arg(long, value_name = "FILE", requires = "binary")]
+    hoisting: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
+}
+
+/// What `verify` reads of the JSON of `compile`.
+#[derive(Deserialize)]
+struct Compilation {
+    shaders: Vec<Record>,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    name: String,
+    hoisting: Option<Hoisting>,
+}
+
+impl Compilation {
+    fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let input = Input::read(path)?;
+        serde_json::from_str(input.text().trim_start_matches('\u{feff}'))
+            .map_err(|why| input.locate(Error::new(format!("this is not the JSON of `compile`: {why}"))))
+    }
+
+    fn hoisting_of(&self, name: &str) -> Result<sim::Hoisting, Error> {
+        let record = self.shaders.iter().find(|record| record.name == name);
+        let record =
+            record.ok_or_else(|| Error::new(format!("the JSON of --hoisting has no shader `{name}`")))?;
+        Ok(record.hoisting.as_ref().map(Hoisting::for_check).unwrap_or_default())
+    }
 }
 
 impl Args {
@@ -55,8 +88,13 @@ impl Args {
             let error = Error::new(format!("there are {} shaders and one binary", names.len()));
             return Err(input.locate(error.help(format!("pick one with --shader: {}", names.join(", ")))));
         }
+        let compilation = self.hoisting.as_deref().map(Compilation::read).transpose()?;
+        let check = |entry: &Entry| {
+            let hoisting = compilation.as_ref().map(|json| json.hoisting_of(&entry.name)).transpose()?;
+            self.check(&input, entry, &hoisting.unwrap_or_default())
+        };
         let mut passed = true;
-        for (entry, verdict) in entries.iter().zip(batch::each(&entries, |entry| self.check(&input, entry))) {
+        for (entry, verdict) in entries.iter().zip(batch::each(&entries, check)) {
             passed &= verdict.as_ref().is_ok_and(|verdict| verdict.conclusive);
             match verdict {
                 Ok(verdict) => {
@@ -83,7 +121,7 @@ impl Args {
         }
     }
 
-    fn check(&self, input: &Input, entry: &Entry) -> Result<Verdict, Diagnostic> {
+    fn check(&self, input: &Input, entry: &Entry, hoisting: &sim::Hoisting) -> Result<Verdict, Diagnostic> {
         let shader = entry.shader.as_ref().map_err(|error| input.locate(error.clone()))?;
         let binary = self.binary(input, entry)?;
         binary.groups()?;
@@ -103,7 +141,7 @@ impl Args {
         };
         // A line is one of the IR's. All else is about the binary.
         let locate = |error: Error| if error.span.is_some() { input } else { &binary }.locate(error);
-        sim::verify(shader, &binary.bytes, &options).map_err(locate)
+        sim::verify_hoisted(shader, &binary.bytes, hoisting, &options).map_err(locate)
     }
 }
 

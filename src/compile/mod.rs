@@ -1,6 +1,7 @@
 //! The compiler: which ways of compiling a shader are tried, and which result is kept.
 
 mod context;
+mod hoisting;
 mod insight;
 mod options;
 mod pipeline;
@@ -13,20 +14,23 @@ mod tests;
 use std::mem::take;
 use std::time::{Duration, Instant};
 
+pub use hoisting::{Hoisted, Preamble};
 pub use insight::Insight;
 pub use options::{Level, Objective, Options};
 pub use pipeline::SATURATION;
 
 use crate::backend::Region;
 use crate::error::{Error, Result};
-use crate::ir::Shader;
+use crate::ir::{Shader, Upload};
 use crate::isa::{self, Forms, Group};
 use crate::sim::{self, Verdict};
 
 /// A binary, and what is known of it.
 #[derive(Clone, Debug)]
 pub struct Compiled {
+    /// The shader, and then its preamble if it has one.
     pub binary: Vec<u8>,
+    /// Those of the shader alone.
     pub groups: Vec<Group>,
     /// For each group, the input lines that it comes from.
     pub lines: Vec<Vec<u32>>,
@@ -36,6 +40,8 @@ pub struct Compiled {
     pub vertex_inputs: u16,
     /// For each lane.
     pub spill_bytes: u32,
+    /// Absent if hoisting was off.
+    pub hoisted: Option<Hoisted>,
     /// No packing of the result's own ops takes fewer cycles.
     pub bound: u32,
     /// What the exact search tried, in the order of the code.
@@ -44,6 +50,21 @@ pub struct Compiled {
     pub verdict: Option<Verdict>,
     /// The program after each stage, if that was asked for.
     pub stages: Vec<(&'static str, String)>,
+}
+
+impl Compiled {
+    pub fn preamble(&self) -> Option<&Preamble> {
+        self.hoisted.as_ref()?.preamble.as_ref()
+    }
+
+    pub fn uploads(&self) -> &[Upload] {
+        self.hoisted.as_ref().map_or(&[], |hoisted| &hoisted.uploads)
+    }
+
+    /// All that the binary holds: the shader's groups, and then the preamble's.
+    pub fn all_groups(&self) -> Vec<Group> {
+        [&self.groups[..], self.preamble().map_or(&[], |preamble| &preamble.groups)].concat()
+    }
 }
 
 pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
@@ -76,9 +97,13 @@ pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)
     shader.validate()?;
     shader.check_registers(options.core)?;
     options.spill_info.map_or(Ok(()), |info| sim::check_spill_info(shader, info))?;
-    let mut outcome = search::search(shader, options)?;
+    let (mut outcome, hoisted) = hoisting::search_with_hoisting(shader, options)?;
     check_forms(&outcome.code.groups, options.forms)?;
-    let binary = isa::encode(&outcome.code.groups)?;
+    let mut binary = isa::encode(&outcome.code.groups)?;
+    if let Some(preamble) = hoisted.as_ref().and_then(|hoisted| hoisted.preamble.as_ref()) {
+        check_forms(&preamble.groups, options.forms)?;
+        binary.extend(isa::encode(&preamble.groups)?);
+    }
     let spill = options.spill_info.map(|info| sim::Spill { info, bytes: outcome.spill_bytes });
     if let Some(op) = sim::unknown_op(&outcome.code.groups).filter(|_| options.verify) {
         let error = Error::new(format!("the result cannot be checked, since what `{op}` does is not public"));
@@ -87,9 +112,10 @@ pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)
     let temps = Some(outcome.assignment.temps);
     let check = || {
         outcome.check_registers()?;
-        sim::verify(
+        sim::verify_hoisted(
             shader,
             &binary,
+            &hoisted.as_ref().map(Hoisted::for_check).unwrap_or_default(),
             &sim::Options { core: options.core, spill, temps, ..sim::Options::default() },
         )
     };
@@ -103,6 +129,7 @@ pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)
         resident_tasks: options.core.resident_tasks(outcome.assignment.temps),
         vertex_inputs: shader.vertex_inputs,
         spill_bytes: outcome.spill_bytes,
+        hoisted,
         bound,
         regions: take(&mut outcome.regions),
         time: start.elapsed(),

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use crate::backend::Branching;
 use crate::choice::choice;
 use crate::egraph::{Price, RuleSet};
+use crate::hoist::{Hoist, Limits};
 use crate::ir::Shader;
-use crate::isa::{Census, Core, Forms};
+use crate::isa::{Census, Core, Forms, Reg};
 
 /// How hard the compiler tries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +59,12 @@ pub struct Options {
     pub max_temps: Option<u32>,
     /// The first of the three shared registers that describe the driver's spill area, if it has one.
     pub spill_info: Option<u16>,
+    /// How much uniform work moves out of the lanes.
+    pub hoist: Hoist,
+    /// The shared registers that it may move to.
+    pub shared: Limits,
+    /// The constants that are in shared registers from the start. Hoisting sets this.
+    pub literals: Vec<(u32, Reg)>,
     /// Whether to simulate the result against the input.
     pub verify: bool,
     /// Multiplies the budget of the search at [`Level::O3`].
@@ -81,6 +88,9 @@ impl Default for Options {
             forms: Forms::documented(),
             max_temps: None,
             spill_info: None,
+            hoist: Hoist::None,
+            shared: Limits::default(),
+            literals: Vec::new(),
             verify: true,
             effort: 1,
             rules: RuleSet::shipped(),

@@ -94,10 +94,11 @@ pub fn explore(mut shader: Shader, options: &Options) -> Result<Exploration> {
     }
     let (rules, rounding) = (&options.rules.rules, options.core.rounding());
     let budget = if options.optional_rules { SATURATION } else { Budget { rounds: 0, growth: 0 } };
-    let (terms, reach) = match options.level {
+    let (mut terms, reach) = match options.level {
         Level::O0 => (egraph::lower_naively(&shader, rules, options.forms), Reach::PlainForms),
         _ => (egraph::saturate(&shader, rules, rounding, budget)?, Reach::Folds),
     };
+    terms.place_literals(&options.literals);
     let (grammar, target) = (&Grammar::new(&options.rules.selection)?, &Target::new(options.forms, rounding));
     let candidates = Candidates::new(&shader, Selector { terms: &terms, grammar, target, reach });
     Ok(Exploration { shader, terms, candidates })

@@ -6,7 +6,7 @@ use crate::compile::{self, Compiled, Options};
 use crate::error::{Error, Result};
 use crate::isa;
 use crate::read::{self, Request};
-use crate::report::Figures;
+use crate::report::{Figures, Hoisting};
 
 /// The driver hands out temps in blocks of this many.
 const TEMP_BLOCK: u32 = 4;
@@ -25,6 +25,7 @@ pub struct Code {
     pub figures: Figures,
     pub vertex_inputs: u32,
     pub spill_bytes: u32,
+    pub hoisting: Option<Hoisting>,
     /// The share of the groups that the check ran, unless it was skipped.
     pub reach_percent: Option<usize>,
 }
@@ -123,12 +124,18 @@ impl Policy {
 }
 
 impl Code {
+    /// The shader's bytes, and the preamble's.
+    pub fn parts(&self) -> (&[u8], &[u8]) {
+        self.binary.split_at((self.figures.census.bytes as usize).min(self.binary.len()))
+    }
+
     fn of(compiled: &Compiled) -> Self {
         Self {
             binary: compiled.binary.clone(),
             figures: Figures::new(&compiled.groups, Some(compiled.temps)),
             vertex_inputs: compiled.vertex_inputs.into(),
             spill_bytes: compiled.spill_bytes,
+            hoisting: Hoisting::of(compiled),
             reach_percent: compiled.verdict.map(|verdict| verdict.reach_percent()),
         }
     }

@@ -20,17 +20,20 @@ pub const SOURCES: &[File] = &[
     carried!("meson.build"),
     carried!("rogueopt.c"),
     carried!("rogueopt.h"),
+    carried!("rogueopt_hoisted.h"),
     carried!("rogueopt_internal.h"),
     carried!("rogueopt_request.c"),
     carried!("rogueopt_shim.c"),
     carried!("rogueopt_shim.h"),
     carried!("rogueopt_socket.c"),
+    carried!("rogueopt_uploads.c"),
+    carried!("rogueopt_uploads.h"),
     carried!("rogueopt_virtual.c"),
     carried!("rogueopt_virtual.h"),
 ];
 
 /// Applied in order, with no fuzz. They only change files that Mesa has.
-pub const PATCHES: &[File] = &[carried!("hook.patch"), carried!("virtual.patch")];
+pub const PATCHES: &[File] = &[carried!("hook.patch"), carried!("hoist.patch"), carried!("virtual.patch")];
 
 /// Applied only where SPIRV-Tools is older than Mesa asks for.
 pub const OLD_SPIRV_TOOLS: &File = &carried!("old-spirv-tools.patch");

@@ -10,7 +10,7 @@ use crate::choice::Choice;
 use crate::gpu::Tally;
 use crate::isa::{self, Census, Form, Forms};
 use crate::read::Request;
-use crate::report::{Figures, JSON_VERSION, Settings, inert};
+use crate::report::{Figures, Hoisting, JSON_VERSION, Settings, inert};
 
 /// The summary names at most this many fallbacks.
 const LISTED: usize = 5;
@@ -36,6 +36,8 @@ pub struct Record {
     optimized: Option<Figures>,
     forms: Option<Vec<&'static str>>,
     spill_bytes: Option<u32>,
+    hoisting: Option<Hoisting>,
+    mesa_loads: Option<u32>,
     reach_percent: Option<usize>,
     uses: u32,
     cached: bool,
@@ -63,6 +65,9 @@ impl Record {
             optimized: code.map(|code| code.figures),
             forms: code.and_then(|code| forms_in(&code.binary)),
             spill_bytes: code.map(|code| code.spill_bytes),
+            hoisting: code.and_then(|code| code.hoisting.clone()),
+            mesa_loads: request
+                .and_then(|request| Some(isa::loads(&isa::decode(&request.mesa.as_ref()?.binary).ok()?))),
             reach_percent: code.and_then(|code| code.reach_percent),
             uses: 0,
             cached,
@@ -106,6 +111,20 @@ impl Report {
     }
 }
 
+/// Says what is left in the lanes, and what has gone to preambles, unless hoisting was off.
+fn write_hoisting(f: &mut fmt::Formatter<'_>, replaced: &[&Record]) -> fmt::Result {
+    let hoistings: Vec<&Hoisting> = replaced.iter().filter_map(|record| record.hoisting.as_ref()).collect();
+    if hoistings.is_empty() {
+        return Ok(());
+    }
+    let before: u32 = replaced.iter().filter_map(|record| record.mesa_loads).sum();
+    write!(f, ", {before} -> {} loads", hoistings.iter().map(|hoisting| hoisting.loads_left).sum::<u32>())?;
+    match hoistings.iter().filter_map(|it| Some(it.preamble?.figures.census.groups)).sum::<u32>() {
+        0 => Ok(()),
+        groups => write!(f, "; {groups} groups in preambles"),
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let all = self.shaders.len();
@@ -136,6 +155,7 @@ impl fmt::Display for Report {
                 totals(|census| census.groups),
                 totals(|census| census.bytes)
             )?;
+            write_hoisting(f, &replaced)?;
         }
         let (left_out, failed): (Vec<&Record>, Vec<&Record>) =
             kept.iter().partition(|record| record.cause == Some(Cause::NotSelected));

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::answer::{Answer, Cause};
+use super::answer::{Answer, Cause, Code};
 use super::backlog::Backlog;
 use super::report::Record;
 use super::wire::{self, Sockets};
@@ -155,10 +155,12 @@ impl Server<'_> {
         let is_cached = cached.is_some();
         let answer = excluded.or(cached).unwrap_or_else(|| self.compile(text));
         if let (Some(gpu), Ok(request)) = (session.gpu, &request) {
-            let (ours, theirs) =
-                (answer.accepted().map(|code| &code.binary), request.mesa.as_ref().map(|mesa| &mesa.binary));
-            for code in ours.into_iter().chain(theirs) {
+            let (ours, preamble) = answer.accepted().map(Code::parts).unzip();
+            for code in ours.into_iter().chain(request.mesa.as_ref().map(|mesa| &mesa.binary[..])) {
                 gpu.label(code, Label { name: name.clone(), spill_info: request.context.spill_info });
+            }
+            if let Some(code) = preamble.filter(|code| !code.is_empty()) {
+                gpu.label(code, Label { name: format!("the preamble of {name}"), spill_info: None });
             }
         }
         let record = Record::new(name, request.ok().as_ref(), &answer, is_cached, start.elapsed());

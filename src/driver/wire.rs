@@ -6,9 +6,13 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use super::answer::Code;
+use crate::ir::Upload;
 use crate::read::MAX_BYTES;
+use crate::report::Hoisting;
 
-const REPLY_VERSION: u32 = 1;
+const REPLY_VERSION: u32 = 2;
+/// Stands for the descriptor of an upload that has none.
+const LITERALS: u32 = u32::MAX;
 
 /// Where the hook sends a request's size, the shim sends this, and then talks to the virtual GPU.
 pub const SHIM_MARK: u32 = u32::MAX;
@@ -52,8 +56,34 @@ pub fn reply(code: Option<&Code>) -> Vec<u8> {
             census.control_groups,
         ]
     });
-    let header = [REPLY_VERSION].into_iter().chain(figures).flat_map(u32::to_ne_bytes);
+    let hoisted = hoisted(code.and_then(|code| code.hoisting.as_ref()));
+    let header = [REPLY_VERSION].into_iter().chain(figures).chain(hoisted).flat_map(u32::to_ne_bytes);
     header.chain(code.into_iter().flat_map(|code| code.binary.iter().copied())).collect()
+}
+
+/// The hook's `struct rogueopt_hoisted`.
+fn hoisted(hoisting: Option<&Hoisting>) -> Vec<u32> {
+    let (mut counts, mut uploads, mut literals) = ([0; 4], Vec::new(), Vec::new());
+    if let Some(hoisting) = hoisting.filter(|it| it.shared_registers > it.free_shared) {
+        let launch = hoisting.preamble.map(|preamble| (preamble.offset, preamble.figures.temps.unwrap_or(0)));
+        let (offset, temps) = launch.unwrap_or_default();
+        counts = [hoisting.shared_registers.into(), offset, temps, hoisting.uploads.len() as u32];
+        for upload in &hoisting.uploads {
+            uploads.extend([upload.registers().start, upload.registers().len() as u32]);
+            match upload {
+                Upload::Buffer { descriptor, offset, .. } => {
+                    uploads.extend([u32::from(*descriptor), *offset])
+                }
+                Upload::Literals { values, .. } => {
+                    uploads.extend([LITERALS, 0]);
+                    literals.clone_from(values);
+                }
+            }
+        }
+    }
+    uploads.resize(4 * Upload::MOST, 0);
+    literals.resize(Upload::MOST_LITERALS, 0);
+    [&counts[..], &uploads, &literals].concat()
 }
 
 /// The open sockets of a session. Closing them wakes every thread that waits on one.

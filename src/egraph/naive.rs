@@ -47,7 +47,13 @@ fn lowers(rule: &Rule, op: Op) -> bool {
 impl Lowering<'_> {
     fn add(&mut self, node: Node) -> Id {
         let facts = if let Node::Const(bits) = node { Facts::constant(bits) } else { Facts::default() };
-        self.terms.classes.push(Class { nodes: vec![node], facts, available: 0, line: self.line });
+        self.terms.classes.push(Class {
+            nodes: vec![node],
+            facts,
+            available: 0,
+            line: self.line,
+            literal: None,
+        });
         Id::from(self.terms.classes.len() - 1)
     }
 

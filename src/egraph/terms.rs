@@ -17,6 +17,8 @@ pub struct Class {
     /// The rank of the last leaf that the value cannot do without.
     pub available: u32,
     pub line: u32,
+    /// The shared register into which the driver uploads this constant.
+    pub literal: Option<Reg>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -59,7 +61,7 @@ impl Class {
     /// The register that holds the value from the start.
     pub fn register(&self) -> Option<Reg> {
         match self.nodes[..] {
-            [Node::Const(bits)] => constant_register(bits),
+            [Node::Const(bits)] => constant_register(bits).or(self.literal),
             [Node::Input(reg)] => Some(reg),
             _ => None,
         }
@@ -85,9 +87,17 @@ impl Terms {
             };
             terms.constants.extend(class.data.facts.value().map(|bits| (bits, renumber(id))));
             let Data { facts, available, line, .. } = class.data;
-            terms.classes.push(Class { nodes, facts, available, line });
+            terms.classes.push(Class { nodes, facts, available, line, literal: None });
         }
         (terms, renumber)
+    }
+
+    /// Notes that these constants are in these registers from the start.
+    pub fn place_literals(&mut self, literals: &[(u32, Reg)]) {
+        for class in &mut self.classes {
+            let bits = class.constant();
+            class.literal = literals.iter().find(|literal| Some(literal.0) == bits).map(|&(_, reg)| reg);
+        }
     }
 
     /// The error for a node of the candidates that no tile computes.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use rayon::iter::{IntoParallelIterator, IntoParallelRefIterator, ParallelIterator};
 
 use crate::compile::{Compiled, Level, Options, compile};
+use crate::hoist::Hoist;
 use crate::isa::{Census, decode};
 use crate::sim::check_spill_info;
 use crate::testing::{self, Sample};
@@ -151,6 +152,26 @@ fn each_shader_fits_the_temps_of_its_naive_lowering_without_a_spill() {
         let tight = checked(sample, Options { max_temps: Some(naive.temps), spill_info, ..at(Level::O1) });
         assert_eq!(tight.spill_bytes, 0, "{}", sample.name);
     });
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn hoisting_leaves_each_lane_far_less_and_never_more() {
+    let cases = default_core();
+    for (hoist, most_groups) in [(Hoist::Loads, 0.41), (Hoist::All, 0.36)] {
+        let hoisted = |case: &&Case| {
+            let compiled = checked(&case.sample, Options { hoist, ..at(Level::O2) });
+            let (before, after) = (case.ours, Census::of(&compiled.groups));
+            let is_no_worse = after.groups <= before.groups && after.cycles <= before.cycles;
+            assert!(is_no_worse, "{}: {before:?} becomes {after:?}", case.sample.name);
+            // A shader with no temps counts as having one.
+            let mesa_temps = case.sample.mesa.as_ref().unwrap().temps.unwrap();
+            ((after.groups, case.mesa.groups), (compiled.temps.max(1), mesa_temps.max(1)))
+        };
+        let (groups, temps): (Vec<_>, Vec<_>) = cases.par_iter().map(hoisted).unzip();
+        assert_mean_at_most(&format!("groups with `{hoist}`"), most_groups, groups.into_iter());
+        assert_mean_at_most(&format!("temps with `{hoist}`"), 0.56, temps.into_iter());
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::isa::{
     AtomicOp, Bank, DataSize, Dimension, Field, Instr, LoadCache, Location, LodMode, MaskKind, MutexOp,
     Opcode, Perspective, Reg, SampleData, StoreCache, special,
 };
-use crate::numerics::{Conversion, Format, Op};
+use crate::numerics::{Conversion, Format, Op, Relation, TestType};
 
 /// The shared registers after the uniforms: a pointer for each kind of memory, then the size of a lane's scratch.
 const POINTERS: usize = UNIFORMS;
@@ -21,6 +21,9 @@ const TEXTURES: usize = 24;
 pub const SPILL_INFO: u16 = 40;
 /// An array of uniforms.
 const TABLE: u16 = 48;
+/// The descriptors of two read-only buffers.
+const DESCRIPTORS: usize = 56;
+pub const FREE_SHARED: u16 = 64;
 /// Bytes of a buffer that each lane has to itself.
 const LANE_BLOCK: u32 = 0x1000;
 
@@ -78,6 +81,9 @@ impl Builder {
     }
 
     fn address(&mut self, memory: Memory) -> Value {
+        if memory == Memory::ReadOnly && !self.random.one_in(3) {
+            return self.address_in_buffer();
+        }
         let index = self.random.one_in(3).then(|| self.index(3));
         self.fixed(|builder| {
             let mut address =
@@ -99,6 +105,31 @@ impl Builder {
             }
             let signed = builder.random.one_in(2);
             builder.op(Op::Offset { signed }, &[address, offset])
+        })
+    }
+
+    /// An address as Mesa makes it from a descriptor, now and then with the bounds check of robust access.
+    fn address_in_buffer(&mut self) -> Value {
+        let index = self.random.one_in(5).then(|| self.index(3));
+        self.fixed(|it| {
+            let first = DESCRIPTORS + 4 * it.random.below(2);
+            let [low, high, size, dynamic] = [0, 1, 2, 3].map(|word| it.input(Bank::Shared, first + word));
+            let spread = it.random.pick(&[8, 8, 80]);
+            let bytes = 4 * it.random.below(spread) as u32;
+            let mut offset = it.constant(bytes);
+            if let Some(index) = index {
+                let scaled = it.op_with(Op::Shl, index, 4);
+                offset = it.op(Op::IAdd, &[scaled, offset]);
+            }
+            if it.random.one_in(5) {
+                let (is_outside, zero) =
+                    (it.op(Op::compare(Relation::Ge, TestType::U32), &[offset, size]), it.constant(0));
+                offset = it.op(Op::Select, &[is_outside, zero, offset]);
+            }
+            let start = it.op(Op::Pair, &[low, high]);
+            [offset, dynamic]
+                .into_iter()
+                .fold(start, |sum, word| it.op(Op::Offset { signed: true }, &[sum, word]))
         })
     }
 

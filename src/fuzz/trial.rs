@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use quickcheck::Gen;
 
-use super::effects::SPILL_INFO;
+use super::effects::{FREE_SHARED, SPILL_INFO};
 use super::{generate, shrink};
 use crate::choice::Choice;
 use crate::compile::{self, Level, Objective, Options};
 use crate::egraph::RuleSet;
 use crate::egraph::check::Draw;
 use crate::error::{Error, Result};
+use crate::hoist::{Hoist, Limits};
 use crate::ir::Shader;
 use crate::isa::{Census, Core, Forms};
 
@@ -62,6 +63,12 @@ fn setting(seed: u64) -> (Options, usize) {
     let options = Options {
         objective: random.pick(Objective::ALL),
         forms: some_forms(&mut random),
+        hoist: random.pick(&[Hoist::None, Hoist::None, Hoist::Loads, Hoist::All]),
+        // The higher ones leave too few registers for all that could be hoisted.
+        shared: Limits {
+            free_shared: Some(random.pick(&[FREE_SHARED, FREE_SHARED, 236, 252])),
+            shared_limit: None,
+        },
         ..Options::default()
     };
     let spilling = Options { spill_info: Some(SPILL_INFO), ..options.clone() };

@@ -10,6 +10,7 @@ mod receivers;
 mod registers;
 mod temp_limit;
 mod uniform;
+mod upload;
 mod validate;
 mod walk;
 mod writes;
@@ -20,6 +21,7 @@ pub use receivers::Receivers;
 pub use registers::SharedWords;
 pub use temp_limit::BARRIER_MUTEX;
 pub use uniform::uniform_statements;
+pub use upload::{Upload, descriptor};
 #[cfg(test)]
 pub use validate::MAX_DEPTH;
 pub use validate::check_depth;

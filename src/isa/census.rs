@@ -41,6 +41,11 @@ impl Census {
     }
 }
 
+/// How many groups load from memory.
+pub fn loads(groups: &[Group]) -> u32 {
+    groups.iter().filter(|group| group.find(Opcode::Ld).is_some()).count() as u32
+}
+
 /// Where each group starts, and then where the last one ends. A group with no encoding takes no room.
 pub fn offsets(groups: &[Group]) -> Vec<usize> {
     let ends = groups.iter().scan(0, |offset, group| {

@@ -40,6 +40,8 @@ pub struct Context {
     pub vertex_inputs: u16,
     /// The first shared register that the driver does not use.
     pub free_shared: u16,
+    /// The first that it cannot give. Older requests do not say.
+    pub shared_limit: Option<u16>,
     pub spill_info: Option<u16>,
 }
 

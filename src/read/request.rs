@@ -12,8 +12,16 @@ use crate::isa::{self, Core};
 
 const SIGNATURE: &str = "rogueopt-request";
 const VERSION: u32 = 1;
-const KEYS: [&str; 7] =
-    ["core", "source", "temp-limit", "optimal-temps", "vertex-inputs", "free-shared", "spill-info"];
+const KEYS: [&str; 8] = [
+    "core",
+    "source",
+    "temp-limit",
+    "optimal-temps",
+    "vertex-inputs",
+    "free-shared",
+    "shared-limit",
+    "spill-info",
+];
 
 /// All of a request but its shader, which is the slow part to read.
 #[derive(Clone, Debug)]
@@ -135,6 +143,7 @@ impl<'a> Header<'a> {
             optimal_temps: self.required("optimal-temps", "a number", digits)?,
             vertex_inputs: self.required("vertex-inputs", "a number of vertex inputs", inputs)?,
             free_shared: self.required("free-shared", "a shared register", shared)?,
+            shared_limit: self.optional("shared-limit", "a shared register", shared)?,
             spill_info: self.optional("spill-info", "a shared register", shared)?,
         })
     }

@@ -18,9 +18,12 @@ fn line_list(lines: impl IntoIterator<Item = u32>) -> String {
 
 /// A group's size, its phases and the input lines that it comes from.
 pub fn group_note(compiled: &Compiled, at: usize) -> String {
-    let group = &compiled.groups[at];
+    let (group, lines) = match compiled.preamble().zip(at.checked_sub(compiled.groups.len())) {
+        Some((preamble, at)) => (&preamble.groups[at], &preamble.lines[at]),
+        None => (&compiled.groups[at], &compiled.lines[at]),
+    };
     let phases: Vec<&str> = group.ops().map(|(phase, _)| phase.name()).collect();
-    let lines = line_list(compiled.lines[at].iter().copied());
+    let lines = line_list(lines.iter().copied());
     let from = if lines.is_empty() { lines } else { format!("; from {lines}") };
     format!("{:2} bytes; {}{from}", group.size().unwrap_or(0), phases.join(" "))
 }

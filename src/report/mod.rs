@@ -4,6 +4,7 @@ mod baseline;
 mod dot;
 pub mod explain;
 mod figures;
+mod hoisting;
 mod html;
 mod row;
 pub mod rules;
@@ -17,6 +18,7 @@ use serde::Serialize;
 pub use baseline::{Baseline, Changes};
 pub use dot::dot;
 pub use figures::{Figures, Metric};
+pub use hoisting::Hoisting;
 pub use row::{Facts, Row, Verification};
 pub use table::inert;
 

@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use super::Figures;
+use super::{Figures, Hoisting};
 use crate::backend::Region;
 use crate::choice::{Choice, choice};
 use crate::compile::{self, Compiled, Level};
+use crate::hoist::Hoist;
 use crate::ir::Shader;
 use crate::isa::{self, Group};
 use crate::read::Reference;
@@ -49,6 +50,8 @@ pub struct Facts {
     pub vertex_inputs: u32,
     pub spill_bytes: u32,
     pub resident_tasks: u32,
+    /// Absent if hoisting was off.
+    pub hoisting: Option<Hoisting>,
     pub cycle_bound: u32,
     pub regions: Vec<Region>,
     pub compile_ms: f64,
@@ -67,6 +70,7 @@ impl Facts {
             vertex_inputs: compiled.vertex_inputs.into(),
             spill_bytes: compiled.spill_bytes,
             resident_tasks: compiled.resident_tasks,
+            hoisting: Hoisting::of(compiled),
             cycle_bound: compiled.bound,
             regions: compiled.regions.clone(),
             compile_ms: compiled.time.as_micros() as f64 / 1000.0,
@@ -103,8 +107,13 @@ impl Row {
         compiled: &Compiled,
         options: &compile::Options,
     ) -> Self {
-        let naive =
-            compile::Options { level: Level::O0, verify: false, print_stages: false, ..options.clone() };
+        let naive = compile::Options {
+            level: Level::O0,
+            hoist: Hoist::None,
+            verify: false,
+            print_stages: false,
+            ..options.clone()
+        };
         let naive = compile::compile(shader, &naive).ok().map(|naive| (naive.groups, Some(naive.temps)));
         let mesa = mesa.and_then(|mesa| Some((isa::decode(&mesa.binary).ok()?, mesa.temps)));
         let figures = |(groups, temps): &(Vec<Group>, _)| Figures::new(groups, *temps);

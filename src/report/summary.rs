@@ -51,6 +51,8 @@ fn ratio(before: u32, after: u32) -> f64 {
 pub struct Summary {
     pub against_naive: Vec<Total>,
     pub against_mesa: Vec<Total>,
+    /// The same with the preambles and the literals. Empty if hoisting was off.
+    pub total_against_mesa: Vec<Total>,
     /// The geometric mean of cycles over their lower bound.
     pub cycles_over_bound: Option<f64>,
     pub compile_ms: f64,
@@ -67,9 +69,11 @@ impl Summary {
             rows.iter().map(|row| (row.facts.cycle_bound, row.optimized.census.cycles)).collect();
         let count = |verification| rows.iter().filter(|row| row.facts.verification == verification).count();
         let reaches = rows.iter().filter_map(|row| row.facts.reach.as_ref());
+        let with_hoisted = |row: &Row| Some((row.mesa?, row.facts.hoisting.as_ref()?.total(row.optimized)));
         Self {
             against_naive: Total::all(rows.iter().filter_map(|row| Some((row.naive?, row.optimized)))),
             against_mesa: Total::all(rows.iter().filter_map(|row| Some((row.mesa?, row.optimized)))),
+            total_against_mesa: Total::all(rows.iter().filter_map(with_hoisted)),
             cycles_over_bound: Total::of(Metric::Cycles, &bounds).map(|total| total.ratio),
             compile_ms: rows.iter().fold(0.0, |sum, row| sum + row.facts.compile_ms),
             verified: count(Verification::Passed),

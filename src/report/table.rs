@@ -62,7 +62,9 @@ impl fmt::Display for Row {
             };
             line(&format!("against {name}"), &change)
         }));
-        let Facts { name, stage, verification, reach, .. } = &self.facts;
+        let Facts { name, stage, verification, reach, hoisting, .. } = &self.facts;
+        let preamble = hoisting.as_ref().and_then(|hoisting| hoisting.preamble);
+        rows.extend(preamble.map(|it| line("preamble, once", &|metric| figure(Some(it.figures), metric))));
         let name = if name == stage { String::new() } else { format!(" `{}`", inert(name)) };
         let reach = reach.as_ref().map(|reach| format!(", {}", reach.verdict)).unwrap_or_default();
         writeln!(f, "{stage} shader{name}, verification {verification}{reach}")?;
@@ -74,6 +76,7 @@ impl fmt::Display for Row {
             write!(f, "; {shortest_path} to {longest_path} cycles on a path")?;
         }
         writeln!(f)?;
+        hoisting.iter().try_for_each(|hoisting| writeln!(f, "  {hoisting}"))?;
         f.write_str(
             &exact_search(std::slice::from_ref(self)).map_or(String::new(), |line| format!("  {line}\n")),
         )
@@ -135,7 +138,12 @@ impl fmt::Display for Comparison {
             f.write_str(&shaders(&self.shaders))?;
             totals(f, "naive", &summary.against_naive)?;
             totals(f, "Mesa", &summary.against_mesa)?;
+            totals(f, "Mesa, with preambles and literals", &summary.total_against_mesa)?;
             writeln!(f)?;
+        }
+        let hoistings = self.shaders.iter().filter_map(|row| row.facts.hoisting.as_ref());
+        if let estimates @ 1.. = hoistings.filter(|hoisting| hoisting.free_shared_is_estimate).count() {
+            writeln!(f, "the free shared registers are an estimate for {estimates} of the shaders")?;
         }
         if let Some(ratio) = summary.cycles_over_bound {
             writeln!(f, "cycles over their lower bound: {ratio:.3} (geomean)")?;

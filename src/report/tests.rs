@@ -15,6 +15,7 @@ fn row(name: &str, mesa: Option<u32>, optimized: u32) -> Row {
             vertex_inputs: 0,
             spill_bytes: 0,
             resident_tasks: 64,
+            hoisting: None,
             cycle_bound: 8,
             regions: Vec::new(),
             compile_ms: 1.0,

@@ -12,8 +12,10 @@ use serde::Deserialize;
 
 use crate::choice::Choice;
 use crate::error::{Error, Result};
-use crate::ir::Stage;
+use crate::hoist::Hoist;
+use crate::ir::{Stage, Upload};
 use crate::isa::{Core, Form, Forms};
+use crate::report::Hoisting;
 use crate::vulkan::{Job, Outcome};
 
 /// How long `run` gets to end its application and write its report.
@@ -23,8 +25,8 @@ const GRACE: Duration = Duration::from_secs(5);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     Mesa,
-    /// With these forms allowed.
-    Ours(Forms),
+    /// With these forms allowed, and this much hoisted.
+    Ours(Forms, Hoist),
 }
 
 /// The code that the driver really used.
@@ -34,6 +36,8 @@ pub struct Binary {
     pub groups: u32,
     /// Those that its bytes have.
     pub forms: Forms,
+    /// The highest level of which it has all the parts.
+    pub hoist: Hoist,
 }
 
 pub struct Run {
@@ -71,6 +75,7 @@ struct Record {
     mesa: Option<Figures>,
     optimized: Option<Figures>,
     forms: Option<Vec<String>>,
+    hoisting: Option<Hoisting>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -95,10 +100,14 @@ impl Launcher {
         command.arg("run").args(&self.arguments).arg("--report").arg(&report);
         command.args(["--cache-size=0", &format!("--timeout={}", self.time_limit.as_secs_f64())]);
         match code {
-            Code::Mesa => command.args(["--mesa", "--forms=mesa"]),
-            Code::Ours(forms) => {
-                command.args(["--keep-worse", "--only", stage.name(), &format!("--forms={forms}")])
-            }
+            Code::Mesa => command.args(["--mesa", "--forms=mesa", "--hoist=none"]),
+            Code::Ours(forms, hoist) => command.args([
+                "--keep-worse",
+                "--only",
+                stage.name(),
+                &format!("--forms={forms}"),
+                &format!("--hoist={hoist}"),
+            ]),
         };
         command.arg("--").arg(&executable).arg("submit");
         command.stdin(File::open(input)?).stdout(File::create(&output)?).stderr(File::create(&messages)?);
@@ -162,7 +171,7 @@ impl Report {
         };
         let (figures, forms) = match (code, &*record.compiler) {
             (Code::Mesa, "mesa") => (record.mesa, Forms::NONE),
-            (Code::Ours(_), "rogueopt") => (
+            (Code::Ours(..), "rogueopt") => (
                 record.optimized,
                 record.forms.iter().flatten().filter_map(|name| Form::from_name(name)).collect(),
             ),
@@ -172,6 +181,15 @@ impl Report {
         };
         let known = record.core.as_deref().and_then(Core::find).zip(figures);
         let (core, Figures { groups }) = known.ok_or("rogueopt cannot read the driver's request")?;
-        Ok(Binary { core, groups, forms })
+        Ok(Binary { core, groups, forms, hoist: record.hoisting.as_ref().map_or(Hoist::None, level_shown) })
+    }
+}
+
+fn level_shown(hoisting: &Hoisting) -> Hoist {
+    let has = |literals| hoisting.uploads.iter().any(|it| matches!(it, Upload::Literals { .. }) == literals);
+    match hoisting.preamble {
+        _ if !has(true) || !has(false) => Hoist::None,
+        None => Hoist::Loads,
+        Some(_) => Hoist::All,
     }
 }

@@ -9,6 +9,9 @@ use crate::vulkan::{
 
 const INPUTS: Place = Place { buffer: 0, offset: 0 };
 const RESULTS: Place = Place { buffer: 1, offset: 0 };
+/// With a dynamic offset that every device allows.
+const UNIFORMS: Place = Place { buffer: 2, offset: 256 };
+const UNIFORM_BYTES: u64 = 1024;
 /// What the results hold until they are written.
 const UNWRITTEN: u32 = 0xdead_beef;
 
@@ -52,6 +55,20 @@ pub fn job(stage: Stage, spirv: &[u8], inputs: &[Vector], side: u32) -> Job {
     }
 }
 
+/// Does the work twice, and has the GPU fill the uniform buffer in between. So a stale copy of that gives wrong results.
+fn with_uniforms(mut job: Job) -> Job {
+    if let Command::Dispatch(Dispatch { bindings, .. }) | Command::Draw(Draw { bindings, .. }) =
+        &mut job.commands[0]
+    {
+        bindings.resize(2, bindings[0]);
+        bindings.push(Binding { kind: BindingKind::DynamicUniform, place: UNIFORMS });
+    }
+    job.buffers.push(vec![0; (UNIFORMS.offset + UNIFORM_BYTES) as usize / 4]);
+    let again = job.commands[0].clone();
+    job.commands.extend([Command::Copy { from: INPUTS, to: UNIFORMS, size: UNIFORM_BYTES }, again]);
+    job
+}
+
 /// Four words for each lane.
 pub fn results(outcome: &Outcome) -> &[u32] {
     outcome.buffers.get(RESULTS.buffer).map_or(&[], Vec::as_slice)
@@ -59,7 +76,8 @@ pub fn results(outcome: &Outcome) -> &[u32] {
 
 impl Shader {
     pub fn job(&self, side: u32) -> Job {
-        job(self.stage(), self.spirv, &self.data.inputs(), side)
+        let job = job(self.stage(), self.spirv, &self.data.inputs(), side);
+        if self.has_uniforms() { with_uniforms(job) } else { job }
     }
 
     /// The results of the first lanes, which are the same on every device.

@@ -8,10 +8,12 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::suite::{TESTS, shaders_together};
+use super::suite::{TESTS, all_shaders};
 use super::{Report, Subject};
+use crate::choice::Choice;
 use crate::driver::{Device, Home, digest_of, write_json};
 use crate::error::{Error, Result};
+use crate::hoist::Hoist;
 use crate::isa::Forms;
 
 const VERSION: u32 = 1;
@@ -24,6 +26,9 @@ pub struct Profile {
     subject: Subject,
     tests: String,
     passed: String,
+    /// Older profiles lack it, and their checksums are without it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hoist: Option<String>,
     fails_without_forms: bool,
     /// Of the profile with this field empty.
     checksum: String,
@@ -33,6 +38,7 @@ pub struct Profile {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Permit {
     pub forms: Forms,
+    pub hoist: Hoist,
     /// Whether our code was wrong there with no form at all.
     pub keeps_mesa: bool,
     pub warning: Option<Error>,
@@ -40,7 +46,7 @@ pub struct Permit {
 
 /// Changes with the release and with the shaders.
 fn tests_identity() -> String {
-    let shaders = shaders_together().into_iter().map(|shader| shader.spirv);
+    let shaders = all_shaders().into_iter().map(|shader| shader.spirv);
     format!("rogueopt {} ({:.16})", env!("CARGO_PKG_VERSION"), digest_of(shaders))
 }
 
@@ -62,6 +68,7 @@ impl Profile {
             tests: tests_identity(),
             passed: report.unlocked().to_string(),
             fails_without_forms: report.fails_without_forms() || !report.passes_together() && has_failed(),
+            hoist: Some(report.passed_hoist().to_string()),
             checksum: String::new(),
         };
         Self { checksum: profile.checksum(), ..profile }
@@ -95,7 +102,8 @@ impl Profile {
 impl Permit {
     /// Reads the profile at a path, if there is one. Only then is the subject needed.
     pub fn read(path: &Path, subject: impl FnOnce() -> Result<Subject>) -> Self {
-        let unproven = Self { forms: Forms::attested(), keeps_mesa: false, warning: None };
+        let unproven =
+            Self { forms: Forms::attested(), hoist: Hoist::None, keeps_mesa: false, warning: None };
         let refusal = |why: String| {
             let message = format!("the profile {} {why}, so it unlocks nothing", path.display());
             Some(Error::new(message).help("`rogueopt selftest` makes a new one"))
@@ -110,7 +118,7 @@ impl Permit {
                 Ok(found) => found,
                 Err(why) => return Self { warning: refusal(why), ..unproven },
             };
-        let Profile { subject: tested, tests, fails_without_forms: keeps_mesa, .. } = profile;
+        let Profile { subject: tested, tests, hoist, fails_without_forms: keeps_mesa, .. } = profile;
         if (tested.is_virtual, &tested.device) != (subject.is_virtual, &subject.device) {
             return Self {
                 warning: refusal(format!("is for another device, {}", tested.device)),
@@ -122,9 +130,15 @@ impl Permit {
         } else if tests != tests_identity() {
             format!("was made by {tests}")
         } else {
-            return Self { forms: passed, keeps_mesa, warning: None };
+            let hoist = hoist.and_then(|name| Hoist::from_name(&name)).unwrap_or_default();
+            return Self { forms: passed, hoist, keeps_mesa, warning: None };
         };
         let not_passed = TESTS.iter().map(|test| test.form).collect::<Forms>() - passed;
-        Self { forms: unproven.forms - not_passed, keeps_mesa, warning: refusal(outdated) }
+        Self {
+            forms: unproven.forms - not_passed,
+            hoist: Hoist::None,
+            keeps_mesa,
+            warning: refusal(outdated),
+        }
     }
 }

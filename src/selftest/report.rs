@@ -8,6 +8,7 @@ use super::Subject;
 use super::child::Binary;
 use super::probes::Finding;
 use crate::choice::{Choice, choice};
+use crate::hoist::Hoist;
 use crate::isa::{Core, Form, Forms};
 use crate::report::{JSON_VERSION, inert};
 use crate::vulkan::Outcome;
@@ -89,6 +90,10 @@ pub struct Row {
 impl Row {
     pub const TOGETHER: &str = "together";
 
+    pub fn name_of(level: Hoist) -> &'static str {
+        ["hoist-none", "hoist-loads", "hoist-all"][level as usize]
+    }
+
     pub fn not_run(name: &'static str, reason: impl Into<String>) -> Self {
         Self { name, result: Verdict::NotRun, reason: Some(reason.into()), trials: Vec::new() }
     }
@@ -137,6 +142,8 @@ pub struct Report {
     core: &'static str,
     pub forms: Vec<Row>,
     pub together: Row,
+    /// From the lowest level.
+    pub hoisting: Vec<Row>,
     pub probes: Vec<Finding>,
 }
 
@@ -158,6 +165,7 @@ impl Report {
             core: core.name(),
             forms,
             together,
+            hoisting: Vec::new(),
             probes,
         }
     }
@@ -177,8 +185,13 @@ impl Report {
         self.together.result == Verdict::Passed
     }
 
+    /// The highest level that has passed, with all below it.
+    pub fn passed_hoist(&self) -> Hoist {
+        Hoist::ALL[self.hoisting.iter().take_while(|row| row.result == Verdict::Passed).count()]
+    }
+
     fn rows(&self) -> impl Iterator<Item = &Row> {
-        self.forms.iter().chain([&self.together])
+        self.forms.iter().chain([&self.together]).chain(&self.hoisting)
     }
 
     /// Whether all that ran has passed.

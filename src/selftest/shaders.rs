@@ -14,6 +14,11 @@ pub struct Shader {
 }
 
 impl Shader {
+    /// Whether it has a uniform buffer, which is to hold the first inputs.
+    pub fn has_uniforms(&self) -> bool {
+        self.name.starts_with("uniforms.")
+    }
+
     pub fn stage(&self) -> Stage {
         match self.name.rsplit('.').next() {
             Some("vert") => Stage::Vertex,
@@ -203,3 +208,13 @@ pub static DERIVATIVES: Shader = shader!("derivatives.frag", Floats, |lane| {
     let slopes = [across(number), down(number), across(column), down(number - column)];
     from_fn(|i| (slopes[i] + b[i] * b[0]).to_bits())
 });
+
+fn with_uniforms(lane: Lane<'_>) -> Vector {
+    let ((a, b), table) = (lane.floats(), |at: usize| lane.inputs[at].map(f32::from_bits));
+    let gain = |i: usize| table(0)[i] * table(1)[(i + 1) % 4] + Lane::SCALE;
+    from_fn(|i| (a[i] * gain(i) + table(37)[i] + b[i] * [3.625, 5.875][i % 2]).to_bits())
+}
+
+pub static UNIFORMS_COMPUTE: Shader = shader!("uniforms.comp", Floats, with_uniforms);
+pub static UNIFORMS_VERTEX: Shader = shader!("uniforms.vert", Floats, with_uniforms);
+pub static UNIFORMS_FRAGMENT: Shader = shader!("uniforms.frag", Floats, with_uniforms);

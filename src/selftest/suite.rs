@@ -53,6 +53,14 @@ pub static TESTS: &[Test] = tests! {
     ComputedIndex: INDICES;
 };
 
+/// For each level of hoisting. The driver starts the uploads and the preamble in another way for each stage.
+pub static HOISTING: [&Shader; 3] =
+    [&shaders::UNIFORMS_COMPUTE, &shaders::UNIFORMS_VERTEX, &shaders::UNIFORMS_FRAGMENT];
+
+pub fn all_shaders() -> Vec<&'static Shader> {
+    shaders_together().into_iter().chain(HOISTING).collect()
+}
+
 /// These try no form, but what else our code does in its own way. The last three are the likeliest to hang.
 static GENERAL: &[&Shader] = &[&shaders::COLOURS, &shaders::LOOPS, &shaders::BARRIERS, &shaders::ATOMICS];
 

@@ -6,10 +6,11 @@ use super::child::{Code, Run, Runner};
 use super::job::{difference, results};
 use super::report::{Measure, Report, Row, Trial, Verdict};
 use super::shaders::Shader;
-use super::suite::{TESTS, Test, shaders_together};
+use super::suite::{HOISTING, TESTS, Test, shaders_together};
 use super::{Subject, probes};
 use crate::choice::Choice;
 use crate::error::{Error, Result};
+use crate::hoist::Hoist;
 use crate::ir::Stage;
 use crate::isa::Forms;
 use crate::vulkan::Outcome;
@@ -30,8 +31,9 @@ impl<'a> Selftest<'a> {
         Self { runner, subject, references: HashMap::new() }
     }
 
-    /// Tries these forms. `announce` gets each name first, in case that test takes the machine down.
-    pub fn run(mut self, wanted: Forms, announce: &dyn Fn(&str)) -> Result<Report> {
+    /// Tries these forms, and hoisting up to this level. `announce` gets each name first, in case that test takes
+    /// the machine down.
+    pub fn run(mut self, wanted: Forms, hoist: Hoist, announce: &dyn Fn(&str)) -> Result<Report> {
         let Run { device, binary, outcomes } = probes::run(self.runner, Code::Mesa)?;
         // If PCO's code does not run, no verdict would be about a form.
         let (mesa, outcomes) = outcomes.and_then(|outcomes| Ok((binary?, outcomes))).map_err(|why| {
@@ -61,10 +63,37 @@ impl<'a> Selftest<'a> {
         let mut together = self.try_together(&shaders_together(), passed, &mut rows)?;
         // PCO's code runs again first, so that ours is not blamed for a GPU that has not recovered.
         let reference = probes::run(self.runner, Code::Mesa)?;
-        let ours = probes::run(self.runner, Code::Ours(Forms::NONE))?;
+        let ours = probes::run(self.runner, Code::Ours(Forms::NONE, Hoist::None))?;
         let probes = probes::findings(mesa.core, &outcomes, &ours);
         together.add(probes::trial(reference, ours));
-        Ok(Report::new(self.subject, device.unwrap_or_default(), mesa.core, rows, together, probes))
+        let mut report =
+            Report::new(self.subject, device.unwrap_or_default(), mesa.core, rows, together, probes);
+        for (level, below) in [(Hoist::Loads, Hoist::None), (Hoist::All, Hoist::Loads)] {
+            let name = Row::name_of(level);
+            let row = if level > hoist {
+                Row::not_run(name, "--hoist leaves it out")
+            } else if !report.passes_together() {
+                Row::not_run(name, "it needs `together`, which has not passed")
+            } else if report.passed_hoist() < below {
+                Row::not_run(name, format!("it needs `{}`, which has not passed", Row::name_of(below)))
+            } else {
+                announce(name);
+                self.try_hoisting(level, report.passed())?
+            };
+            report.hoisting.push(row);
+        }
+        Ok(report)
+    }
+
+    /// Uses the forms that have passed, as `run` will.
+    fn try_hoisting(&mut self, level: Hoist, forms: Forms) -> Result<Row> {
+        let mut trials = Vec::new();
+        for shader in HOISTING {
+            if self.executes(shader) {
+                trials.push(self.trial_with(shader, forms, level)?);
+            }
+        }
+        Ok(Row::of(Row::name_of(level), trials))
     }
 
     fn try_form(&mut self, test: &Test) -> Result<Row> {
@@ -121,14 +150,18 @@ impl<'a> Selftest<'a> {
         Ok((failed.forms, failed))
     }
 
-    /// Holds our code for a shader against PCO's.
     fn trial(&mut self, shader: &Shader, allowed: Forms) -> Result<Trial> {
+        self.trial_with(shader, allowed, Hoist::None)
+    }
+
+    /// Holds our code for a shader against PCO's.
+    fn trial_with(&mut self, shader: &Shader, allowed: Forms, hoist: Hoist) -> Result<Trial> {
         let mut trial = Trial::new(shader.name);
         let reference = match self.executes(shader).then(|| self.reference(shader)).transpose()?.transpose() {
             Ok(reference) => reference,
             Err(why) => return Ok(trial.judged(Verdict::Inconclusive, format!("with Mesa's code, {why}"))),
         };
-        let run = self.run_shader(shader, Code::Ours(allowed))?;
+        let run = self.run_shader(shader, Code::Ours(allowed, hoist))?;
         let binary = match run.binary {
             Ok(binary) => binary,
             Err(why) => return Ok(trial.judged(Verdict::Inconclusive, run.outcomes.err().unwrap_or(why))),
@@ -139,6 +172,9 @@ impl<'a> Selftest<'a> {
         };
         trial.mesa = Some(mesa);
         Ok(match run.outcomes.and_then(|outcomes| agree(&outcomes, &right).map(|()| outcomes)) {
+            Ok(_) if binary.hoist < hoist => {
+                trial.judged(Verdict::Inconclusive, "the code lacks an upload or its preamble")
+            }
             Ok(outcomes) => Trial { optimized: Some(Measure::of(binary, &outcomes)), ..trial },
             Err(why) => {
                 // The GPU may not recover, so PCO's code is to run again before anything else can fail.

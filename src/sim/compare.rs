@@ -83,7 +83,7 @@ fn compare_events(ir: &World, binary: &World) -> Faulty<()> {
     actual.next().map_or(Ok(()), |event| Err(extra(event)))
 }
 
-fn compare_reads(ir: &[Read], binary: &[Read]) -> Faulty<()> {
+pub fn compare_reads(ir: &[Read], binary: &[Read]) -> Faulty<()> {
     let mut by_word: FxHashMap<_, SmallVec<[&Read; 2]>> = FxHashMap::default();
     for read in ir {
         let reads = by_word.entry((read.lane, read.place)).or_default();

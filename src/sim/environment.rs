@@ -26,6 +26,8 @@ pub enum Cause {
     UnwrittenP0,
     UnwrittenSpill,
     NotAnInput(Fixed),
+    /// A shared register that is allocated for hoisting.
+    Unfilled(u32),
     Undriven,
     LowPrecision,
     /// The IR never has this word.
@@ -42,6 +44,7 @@ impl Cause {
             Self::NotAnInput((bank, number)) => {
                 format!("{bank}{number}, which group {group} reads and the IR does not")
             }
+            Self::Unfilled(number) => format!("sh{number}, which no upload or preamble fills"),
             Self::Stray(bits) => format!("{bits:#010x}, which group {group} computes"),
             Self::LowPrecision => {
                 format!("an op of group {group} with low precision that the IR does not ask for")

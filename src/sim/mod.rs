@@ -23,6 +23,7 @@ mod options;
 mod ordering;
 mod paths;
 mod precision;
+mod prelude;
 mod program;
 mod registers;
 mod requests;
@@ -43,6 +44,7 @@ pub use circuit::{Circuit, Gate, Wire};
 #[cfg(test)]
 pub use dispatch::Dispatch;
 pub use options::{Options, Spill};
+pub use prelude::{Hoisting, Launch};
 pub use verdict::Verdict;
 
 pub use binary::unknown_op;
@@ -61,12 +63,24 @@ use crate::isa::{self, Bank, Reg};
 
 /// Simulates a binary against the IR. An error names the mismatch or the broken obligation.
 pub fn verify(shader: &Shader, binary: &[u8], options: &Options) -> Result<Verdict> {
+    verify_hoisted(shader, binary, &Hoisting::default(), options)
+}
+
+/// The same for a binary that relies on uploads or has a preamble. Those come first in each run.
+pub fn verify_hoisted(
+    shader: &Shader,
+    binary: &[u8],
+    hoisting: &Hoisting,
+    options: &Options,
+) -> Result<Verdict> {
     shader.check_registers(options.core)?;
+    let (prelude, binary) = prelude::Prelude::new(hoisting, shader, binary, options)?;
     let groups = isa::decode(binary)?;
     let binary = Binary::new(shader, &groups, options).map_err(|fault| fault.report(&groups))?;
     let program = program::Program::new(shader);
     options.spill.map_or(Ok(()), |spill| check_spill_info(shader, spill.info))?;
-    search::search(&program, &usage::infer(&program), &binary, options).map_err(|fault| fault.report(&groups))
+    search::search(&program, &usage::infer(&program), &prelude, &binary, options)
+        .map_err(|fault| fault.report(&groups))
 }
 
 /// Refuses three shared registers from `first` that the shader has another use for.

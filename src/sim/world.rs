@@ -186,6 +186,11 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Gives a shared register its word before the shader starts.
+    pub fn fill_shared(&mut self, number: u32, word: Word) {
+        self.registers.insert(((Bank::Shared, number), 0), word);
+    }
+
     pub fn set_register(&mut self, lane: usize, reg: Fixed, word: Word, atomic: bool) {
         self.is_undefined |= self.is_input(reg);
         self.registers.insert((reg, Self::register_owner(reg.0, lane)), word);
@@ -222,7 +227,7 @@ impl<'a> World<'a> {
         }
     }
 
-    fn peek(&mut self, address: u64, client: Client) -> Word {
+    pub fn peek(&mut self, address: u64, client: Client) -> Word {
         match self.memory.get(&(address, self.memory_owner(client.lane))) {
             Some(&(word, _)) => word,
             None => self.ask(Self::memory_question(address), client, self.in_barrier.then_some(0)).into(),

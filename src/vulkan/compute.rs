@@ -12,7 +12,7 @@ impl BindingKind {
     fn descriptor_type(self) -> vk::DescriptorType {
         match self {
             Self::Storage => vk::DescriptorType::STORAGE_BUFFER,
-            Self::Uniform => vk::DescriptorType::UNIFORM_BUFFER,
+            Self::Uniform | Self::NullUniform => vk::DescriptorType::UNIFORM_BUFFER,
             Self::DynamicStorage => vk::DescriptorType::STORAGE_BUFFER_DYNAMIC,
             Self::DynamicUniform => vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC,
             Self::Texels => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
@@ -148,7 +148,10 @@ impl Recorder<'_> {
                 let view = self.scope.own("vkCreateBufferView", created, ash::Device::destroy_buffer_view)?;
                 unsafe { raw.update_descriptor_sets(&[write.texel_buffer_view(&[view])], &[]) };
             } else {
-                let info = vk::DescriptorBufferInfo { buffer, offset, range };
+                let info = match kind {
+                    BindingKind::NullUniform => vk::DescriptorBufferInfo::default().range(vk::WHOLE_SIZE),
+                    _ => vk::DescriptorBufferInfo { buffer, offset, range },
+                };
                 unsafe { raw.update_descriptor_sets(&[write.buffer_info(&[info])], &[]) };
             }
         }

@@ -7,6 +7,13 @@ use crate::error::{Error, Result};
 
 const IMAGINATION: u32 = 0x1010;
 
+/// The features that change how the driver compiles an access to a buffer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Features {
+    pub robust_buffer_access: bool,
+    pub null_descriptor: bool,
+}
+
 pub struct Device {
     pub(super) raw: ash::Device,
     pub(super) queue: vk::Queue,
@@ -45,7 +52,7 @@ impl Drop for Instance {
 
 impl Device {
     /// Opens the first PowerVR device, or else the first of any kind.
-    pub fn open() -> Result<Self> {
+    pub fn open(features: Features) -> Result<Self> {
         let instance = Instance::new()?;
         let all = unsafe { instance.raw.enumerate_physical_devices() }
             .map_err(failed("vkEnumeratePhysicalDevices"))?;
@@ -65,7 +72,13 @@ impl Device {
 
         let queues =
             [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
-        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+        let core = vk::PhysicalDeviceFeatures::default().robust_buffer_access(features.robust_buffer_access);
+        let mut info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&core);
+        let mut null = vk::PhysicalDeviceRobustness2FeaturesEXT::default().null_descriptor(true);
+        let extensions = [ash::ext::robustness2::NAME.as_ptr()];
+        if features.null_descriptor {
+            info = info.enabled_extension_names(&extensions).push_next(&mut null);
+        }
         let raw =
             unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failed("vkCreateDevice"))?;
         Ok(Self {

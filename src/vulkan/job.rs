@@ -17,10 +17,23 @@ pub struct Job {
 #[serde(rename_all = "snake_case")]
 pub enum Command {
     Dispatch(Dispatch),
+    /// Dispatches these workgroups with all that the last dispatch has bound.
+    Redispatch([u32; 3]),
     Draw(Draw),
-    Copy { from: Place, to: Place, size: u64 },
-    Fill { to: Place, size: u64, word: u32 },
-    Update { to: Place, words: Vec<u32> },
+    Copy {
+        from: Place,
+        to: Place,
+        size: u64,
+    },
+    Fill {
+        to: Place,
+        size: u64,
+        word: u32,
+    },
+    Update {
+        to: Place,
+        words: Vec<u32>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -83,6 +96,8 @@ pub enum BindingKind {
     Uniform,
     DynamicStorage,
     DynamicUniform,
+    /// A uniform buffer with a null descriptor. Its place is ignored.
+    NullUniform,
     /// A `usamplerBuffer` of single words.
     Texels,
 }

@@ -11,7 +11,7 @@ mod job;
 mod record;
 mod scope;
 
-pub use device::Device;
+pub use device::{Device, Features};
 pub use job::{Binding, BindingKind, Command, Dispatch, Draw, Job, Outcome, Place, Topology, Workgroups};
 
 use crate::error::Error;

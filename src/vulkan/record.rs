@@ -21,7 +21,12 @@ impl Device {
     /// Waits for as long as the job takes. To limit that, run it in a process of its own.
     pub fn run(&self, job: &Job) -> Result<Outcome> {
         let mut recorder = Recorder::begin(self, job)?;
+        let mut has_dispatched = false;
         for command in &job.commands {
+            has_dispatched |= matches!(command, Command::Dispatch(_));
+            if matches!(command, Command::Redispatch(_)) && !has_dispatched {
+                return Err(Error::new("there is no dispatch to repeat"));
+            }
             recorder.record(command)?;
             recorder.barrier();
         }
@@ -63,6 +68,7 @@ impl<'a> Recorder<'a> {
         let (raw, commands) = (self.scope.raw(), self.commands);
         match *command {
             Command::Dispatch(ref dispatch) => self.dispatch(dispatch)?,
+            Command::Redispatch([x, y, z]) => unsafe { raw.cmd_dispatch(commands, x, y, z) },
             Command::Draw(ref draw) => self.draw(draw)?,
             Command::Copy { from, to, size } => {
                 let (source, dest) = (self.buffer(from, size)?.raw, self.buffer(to, size)?.raw);

@@ -8,6 +8,7 @@ mod depth;
 mod discover;
 mod explain;
 mod fuzz;
+mod hoist;
 mod library;
 mod manual;
 mod output;

@@ -62,6 +62,10 @@ impl Schema {
         if let Some(kind) = kind.strip_prefix("list of ") {
             return value.as_array().unwrap().iter().for_each(|item| self.check(item, kind));
         }
+        if kind.contains(" or ") {
+            let is_meant = |link: &&str| value["kind"] == link_text(link).to_lowercase();
+            return self.check(value, kind.split(" or ").find(is_meant).unwrap());
+        }
         match kind {
             "integer" => assert!(value.is_u64(), "{value}"),
             "number" => assert!(value.is_number(), "{value}"),
@@ -95,6 +99,10 @@ fn json_has_the_documented_fields_and_types() {
     schema.check(&old, "Comparison");
     schema.check(&json(&["compare", "logs", "--baseline", "old.json", "--json"]), "Comparison");
     schema.check(&json(&["compile", "cut.log", "-O3", "--json"]), "Compilation");
+    schema.check(
+        &sandbox.json(&["compile", &bundled("bench/shaders/pbr.frag.log"), "-O1", "--hoist=all", "--json"]),
+        "Compilation",
+    );
     let titles = schema.page.lines().filter_map(|line| line.strip_prefix("### ")).map(str::to_owned);
     assert_eq!(schema.met, titles.collect());
 }

@@ -53,6 +53,11 @@ fn forms_of_run(desk: &Desk, words: &str) -> (String, String) {
     (report["settings"]["forms"].as_str().unwrap().to_owned(), text(&output.stderr))
 }
 
+fn hoist_of_run(desk: &Desk, words: &str) -> Value {
+    forms_of_run(desk, words);
+    serde_json::from_slice::<Value>(&fs::read(desk.path("report.json")).unwrap()).unwrap()["settings"]["hoist"].take()
+}
+
 #[test]
 #[ignore = "needs the driver"]
 fn each_form_is_in_its_shaders_and_each_compute_form_is_named_and_avoided_when_broken() {
@@ -70,6 +75,8 @@ fn each_form_is_in_its_shaders_and_each_compute_form_is_named_and_avoided_when_b
         }
     }
     assert_eq!(forms_of_run(&desk, "").0, names(&sound, "passed").join(","));
+    assert!(sound["hoisting"].as_array().unwrap().iter().all(|row| row["result"] == "passed"), "{sound:#}");
+    assert_eq!((hoist_of_run(&desk, ""), hoist_of_run(&desk, "--hoist none")), (json!("all"), Value::Null));
     let probes = sound["probes"].as_array().unwrap();
     assert!(probes.iter().any(|probe| probe["name"] == "multiply-add" && probe["mesa"] == "fused"));
     for probe in probes {
@@ -81,7 +88,7 @@ fn each_form_is_in_its_shaders_and_each_compute_form_is_named_and_avoided_when_b
     let passed = rows(&sound, "passed");
     for (row, other) in passed.iter().zip(passed.iter().cycle().skip(1)) {
         let (form, other, shader) = (name(row), name(other), row["trials"][0]["shader"].as_str().unwrap());
-        let (status, report) = selftest(&desk, form, &format!("--forms {form},{other}"));
+        let (status, report) = selftest(&desk, form, &format!("--hoist none --forms {form},{other}"));
         let found = (status, names(&report, "failed"), names(&report, "passed"));
         assert_eq!(found, (Some(1), vec![form], vec![other]), "{report:#}");
 
@@ -89,7 +96,7 @@ fn each_form_is_in_its_shaders_and_each_compute_form_is_named_and_avoided_when_b
         assert_has(&right, "\"Ok\"");
         assert!(application(&desk, shader, form, "") == right, "{form}");
         assert_eq!(desk.reported()[0]["compiler"], "rogueopt");
-        assert!(application(&desk, shader, form, &format!("--forms {form}")) != right, "{form}");
+        assert!(application(&desk, shader, form, &format!("--hoist none --forms {form}")) != right, "{form}");
     }
 }
 
@@ -111,11 +118,12 @@ fn a_hang_and_a_lost_device_are_results() {
 #[ignore = "needs the driver"]
 fn a_profile_serves_its_own_core_until_it_is_damaged_and_yields_to_the_option() {
     let desk = Desk::new();
-    let (status, report) = selftest(&desk, "", "--core am62 --forms rotate");
+    let (status, report) = selftest(&desk, "", "--core am62 --forms rotate --hoist loads");
     assert_eq!((status, report["core"].as_str()), (Some(0), Some("axe-1-16m")));
     assert_eq!(forms_of_run(&desk, "--core am62").0, "rotate");
     assert_eq!(forms_of_run(&desk, "--core am62 --forms attested").0, "attested");
     assert_eq!(forms_of_run(&desk, "").0, "attested");
+    assert_eq!((hoist_of_run(&desk, "--core am62"), hoist_of_run(&desk, "")), (json!("loads"), Value::Null));
 
     let [own, other] =
         ["axe-1-16m", "bxs-4-64"].map(|core| desk.path(&format!("home/profiles/virtual-{core}.json")));

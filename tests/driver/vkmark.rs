@@ -30,3 +30,22 @@ fn every_shader_of_vkmark_is_replaced_on_cores_of_either_rounding() {
         assert_eq!(shaders.iter().map(|shader| shader["uses"].as_u64().unwrap()).sum::<u64>(), 26);
     }
 }
+
+#[test]
+#[ignore = "needs the driver, and apt to fetch vkmark"]
+fn vkmark_runs_at_both_levels_of_hoisting_with_few_loads_left() {
+    let (desk, vkmark) = (Desk::new(), format!("{REPOSITORY}/bench/vkmark"));
+    for (level, has_preambles) in [("loads", false), ("all", true)] {
+        let mut command = desk.run_command(&format!("-O1 --hoist {level}"));
+        let output = succeed(command.args([&vkmark, "--size", "64x64", "--benchmark", ":duration=0.01"]));
+        assert_eq!(text(&output.stdout).matches("FPS:").count(), 13, "{}", text(&output.stdout));
+
+        let (summary, shaders) = (text(&output.stderr), desk.reported());
+        assert!(shaders.iter().all(|shader| shader["compiler"] == "rogueopt"), "{summary}");
+        let total =
+            |field: &str| shaders.iter().map(|it| it.pointer(field).unwrap().as_u64().unwrap()).sum::<u64>();
+        let (before, left) = (total("/mesa_loads"), total("/hoisting/loads_left"));
+        assert!(10 * left < before && summary.contains(&format!("{before} -> {left} loads")), "{summary}");
+        assert_eq!(summary.contains("groups in preambles"), has_preambles, "{summary}");
+    }
+}

@@ -32,6 +32,7 @@ The exit status is the application's.";
 /// A shader keeps Mesa's code if rogueopt fails on it, takes too long, or does no better.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("forms", |forms| forms.default_value(None).help(FORMS)))]
+#[command(mut_arg("hoist", |hoist| hoist.help(HOIST)))]
 pub struct Args {
     /// The application and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
@@ -84,6 +85,9 @@ pub struct Args {
 const SHADERS: &str = "Which shaders";
 const FORMS: &str = "`documented`, `attested` or `mesa`, and then any forms to add or drop \
     [default: those that have passed `selftest` on the device, or else attested]";
+
+const HOIST: &str = "Do uniform work once: `none`, `loads` or `all` \
+    [default: the highest level that has passed `selftest` on the device, or else none]";
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=86400.0).contains(seconds));

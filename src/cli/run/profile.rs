@@ -1,4 +1,4 @@
-//! Which forms `run` uses, when `--forms` does not say.
+//! Which forms `run` uses and how much it hoists, when `--forms` and `--hoist` do not say.
 
 use super::Args;
 use crate::cli::Diagnostic;
@@ -8,12 +8,17 @@ use crate::selftest::{Permit, Profile, Subject};
 
 impl Args {
     pub(super) fn follow_profile(&mut self) -> Result<()> {
-        if self.optimization.forms.is_some() {
+        if self.optimization.forms.is_some() && self.optimization.hoist.is_some() {
             return Ok(());
         }
         let (device, home) = (self.device()?, Home::find()?);
         let subject = || Subject::identify(&device, &home, self.icd.as_deref());
-        let Permit { forms, keeps_mesa, warning } = Permit::read(&Profile::path(&home, &device), subject);
+        let Permit { forms, hoist, keeps_mesa, warning } =
+            Permit::read(&Profile::path(&home, &device), subject);
+        self.optimization.hoist.get_or_insert(hoist);
+        if self.optimization.forms.is_some() {
+            return Ok(());
+        }
         let wrong = keeps_mesa.then(|| {
             Error::new("rogueopt's code has failed the self-test on this device, so all shaders keep Mesa's")
                 .help("`--forms SET` uses it all the same")

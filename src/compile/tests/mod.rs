@@ -1,5 +1,6 @@
 mod far_registers;
 mod forms;
+mod hoisting;
 mod miscompiles;
 mod obligations;
 mod rare_shapes;

@@ -31,6 +31,7 @@ libpowervr_rogueopt = static_library(
     'rogueopt.c',
     'rogueopt_request.c',
     'rogueopt_socket.c',
+    'rogueopt_uploads.c',
     'rogueopt_virtual.c',
   ),
   include_directories : [

@@ -28,7 +28,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REPLY_VERSION 1
+#define REPLY_VERSION 2
 
 /* Far more than any core's instruction memory. */
 #define MAX_CODE_SIZE (1U << 24)
@@ -42,6 +42,7 @@ struct reply {
    uint32_t main_groups;
    uint32_t bitwise_groups;
    uint32_t control_groups;
+   struct rogueopt_hoisted hoisted;
 };
 
 /** What `rogueopt run` has put in the environment. */
@@ -92,7 +93,10 @@ send_request(struct rogueopt_socket *sock, const char *text, size_t size)
  *
  * \return The connection, which is open if a reply is to come.
  */
-static struct rogueopt_socket compile_and_ask(pco_ctx *ctx, pco_shader *shader)
+static struct rogueopt_socket
+compile_and_ask(pco_ctx *ctx,
+                pco_shader *shader,
+                const struct vk_pipeline_layout *layout)
 {
    struct rogueopt_socket sock = { .fd = -1 };
    struct u_memstream stream;
@@ -105,7 +109,9 @@ static struct rogueopt_socket compile_and_ask(pco_ctx *ctx, pco_shader *shader)
    }
 
    FILE *fp = u_memstream_get(&stream);
-   bool ok = rogueopt_print_input(shader, fp);
+   const unsigned shared_limit =
+      rogueopt_shared_limit(&shader->data, shader->stage, layout);
+   bool ok = rogueopt_print_input(shader, shared_limit, fp);
 
    run_pco(ctx, shader);
    rogueopt_print_result(shader, fp);
@@ -121,24 +127,32 @@ static struct rogueopt_socket compile_and_ask(pco_ctx *ctx, pco_shader *shader)
 }
 
 /** \brief Returns whether the driver can provide what a reply asks for. */
-static bool is_usable(const struct reply *reply, const pco_shader *shader)
+static bool is_usable(const struct reply *reply,
+                      const pco_shader *shader,
+                      const struct vk_pipeline_layout *layout)
 {
    const pco_common_data *common = &shader->data.common;
+   const struct rogueopt_hoisted *hoisted = &reply->hoisted;
 
    return reply->version == REPLY_VERSION && reply->code_size > 0 &&
           reply->code_size <= MAX_CODE_SIZE &&
           reply->temps <= rogueopt_temp_limit(shader) &&
           reply->vtxins <= common->vtxins &&
-          (!reply->spilled_temps || common->spill_info.count);
+          (!reply->spilled_temps || common->spill_info.count) &&
+          hoisted->preamble_offset < reply->code_size &&
+          hoisted->preamble_temps <= rogueopt_temp_limit(shader) &&
+          rogueopt_can_upload(hoisted, &shader->data, shader->stage, layout);
 }
 
 /** \brief Replaces PCO's code, if rogueopt sends any. */
-static void take_reply(struct rogueopt_socket *sock, pco_shader *shader)
+static void take_reply(struct rogueopt_socket *sock,
+                       pco_shader *shader,
+                       const struct vk_pipeline_layout *layout)
 {
    struct reply reply;
 
    if (!rogueopt_receive(sock, &reply, sizeof(reply)) ||
-       !is_usable(&reply, shader))
+       !is_usable(&reply, shader, layout))
       return;
 
    /* The shader owns these, and frees them whether or not they are used. */
@@ -173,6 +187,10 @@ static void take_reply(struct rogueopt_socket *sock, pco_shader *shader)
    shader->replaced_stats = stats;
    shader->data.common.temps = reply.temps;
    shader->data.common.spilled_temps = reply.spilled_temps;
+   shader->data.common.hoisted = reply.hoisted;
+
+   if (reply.hoisted.shareds)
+      shader->data.common.shareds = reply.hoisted.shareds;
 }
 
 /**
@@ -184,8 +202,12 @@ static void take_reply(struct rogueopt_socket *sock, pco_shader *shader)
  * \param[in] ctx PCO compiler context.
  * \param[in,out] shaders PCO shaders, with NULL for an unused stage.
  * \param[in] count Number of shaders, at most one for each stage.
+ * \param[in] layout The pipeline's, or NULL for the driver's own shaders.
  */
-void rogueopt_compile(pco_ctx *ctx, pco_shader *const *shaders, unsigned count)
+void rogueopt_compile(pco_ctx *ctx,
+                      pco_shader *const *shaders,
+                      unsigned count,
+                      const struct vk_pipeline_layout *layout)
 {
    struct rogueopt_socket socks[MESA_SHADER_STAGES];
 
@@ -194,12 +216,12 @@ void rogueopt_compile(pco_ctx *ctx, pco_shader *const *shaders, unsigned count)
    for (unsigned u = 0; u < count; ++u) {
       socks[u].fd = -1;
       if (shaders[u])
-         socks[u] = compile_and_ask(ctx, shaders[u]);
+         socks[u] = compile_and_ask(ctx, shaders[u], layout);
    }
 
    for (unsigned u = 0; u < count; ++u) {
       if (socks[u].fd >= 0)
-         take_reply(&socks[u], shaders[u]);
+         take_reply(&socks[u], shaders[u], layout);
 
       rogueopt_disconnect(&socks[u]);
    }

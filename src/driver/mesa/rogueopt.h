@@ -4,7 +4,11 @@
 #define ROGUEOPT_H
 
 #include "pco/pco.h"
+#include "rogueopt_uploads.h"
 
-void rogueopt_compile(pco_ctx *ctx, pco_shader *const *shaders, unsigned count);
+void rogueopt_compile(pco_ctx *ctx,
+                      pco_shader *const *shaders,
+                      unsigned count,
+                      const struct vk_pipeline_layout *layout);
 
 #endif /* ROGUEOPT_H */

@@ -25,7 +25,7 @@ void rogueopt_disconnect(struct rogueopt_socket *sock);
 
 bool rogueopt_is_internal(const pco_shader *shader);
 unsigned rogueopt_temp_limit(const pco_shader *shader);
-bool rogueopt_print_input(pco_shader *shader, FILE *fp);
+bool rogueopt_print_input(pco_shader *shader, unsigned shared_limit, FILE *fp);
 void rogueopt_print_result(pco_shader *shader, FILE *fp);
 
 #endif /* ROGUEOPT_INTERNAL_H */

@@ -48,7 +48,8 @@ unsigned rogueopt_temp_limit(const pco_shader *shader)
                              shader->data.common.uses.barriers);
 }
 
-static void print_context(const pco_shader *shader, FILE *fp)
+static void
+print_context(const pco_shader *shader, unsigned shared_limit, FILE *fp)
 {
    const struct pvr_device_info *dev_info = shader->ctx->dev_info;
    const struct pvr_device_ident *core = &dev_info->ident;
@@ -68,6 +69,7 @@ static void print_context(const pco_shader *shader, FILE *fp)
    fprintf(fp, "optimal-temps: %u\n", rogue_get_optimal_temps(dev_info));
    fprintf(fp, "vertex-inputs: %u\n", common->vtxins);
    fprintf(fp, "free-shared: sh%u\n", common->shareds);
+   fprintf(fp, "shared-limit: sh%u\n", shared_limit);
 
    if (common->spill_info.count)
       fprintf(fp, "spill-info: sh%u\n", common->spill_info.start);
@@ -118,10 +120,11 @@ static bool print_exact_ir(pco_shader *shader, FILE *fp)
  * \brief Prints the first part of a request, before PCO's passes have run.
  *
  * \param[in] shader PCO shader.
+ * \param[in] shared_limit The first shared register that it cannot be given.
  * \param[in] fp Print target file pointer.
  * \return False if memory ran out.
  */
-bool rogueopt_print_input(pco_shader *shader, FILE *fp)
+bool rogueopt_print_input(pco_shader *shader, unsigned shared_limit, FILE *fp)
 {
    /* The application's locale may print floats with a comma. */
    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
@@ -130,7 +133,7 @@ bool rogueopt_print_input(pco_shader *shader, FILE *fp)
 
    const locale_t previous = uselocale(plain);
 
-   print_context(shader, fp);
+   print_context(shader, shared_limit, fp);
 
    /* Only the NIR says which kind of memory each access is to. */
    fputs("after pco_postprocess_nir:\n", fp);

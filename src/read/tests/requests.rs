@@ -13,6 +13,7 @@ optimal-temps: 24
 vertex-inputs: 12
 free-shared: sh23
 spill-info: sh20
+shared-limit: sh99
 
 ";
 
@@ -25,7 +26,7 @@ fn the_header_gives_the_context_and_the_log_the_rest() {
     let request = entry(&format!("{HEADER}{LOG}"));
     let context = request.context.unwrap();
     assert_eq!((context.core, context.temp_limit, context.optimal_temps), (Core::Bxm4_64, 40, 24));
-    assert_eq!((context.free_shared, context.spill_info), (23, Some(20)));
+    assert_eq!((context.free_shared, context.shared_limit, context.spill_info), (23, Some(99), Some(20)));
     let (shader, log) = (request.shader.unwrap(), entry(LOG));
     assert_eq!((shader.vertex_inputs, request.mesa), (12, log.mesa));
     assert!(request.name.starts_with("vertex-f2e17675-"));

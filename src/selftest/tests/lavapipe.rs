@@ -5,8 +5,8 @@ use std::{env, fs};
 
 use crate::selftest::job::results;
 use crate::selftest::probes::job_of_probes;
-use crate::selftest::suite::shaders_together;
-use crate::vulkan::Device;
+use crate::selftest::suite::all_shaders;
+use crate::vulkan::{Device, Features};
 
 const NAME: &str = "selftest::tests::lavapipe::every_shader_gives_its_expected_results_and_is_valid";
 const INNER: &str = "ROGUEOPT_TEST_ON_LAVAPIPE";
@@ -35,9 +35,9 @@ fn every_shader_gives_its_expected_results_and_is_valid() {
 }
 
 fn run_every_shader() {
-    let device = Device::open().unwrap();
+    let device = Device::open(Features::default()).unwrap();
     device.run(&job_of_probes()).unwrap();
-    for shader in shaders_together() {
+    for shader in all_shaders() {
         let [small, large] = [1, 3].map(|side| device.run(&shader.job(side)).unwrap());
         assert_eq!(shader.mistake(results(&small)), None, "{}", shader.name);
         assert!(results(&small) == results(&large), "{}", shader.name);

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use tempfile::TempDir;
 
 use super::{allows, board, selftest, spoil};
+use crate::hoist::Hoist;
 use crate::isa::{Form, Forms};
 use crate::selftest::child::{Code, Run};
 use crate::selftest::{Permit, Profile, Report, Subject};
@@ -31,16 +32,19 @@ fn saved(subject: &Subject, report: &Report) -> (TempDir, PathBuf) {
 fn assert_refused(permit: Permit, forms: Forms, why: &str) {
     let message = permit.warning.unwrap().message;
     assert!(message.contains(why) && message.ends_with("unlocks nothing"), "{message}");
-    assert_eq!(permit.forms, forms);
+    assert_eq!((permit.forms, permit.hoist), (forms, Hoist::None));
 }
 
 #[test]
 fn a_profile_gives_just_the_forms_that_passed() {
     let (_folder, path) = saved(&board(), &REPORT);
     let forms = (Forms::attested() | Form::Rotate) - Form::ShortHeader;
-    assert_eq!(Permit::read(&path, || Ok(board())), Permit { forms, keeps_mesa: false, warning: None });
+    assert_eq!(
+        Permit::read(&path, || Ok(board())),
+        Permit { forms, hoist: Hoist::All, keeps_mesa: false, warning: None }
+    );
     fs::remove_file(&path).unwrap();
-    let unproven = Permit { forms: Forms::attested(), keeps_mesa: false, warning: None };
+    let unproven = Permit { forms: Forms::attested(), hoist: Hoist::None, keeps_mesa: false, warning: None };
     assert_eq!(Permit::read(&path, || unreachable!()), unproven);
 }
 

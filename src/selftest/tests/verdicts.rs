@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::{Board, allows, board, selftest, spoil};
+use crate::hoist::Hoist;
 use crate::isa::{Form, Forms};
 use crate::selftest::child::{Code, Run};
 use crate::selftest::{Report, Selftest, Subject};
@@ -85,7 +86,7 @@ fn a_device_that_writes_nothing_passes_nothing() {
 fn a_device_that_does_not_open_is_an_error() {
     let dead =
         Board(|_: &str, _: Code, run: &mut Run| run.outcomes = Err("Vulkan finds no device".to_owned()));
-    let error = Selftest::new(&dead, &board()).run(Forms::documented(), &|_| ()).unwrap_err();
+    let error = Selftest::new(&dead, &board()).run(Forms::documented(), Hoist::All, &|_| ()).unwrap_err();
     assert!(error.message.ends_with("Vulkan finds no device"));
 }
 
@@ -118,6 +119,24 @@ fn no_form_is_blamed_for_code_that_is_wrong_without_it() {
 }
 
 #[test]
+fn a_level_of_hoisting_passes_only_in_every_stage_and_with_all_its_parts() {
+    let levels = |harm: fn(&mut Run), harmed: &str, level: Hoist| {
+        let report = few(|shader, code, run| {
+            if shader == harmed && matches!(code, Code::Ours(_, hoist) if hoist == level) {
+                harm(run);
+            }
+        });
+        assert_eq!(results(&report), "passed, passed, passed, passed, passed");
+        format!("{}: {}, {}", report.passed_hoist(), report.hoisting[0].result, report.hoisting[1].result)
+    };
+    let lack_preamble = |run: &mut Run| run.binary.as_mut().unwrap().hoist = Hoist::Loads;
+    assert_eq!(levels(|_| (), "", Hoist::All), "all: passed, passed");
+    assert_eq!(levels(spoil, "uniforms.frag", Hoist::All), "loads: passed, failed");
+    assert_eq!(levels(lack_preamble, "uniforms.comp", Hoist::All), "loads: passed, inconclusive");
+    assert_eq!(levels(spoil, "uniforms.vert", Hoist::Loads), "none: failed, not run");
+}
+
+#[test]
 fn draws_never_pass_on_the_virtual_gpu() {
     let report = selftest(&Subject { is_virtual: true, ..board() }, FEW.parse().unwrap(), |_, _, _| ());
     assert_eq!(results(&report), "passed, passed, not run, not run, passed");
@@ -133,7 +152,7 @@ fn forms_of_which_none_can_be_tried_are_an_error() {
         (Form::AluBesideOutput, virtual_gpu, "the virtual GPU does not draw"),
     ] {
         let sound = Board(|_: &str, _: Code, _: &mut Run| ());
-        let error = Selftest::new(&sound, &subject).run(form.into(), &|_| ()).unwrap_err();
+        let error = Selftest::new(&sound, &subject).run(form.into(), Hoist::All, &|_| ()).unwrap_err();
         assert!(error.message.ends_with(why), "{error}");
     }
 }

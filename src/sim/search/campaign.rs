@@ -16,6 +16,7 @@ use crate::sim::interpret::Interpreter;
 use crate::sim::lanes::{QUAD, TASK_SIZE, Team, each};
 use crate::sim::machine::Machine;
 use crate::sim::paths::{Paths, compared_type, dead_feedback, feedback_condition};
+use crate::sim::prelude::Prelude;
 use crate::sim::program::{Program, Step};
 use crate::sim::schedule::{self, Meter};
 use crate::sim::steer::Steering;
@@ -31,6 +32,7 @@ pub struct Campaign<'a> {
     pub program: &'a Program<'a>,
     pub paths: &'a Paths,
     pub usages: &'a [Usage],
+    prelude: &'a Prelude,
     pub binary: &'a Binary,
     pub options: &'a Options,
     pub random: Mixer,
@@ -81,6 +83,7 @@ impl<'a> Campaign<'a> {
         program: &'a Program<'a>,
         paths: &'a Paths,
         usages: &'a [Usage],
+        prelude: &'a Prelude,
         binary: &'a Binary,
         options: &'a Options,
     ) -> Self {
@@ -96,6 +99,7 @@ impl<'a> Campaign<'a> {
             program,
             paths,
             usages,
+            prelude,
             binary,
             options,
             random: Mixer::of(options.seed),
@@ -237,7 +241,7 @@ impl<'a> Campaign<'a> {
     fn check(&mut self, ir: &mut World<'a>, teams: &[Team]) -> Faulty<bool> {
         match self.simulate(ir, teams) {
             Ok(()) => Ok(true),
-            Err(_) if ir.is_undefined || ir.mixes_buffers() => Ok(false),
+            Err(_) if ir.is_undefined || ir.mixes_buffers() || self.prelude.is_trespassed(ir) => Ok(false),
             Err(fault) => {
                 let mut again = self.world(ir.inputs.case.clone());
                 again.ir_words = Some(FxHashSet::default());
@@ -255,11 +259,14 @@ impl<'a> Campaign<'a> {
         let mut tasks: Vec<_> = teams.iter().map(|&team| Machine::new(self.binary, team)).collect();
         let iteration_limit = ir.iterations.saturating_mul(4).saturating_add(256);
         let mut meter = Meter { work: 0, work_limit: u64::MAX, iteration_limit };
+        let prepared = self.prelude.run(&mut world, &ir.trace);
         let outcome =
-            schedule::run(&mut tasks, &mut world, &mut meter).and_then(|ended| match ended {
-                true => compare(ir, &world),
-                false => Err(Fault::new("it reaches no end on inputs for which the IR does")
-                    .in_group(world.trace.site)),
+            prepared.and_then(|()| schedule::run(&mut tasks, &mut world, &mut meter)).and_then(|ended| {
+                match ended {
+                    true => compare(ir, &world),
+                    false => Err(Fault::new("it reaches no end on inputs for which the IR does")
+                        .in_group(world.trace.site)),
+                }
             });
         self.work += meter.work;
         ir.inputs = world.inputs;

@@ -14,6 +14,7 @@ use self::campaign::Campaign;
 use super::binary::Binary;
 use super::inputs::Case;
 use super::paths::Paths;
+use super::prelude::Prelude;
 use super::program::Program;
 use super::usage::Usage;
 use super::{Faulty, Options, Verdict};
@@ -22,9 +23,15 @@ use super::{Faulty, Options, Verdict};
 const RANDOM_WORK: u64 = 100_000;
 const FEWEST_RUNS: u64 = 4;
 
-pub fn search(program: &Program, usages: &[Usage], binary: &Binary, options: &Options) -> Faulty<Verdict> {
+pub fn search(
+    program: &Program,
+    usages: &[Usage],
+    prelude: &Prelude,
+    binary: &Binary,
+    options: &Options,
+) -> Faulty<Verdict> {
     let paths = Paths::new(program);
-    let mut campaign = Campaign::new(program, &paths, usages, binary, options);
+    let mut campaign = Campaign::new(program, &paths, usages, prelude, binary, options);
     let one_run = 16 * program.steps.len() as u64;
     let is_spot_check = options.effort == 0;
     let budget =

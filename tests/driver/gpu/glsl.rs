@@ -42,6 +42,7 @@ const WORDS: &[&str] = &[
     "($C ? $W : $W)", "($C ? $W : $W)", "uint($C)",
     "floatBitsToUint($T)", "uint(int($T))", "uint(abs($T))",
     "inputs[$W & 63u]", "table[$W & 3u].z", "outputs[own + ($W & 7u)]", "array[$W % ARRAY]", "vector.y",
+    "table[0].y", "(table[2].w * table[3].x + pushed[1])", "(table[1].z >> (table[3].w & 31u))",
 ];
 #[rustfmt::skip]
 const CONDITIONS: &[&str] = &[

@@ -4,6 +4,7 @@ mod bundled;
 mod failures;
 mod features;
 mod glsl;
+mod hoisting;
 mod random;
 
 use std::fs::{self, File};
@@ -14,8 +15,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Desk, succeed, text};
 
-/// The options of `run` for PCO's code, and for ours at each level. Our own check is off, so lavapipe judges alone.
-const COMPILERS: [&str; 6] = [
+/// The options of `run` for PCO's code, and for ours at each level of optimization and of hoisting. Our own check is
+/// off, so lavapipe judges alone.
+const COMPILERS: [&str; 8] = [
     "--mesa",
     // The defaults, as on a board with no profile.
     "--no-verify --keep-worse",
@@ -23,6 +25,8 @@ const COMPILERS: [&str; 6] = [
     "-O1 --no-verify --keep-worse --forms attested",
     "-O2 --no-verify --keep-worse --forms documented",
     "-O3 --no-verify --keep-worse --forms documented",
+    "-O1 --no-verify --keep-worse --forms attested --hoist loads",
+    "-O2 --no-verify --keep-worse --forms documented --hoist all",
 ];
 
 type Buffers = Vec<Vec<u32>>;
@@ -83,13 +87,18 @@ fn submit(desk: &Desk, command: &mut Command, jobs: &[Value]) -> Submitted {
 }
 
 fn on_lavapipe(jobs: &[Value]) -> Vec<Buffers> {
+    on_lavapipe_with(&[], jobs)
+}
+
+/// With these options of `submit`.
+fn on_lavapipe_with(features: &[&str], jobs: &[Value]) -> Vec<Buffers> {
     let is_lavapipe = |entry: &fs::DirEntry| entry.file_name().to_string_lossy().starts_with("lvp_icd");
     let manifest =
         fs::read_dir("/usr/share/vulkan/icd.d").unwrap().flatten().find(is_lavapipe).unwrap().path();
     let desk = Desk::bare();
     let mut command = desk.rogueopt("submit");
     command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest);
-    command.env("MESA_SHADER_CACHE_DISABLE", "true");
+    command.env("MESA_SHADER_CACHE_DISABLE", "true").args(features);
     let Submitted { outcomes, messages, .. } = submit(&desk, &mut command, jobs);
     assert_eq!(outcomes.len(), jobs.len(), "lavapipe: {messages}");
     outcomes.into_iter().map(Result::unwrap).collect()

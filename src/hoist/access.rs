@@ -1,0 +1,83 @@
+//! Recognizes the address that Mesa computes for an access to a buffer: the descriptor's address, plus an offset,
+//! plus the descriptor's dynamic offset.
+
+use crate::ir::{Effect, Inst, Kind, Memory, Shader, Value, descriptor};
+use crate::isa::{Bank, Reg};
+use crate::numerics::{Op, Relation, TestType};
+
+pub const ADD_OFFSET: Op = Op::Offset { signed: true };
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    /// The first register of the descriptor.
+    pub descriptor: u16,
+    pub offset: Value,
+}
+
+/// By value, the instruction that gives it.
+pub struct Definitions<'a>(Vec<Option<&'a Inst>>);
+
+impl<'a> Definitions<'a> {
+    pub fn of(shader: &'a Shader) -> Self {
+        let mut definitions = vec![None; shader.widths.len()];
+        shader.body.for_each_definition(&mut |value, inst| definitions[value.index()] = inst);
+        Self(definitions)
+    }
+
+    pub fn kind(&self, value: Value) -> Option<Kind> {
+        self.0[value.index()].map(|inst| inst.kind)
+    }
+
+    pub fn constant(&self, value: Value) -> Option<u32> {
+        if let Kind::Const(bits) = self.kind(value)? { Some(bits) } else { None }
+    }
+
+    fn shared_register(&self, value: Value) -> Option<u16> {
+        match self.kind(value)? {
+            Kind::Input(Reg { bank: Bank::Shared, number, .. }) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// The operands, if this op computes the value.
+    pub fn operands(&self, op: Op, value: Value) -> Option<&'a [Value]> {
+        self.0[value.index()].filter(|inst| inst.kind == Kind::Pure(op)).map(|inst| &inst.args[..])
+    }
+
+    /// Looks through a wide value that is only taken apart and put together again.
+    pub fn whole(&self, wide: Value) -> Value {
+        let rejoined = || {
+            let halves = self.operands(Op::Pair, wide)?;
+            let whole = self.operands(Op::Low, halves[0])?;
+            (whole == self.operands(Op::High, halves[1])?).then_some(whole[0])
+        };
+        rejoined().unwrap_or(wide)
+    }
+
+    /// The two offsets may be added in either order.
+    pub fn access(&self, address: Value) -> Option<Access> {
+        let outer = self.operands(ADD_OFFSET, self.whole(address))?;
+        let inner = self.operands(ADD_OFFSET, self.whole(outer[0]))?;
+        let halves = self.operands(Op::Pair, inner[0])?;
+        let descriptor = self.shared_register(halves[0])?;
+        let is_word = |value, word| self.shared_register(value) == Some(descriptor + word);
+        let (offset, _) = [(inner[1], outer[1]), (outer[1], inner[1])]
+            .into_iter()
+            .find(|&(_, dynamic)| is_word(dynamic, descriptor::DYNAMIC_OFFSET))?;
+        is_word(halves[1], descriptor::ADDRESS_HIGH).then_some(Access { descriptor, offset })
+    }
+
+    /// The access, if the instruction loads from a buffer that nothing writes while the shader runs.
+    pub fn read_only_load(&self, inst: &Inst) -> Option<Access> {
+        let effect @ Effect::Load(_, Memory::ReadOnly) = inst.effect()? else { return None };
+        self.access(inst.args[0]).filter(|_| !effect.is_coherent())
+    }
+
+    /// Whether the offset becomes zero where it reaches the buffer's size, as Mesa has it for robust buffer access.
+    pub fn is_bounds_checked(&self, Access { descriptor, offset }: Access) -> bool {
+        let Some(&[is_outside, instead, _]) = self.operands(Op::Select, offset) else { return false };
+        let test = self.operands(Op::compare(Relation::Ge, TestType::U32), is_outside);
+        self.constant(instead) == Some(0)
+            && test.is_some_and(|args| self.shared_register(args[1]) == Some(descriptor + descriptor::SIZE))
+    }
+}
