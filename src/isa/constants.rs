@@ -1,7 +1,5 @@
 //! The constant bank: the integers 0..32, and two blocks of 32 useful words.
 
-use super::{Bank, Reg};
-
 /// From `c64`: powers of two, then e, square roots and fractions of pi.
 const FIRST_BLOCK: [u32; 32] = [
     0x3f80_0000,
@@ -89,12 +87,10 @@ pub fn constants() -> impl Iterator<Item = u32> + Clone {
     (0..32).chain(FIRST_BLOCK).chain(SECOND_BLOCK)
 }
 
-/// The constant register that holds these bits.
-pub fn constant_register(bits: u32) -> Option<Reg> {
+/// The number of the constant register that holds these bits.
+pub fn constant_number(bits: u32) -> Option<u16> {
     let find = |block: &[u32; 32], first: u16| {
         block.iter().position(|&word| word == bits).map(|at| first + at as u16)
     };
-    let number =
-        if bits < 32 { bits as u16 } else { find(&FIRST_BLOCK, 64).or_else(|| find(&SECOND_BLOCK, 128))? };
-    Some(Reg::new(Bank::Const, number))
+    if bits < 32 { Some(bits as u16) } else { find(&FIRST_BLOCK, 64).or_else(|| find(&SECOND_BLOCK, 128)) }
 }

@@ -24,7 +24,7 @@ mod units;
 
 pub use census::{Census, loads, offsets};
 pub use classify::forms_by_group;
-pub use constants::{constant_register, constant_value, constants};
+pub use constants::{constant_value, constants};
 pub use core::{Core, TEMP_STEP};
 pub use decode::{MAX_BINARY_MEBIBYTES, decode, decode_to_end};
 pub use encode::{align_end, encode, is_end_aligned};
@@ -33,7 +33,7 @@ pub use forms::{Form, FormSet, Forms};
 pub use group::{Bus, Condition, Group, Route};
 pub use instr::Instr;
 pub use phase::{Alu, Phase};
-pub use reg::{Bank, Reg, check_spill_info, special};
+pub use reg::{Bank, Reg, check_spill_info, constant_register, special};
 pub use table::Opcode;
 pub use text::{Assembly, ListingLine, assemble, listing, listing_lines, mnemonic_text, parse_mnemonic};
 pub use units::Unit;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::constant_value;
+use super::constants::{constant_number, constant_value};
 use crate::choice::{Choice, choice};
 
 choice! {
@@ -155,7 +155,7 @@ impl Reg {
 
     pub(super) fn from_code(bank: u32, number: u32) -> Option<Self> {
         let find =
-            |codes: &[(Bank, u32)], code| codes.iter().find(|&&(_, it)| it == code).map(|&(bank, _)| bank);
+            |codes: &[(Bank, u32)], code| codes.iter().find(|&&(_, own)| own == code).map(|&(bank, _)| bank);
         let reg = match bank {
             0 => Self::in_bank_zero(number as u16),
             1..FIRST_INDEXED => Self::new(find(&DIRECT, bank)?, number as u16),
@@ -184,6 +184,11 @@ impl fmt::Display for Reg {
         write!(f, "{}{}", self.bank, self.number)?;
         self.index.map_or(Ok(()), |index| write!(f, "[idx{index}]"))
     }
+}
+
+/// The constant register that holds these bits.
+pub fn constant_register(bits: u32) -> Option<Reg> {
+    constant_number(bits).map(|number| Reg::new(Bank::Const, number))
 }
 
 /// Three shared registers from `first` describe the driver's spill area.

@@ -2,32 +2,13 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::chain::Chain;
+use super::chain::{Chain, Input, NOT_CONNECTED};
+use super::step::{Fit, Misfit, Source, Sources, Step, WRONG_OPERANDS, with_modifiers};
 use super::{Code, Connective};
 use crate::egraph::Term;
 use crate::isa::{Alu, Condition, Field, Group, Instr, Opcode, ReducePart, TestOp};
-use crate::mir::{self, Binding, Kind, Operand, Sign, Template};
+use crate::mir::{Binding, Kind, Operand, Sign, Template};
 use crate::numerics::{Compare, Relation, TestType};
-
-/// An operand with its modifiers.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Source {
-    pub operand: Operand,
-    /// The same value in a temporary, for a slot that cannot read the operand's bank.
-    pub copy: Option<Operand>,
-    pub sign: Sign,
-    pub floor: bool,
-}
-
-pub type Sources = SmallVec<[Source; 4]>;
-
-/// One op, which writes the rule's result or p0.
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub kind: Kind,
-    pub sources: Sources,
-    pub condition: Condition,
-}
 
 /// What a part of a rule's code comes to.
 #[derive(Clone, Debug)]
@@ -41,78 +22,12 @@ pub enum Piece {
     Sequence(Vec<Step>),
 }
 
-/// Why some code gives no op.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Misfit {
-    /// Not with these operands: two want one slot, or a constant is in no register.
-    Operands,
-    /// The test is a float ordering.
-    NoInverse,
-    /// Not with any, for this reason.
-    Malformed(&'static str),
-}
-
-pub(super) type Fit<T> = Result<T, Misfit>;
-
 /// Gives the leaves of a rule's code their values.
 pub trait Leaves {
     fn variable(&self, number: usize) -> Option<Piece>;
     fn register(&self, term: &Term) -> Option<Piece>;
     fn immediate(&self, term: &Term) -> Option<u32>;
     fn result(&self) -> Operand;
-}
-
-/// The fields for floor, abs and neg on each operand. No op has a floor on its second.
-const MODIFIERS: [(Option<Field>, Field, Field); 3] = [
-    (Some(Field::FloorA), Field::AbsA, Field::NegA),
-    (None, Field::AbsB, Field::NegB),
-    (Some(Field::FloorC), Field::AbsC, Field::NegC),
-];
-
-const NO_SUCH_MODIFIER: Misfit = Misfit::Malformed("an operand has a modifier that its op does not take");
-pub(super) const WRONG_OPERANDS: Misfit = Misfit::Malformed("an op has the wrong number or kind of operands");
-
-impl Source {
-    pub fn new(operand: Operand) -> Self {
-        Self { operand, copy: None, sign: Sign::default(), floor: false }
-    }
-
-    pub fn negated(self) -> Self {
-        Self { sign: Sign { neg: !self.sign.neg, ..self.sign }, ..self }
-    }
-
-    pub fn is_unmodified(&self) -> bool {
-        self.sign == Sign::default() && !self.floor
-    }
-
-    pub(super) fn unmodified(self) -> Fit<Self> {
-        if self.is_unmodified() { Ok(self) } else { Err(NO_SUCH_MODIFIER) }
-    }
-
-    /// As a bypass can put it on a bus.
-    fn bypassed(self) -> Fit<Self> {
-        if self.floor { Err(NO_SUCH_MODIFIER) } else { Ok(self) }
-    }
-}
-
-impl Step {
-    pub(super) fn new(kind: Kind, sources: &[Source]) -> Self {
-        Self { kind, sources: sources.into(), condition: Condition::Enabled }
-    }
-
-    /// An op of phase 0 or 1 with its operands' modifiers.
-    pub fn alu(instr: Instr, sources: &[Source]) -> Fit<Self> {
-        Ok(Self::new(Kind::Alu(with_modifiers(instr, sources)?), sources))
-    }
-
-    /// The op, on the temporaries of the sources in the set `copies`.
-    pub fn op(&self, copies: u32, results: &[Operand]) -> mir::Op {
-        let operand = |(at, source): (usize, &Source)| {
-            source.copy.filter(|_| copies >> at & 1 == 1).unwrap_or(source.operand)
-        };
-        let args: SmallVec<[Operand; 6]> = self.sources.iter().enumerate().map(operand).collect();
-        mir::Op::new(self.kind.clone(), &args, results).when(self.condition)
-    }
 }
 
 impl Code {
@@ -162,6 +77,14 @@ impl Piece {
         Ok(())
     }
 
+    fn input(&self) -> Fit<Input> {
+        match *self {
+            Self::Word(source) => Ok(Input::Register(source)),
+            Self::Chain(chain) => Ok(Input::Chain(chain)),
+            _ => Err(NOT_CONNECTED),
+        }
+    }
+
     /// The one op that gives the piece as a word.
     fn step(self) -> Fit<Step> {
         match self {
@@ -200,9 +123,9 @@ fn connect(connective: Connective, operands: &[Piece]) -> Fit<Piece> {
         (Connective::Inverse, [Test(compare, sources)]) => {
             Test(compare.inverted().ok_or(Misfit::NoInverse)?, *sources)
         }
-        (Connective::MaskA, [value, mask]) => Piece::Chain(Chain::masked(value, mask)?),
-        (Connective::TestZero, [value]) => Piece::Chain(Chain::tested(value, false)?),
-        (Connective::TestNonZero, [value]) => Piece::Chain(Chain::tested(value, true)?),
+        (Connective::MaskA, [value, mask]) => Piece::Chain(Chain::masked(value.input()?, mask.input()?)?),
+        (Connective::TestZero, [value]) => Piece::Chain(Chain::tested(value.input()?, false)?),
+        (Connective::TestNonZero, [value]) => Piece::Chain(Chain::tested(value.input()?, true)?),
         (Connective::IfP0, [piece]) => when(Condition::P0, piece)?,
         (Connective::IfNotP0, [piece]) => when(Condition::NotP0, piece)?,
         (Connective::Then, [_, _, ..]) => {
@@ -223,7 +146,8 @@ fn op(instr: Instr, operands: &[Piece]) -> Fit<Piece> {
     use Piece::{Test, Wide, Word};
     let step = match (instr.op, operands) {
         _ if instr.op.info().phases[0].alu() == Alu::Bitwise => {
-            return Chain::of(instr, operands).map(Piece::Chain);
+            let inputs: SmallVec<[Input; 2]> = operands.iter().map(Piece::input).collect::<Fit<_>>()?;
+            return Chain::of(instr, &inputs).map(Piece::Chain);
         }
         (Opcode::Tst, _) => return test(instr, &words(operands)?),
         (Opcode::Movc, [Test(compare, [a, b]), Word(yes), Word(no)]) if instr == Instr::new(Opcode::Movc) => {
@@ -263,15 +187,6 @@ fn words(operands: &[Piece]) -> Fit<Sources> {
         sources.push(*source);
     }
     Ok(sources)
-}
-
-fn with_modifiers(instr: Instr, sources: &[Source]) -> Fit<Instr> {
-    let mut modified = sources.iter().zip(MODIFIERS).filter(|(source, _)| !source.is_unmodified());
-    let instr = modified.try_fold(instr, |instr, (source, (floor, abs, neg))| {
-        let instr = if source.floor { instr.try_with(floor?, true)? } else { instr };
-        instr.try_with(abs, source.sign.abs)?.try_with(neg, source.sign.neg)
-    });
-    instr.ok_or(NO_SUCH_MODIFIER)
 }
 
 fn test(instr: Instr, sources: &[Source]) -> Fit<Piece> {

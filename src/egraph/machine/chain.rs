@@ -1,6 +1,6 @@
 //! Lays a path through the bitwise ALU, a unit at a time. rules/emit-bitwise.rules has the picture.
 
-use super::assemble::{Fit, Misfit, Piece, Source, Sources, Step, WRONG_OPERANDS};
+use super::step::{Fit, Misfit, Source, Sources, Step, WRONG_OPERANDS};
 use crate::isa::{Alu, CountOp, Field, Group, Instr, Opcode, Phase, Shift1};
 use crate::mir::{Binding, Kind, Operand, Template};
 
@@ -15,6 +15,13 @@ pub struct Chain {
     count: CountOp,
     logic: Option<Instr>,
     shift: Option<Instr>,
+}
+
+/// What a unit reads: a register, or the units before it.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Register(Source),
+    Chain(Chain),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +43,7 @@ enum Mask {
     Immediate(u32),
 }
 
-const NOT_CONNECTED: Misfit = Misfit::Malformed("no bus leads from one of these units to the next");
+pub const NOT_CONNECTED: Misfit = Misfit::Malformed("no bus leads from one of these units to the next");
 
 impl Chain {
     fn new(end: End) -> Self {
@@ -48,31 +55,31 @@ impl Chain {
         Self { mask: Mask::Immediate(bits), ..Self::new(End::Mask) }
     }
 
-    fn reading(mut self, slot: usize, operand: &Piece) -> Fit<Self> {
-        let Piece::Word(source) = operand else { return Err(NOT_CONNECTED) };
+    fn reading(mut self, slot: usize, operand: Input) -> Fit<Self> {
+        let Input::Register(source) = operand else { return Err(NOT_CONNECTED) };
         let held = self.slots[slot].get_or_insert(source.unmodified()?);
-        if held == source { Ok(self) } else { Err(Misfit::Operands) }
+        if *held == source { Ok(self) } else { Err(Misfit::Operands) }
     }
 
     /// The operand as a chain with one of these ends. A register goes to the first of them.
-    fn ending(operand: &Piece, ends: &[End]) -> Fit<Self> {
+    fn ending(operand: Input, ends: &[End]) -> Fit<Self> {
         match operand {
-            Piece::Chain(chain) if ends.contains(&chain.end) => Ok(*chain),
+            Input::Chain(chain) if ends.contains(&chain.end) => Ok(chain),
             _ => Self::new(ends[0]).reading(if ends[0] == End::Mask { 1 } else { 2 }, operand),
         }
     }
 
-    pub(super) fn masked(value: &Piece, mask: &Piece) -> Fit<Self> {
+    pub(super) fn masked(value: Input, mask: Input) -> Fit<Self> {
         let (value, mask) = (Self::ending(value, &[End::Shifted])?, Self::ending(mask, &[End::Mask])?);
         let mut chain = Self { end: End::Masked, mask: mask.mask, ..value };
         for (slot, source) in mask.slots.into_iter().enumerate() {
-            chain = source.map_or(Ok(chain), |source| chain.reading(slot, &Piece::Word(source)))?;
+            chain = source.map_or(Ok(chain), |source| chain.reading(slot, Input::Register(source)))?;
         }
         Ok(chain)
     }
 
     /// The test is part of the second shift, so a chain that has none gets a shift by zero.
-    pub(super) fn tested(value: &Piece, where_not_zero: bool) -> Fit<Self> {
+    pub(super) fn tested(value: Input, where_not_zero: bool) -> Fit<Self> {
         let mut chain = Self::ending(value, &[End::Mask, End::Logic, End::Shift])?;
         chain.slots[4].get_or_insert(Source::new(Operand::ZERO));
         let shift = chain.shift.unwrap_or(Instr::new(Opcode::Shift));
@@ -80,14 +87,14 @@ impl Chain {
         Ok(Self { end: End::P0, shift: Some(shift), ..chain })
     }
 
-    pub(super) fn of(instr: Instr, operands: &[Piece]) -> Fit<Self> {
+    pub(super) fn of(instr: Instr, operands: &[Input]) -> Fit<Self> {
         match (instr.op, operands) {
-            (Opcode::Logical, [a, b]) => {
+            (Opcode::Logical, &[a, b]) => {
                 let chain = Self::ending(a, &[End::Shifted, End::Masked])?.reading(3, b)?;
                 let logic = if chain.end == End::Masked { instr.with(Field::MaskA, true) } else { instr };
                 Ok(Self { end: End::Logic, logic: Some(logic), ..chain })
             }
-            (Opcode::Shift, [value, count]) => {
+            (Opcode::Shift, &[value, count]) => {
                 let chain = Self::ending(value, &[End::Mask, End::Logic])?.reading(4, count)?;
                 Ok(Self { end: End::Shift, shift: Some(instr), ..chain })
             }
@@ -97,19 +104,19 @@ impl Chain {
     }
 
     /// `bits` holds three units, and a rule names one at a time.
-    fn first_phase(instr: Instr, operands: &[Piece]) -> Fit<Self> {
+    fn first_phase(instr: Instr, operands: &[Input]) -> Fit<Self> {
         let first_shift = instr.choice(Field::Shift1).unwrap_or(Shift1::Bypass);
         let count = instr.choice(Field::CountOp).unwrap_or(CountOp::Bypass);
         let shifted = Self { first_shift, ..Self::new(End::Shifted) };
         match (instr.has(Field::MakeMask), first_shift, count, operands) {
-            (true, Shift1::Bypass, CountOp::Bypass, [count, offset]) => {
+            (true, Shift1::Bypass, CountOp::Bypass, &[count, offset]) => {
                 Self { mask: Mask::Field, ..Self::new(End::Mask) }.reading(0, count)?.reading(1, offset)
             }
-            (false, Shift1::Reverse, CountOp::Bypass, [value]) => shifted.reading(2, value),
-            (false, Shift1::Left | Shift1::Interleave, CountOp::Bypass, [value, second]) => {
+            (false, Shift1::Reverse, CountOp::Bypass, &[value]) => shifted.reading(2, value),
+            (false, Shift1::Left | Shift1::Interleave, CountOp::Bypass, &[value, second]) => {
                 shifted.reading(2, value)?.reading(1, second)
             }
-            (false, Shift1::Bypass, _, [value]) => {
+            (false, Shift1::Bypass, _, &[value]) => {
                 Ok(Self { end: End::Count, count, ..Self::ending(value, &[End::Shifted])? })
             }
             _ => Err(WRONG_OPERANDS),

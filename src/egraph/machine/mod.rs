@@ -5,8 +5,10 @@
 
 mod assemble;
 mod chain;
+mod step;
 
-pub use assemble::{Leaves, Misfit, Piece, Source, Step};
+pub use assemble::{Leaves, Piece};
+pub use step::{Misfit, Source, Step};
 
 use super::Term;
 use crate::choice::choice;

@@ -6,7 +6,7 @@
 use egg::Id;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Derivation, Ops, Reach, Tiler, register};
+use super::{Derivation, Ops, Tiler, register};
 use crate::egraph::machine::{Leaves, Piece, Source};
 use crate::egraph::search::{Bindings, Classes, Pattern, facts_of, matches};
 use crate::egraph::selection::{Goal, Purpose, Takes};
@@ -135,7 +135,7 @@ impl Tiler<'_> {
                 if class != own && grammar.has_register(members) {
                     found(in_register(class), smallvec![]);
                 }
-                if class == own || self.selector.reach == Reach::Folds {
+                if class == own || self.may_cover(class) {
                     self.derive(Goal::Member(members), class, own, found);
                 }
             }

@@ -96,17 +96,15 @@ impl Selector<'_> {
         if let [Node::Leaf(..)] = self.terms[class].nodes[..] {
             return Found { tiles: vec![Tile::default()], ..Found::default() };
         }
-        if may_write_p0 && self.reach == Reach::Folds {
-            tiler.overwrites();
-        }
-        let results = [register(class, false), register(class, true)];
-        for (ops, rules) in
-            tiler.select(Goal::Value, class, &results[..1 + usize::from(tiler.is_wide(class))])
-        {
-            tiler.keep(None, ops, rules);
-        }
-        if self.reach == Reach::Folds {
-            tiler.constant_recipes();
+        match self.reach {
+            Reach::PlainForms => tiler.by_rules(),
+            Reach::Folds => {
+                if may_write_p0 {
+                    tiler.overwrites();
+                }
+                tiler.by_rules();
+                tiler.constant_recipes();
+            }
         }
         tiler.found
     }
@@ -119,10 +117,25 @@ impl Selector<'_> {
 }
 
 impl<'a> Tiler<'a> {
+    fn by_rules(&mut self) {
+        let results = [false, true].map(|high| register(self.class, high));
+        let words = 1 + usize::from(self.is_wide(self.class));
+        for (ops, rules) in self.select(Goal::Value, self.class, &results[..words]) {
+            self.keep(None, ops, rules);
+        }
+    }
+
+    /// Whether the tile may compute this class itself, instead of reading it from a register.
+    fn may_cover(&self, class: Id) -> bool {
+        match self.selector.reach {
+            Reach::PlainForms => class == self.class && !self.testing,
+            Reach::Folds => true,
+        }
+    }
+
     /// The nodes of a class that the tile may cover.
     fn coverable(&self, class: Id) -> &'a [Node] {
-        let is_open = self.selector.reach == Reach::Folds || class == self.class && !self.testing;
-        if is_open { &self.selector.terms[class].nodes } else { &[] }
+        if self.may_cover(class) { &self.selector.terms[class].nodes } else { &[] }
     }
 
     fn applications(&self, class: Id) -> impl Iterator<Item = (Op, &'a [Id])> + use<'a> {
