@@ -82,6 +82,12 @@ type Outcome = Result<ExitCode, Diagnostic>;
 
 /// Runs the `rogueopt` command with the arguments of this process.
 pub fn run() -> ExitCode {
+    // glibc would grow a thread's heap a page at a time, and those calls take a tenth of a short compilation.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: this only sets a parameter of the allocator.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 4 << 20);
+    }
     crate::stack::with_room(|| {
         crate::stack::start_pool();
         run_command()
@@ -89,12 +95,6 @@ pub fn run() -> ExitCode {
 }
 
 fn run_command() -> ExitCode {
-    // glibc would grow a thread's heap a page at a time, and those calls take a tenth of a short compilation.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: this only sets a parameter of the allocator.
-    unsafe {
-        libc::mallopt(libc::M_TOP_PAD, 4 << 20);
-    }
     let outcome = match Cli::parse().command {
         #[cfg(target_os = "linux")]
         Command::Run(args) => args.run(),

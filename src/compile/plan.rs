@@ -3,7 +3,6 @@
 use super::options::{Level, Objective, Options};
 use crate::backend::{Coalescing, Repeats};
 use crate::egraph::Price;
-use crate::isa::TEMP_STEP;
 
 /// The temps that CSE leaves to the packer, which needs two values live at once to pair their ops.
 pub const PACKER_RESERVE: u32 = 2;
@@ -38,17 +37,6 @@ impl Plan {
         |plan| plan.price.predicate = Price::PREDICATE_CHEAP,
         // A repeat saves bytes, but no ALU work can go beside it.
         |plan| plan.repeats = Repeats::Gathered,
-    ];
-
-    /// What it tries too if the result has nearly all the temps of its budget.
-    pub const BOLDER: &[Variation] = &[
-        // The next step of temps may save more code than it costs in tasks.
-        |plan| {
-            let budget = plan.budget + TEMP_STEP;
-            *plan = Plan { budget, room: budget, burst_room: budget, ..*plan };
-        },
-        // Packing ends many lives early, by passing values over buses, so more may fit than the model allows.
-        |plan| plan.room += PACKER_RESERVE + 1,
     ];
 
     pub fn new(options: &Options, budget: u32) -> Self {

@@ -148,11 +148,7 @@ impl<'a> PlanSearch<'a> {
         let ops = best.outcome.selection.program.ops().count().max(1);
         let tactics = (TACTIC_OPS / ops).clamp(3, 12);
         if self.options.level > Level::O1 {
-            let reached = self.top_of_step(best.outcome.assignment.temps);
-            if reached > self.budget {
-                self.budget = reached;
-                self.attempt(Plan::new(self.options, reached))?;
-            }
+            self.try_next_step()?;
             if ops <= TACTIC_OPS {
                 self.vary()?;
             }
@@ -237,26 +233,43 @@ impl<'a> PlanSearch<'a> {
     }
 
     /// Lower is better. Fewer resident tasks hide less latency: on a board, half as many cost about a sixth more time.
-    fn score(&self, result: &Best) -> (u64, u32) {
+    /// That was measured between 16 and 32 temps only, so no saving justifies more than one step past the budget.
+    fn score(&self, result: &Best) -> (u32, u64, u32) {
         let tasks = |temps: u32| u64::from(self.options.core.resident_tasks(temps.max(LEAST_BUDGET)));
         let (cost, tie_break) = self.options.objective.score(&result.census);
         let slowdown = 5 * 1024 + 1024 * tasks(self.budget) / tasks(result.outcome.assignment.temps);
-        (u64::from(cost) * slowdown, tie_break)
+        let step = self.top_of_step(result.outcome.assignment.temps.max(self.budget + 1));
+        (step, u64::from(cost) * slowdown, tie_break)
     }
 
     fn best(&self) -> &Best {
         self.best.as_ref().expect("some result fits")
     }
 
+    /// Whether the best result has nearly all the temps of its budget, or more.
+    fn is_tight(&self) -> bool {
+        self.best().outcome.assignment.temps + PACKER_RESERVE >= self.best().plan.budget
+    }
+
+    /// One step more of temps may save more code than it costs in tasks.
+    fn try_next_step(&mut self) -> Result<()> {
+        let next = self.top_of_step(self.best().outcome.assignment.temps.max(self.budget + 1));
+        if next > self.budget && self.is_tight() {
+            self.fit_to_budget(Plan::new(self.options, next), 1)?;
+        }
+        Ok(())
+    }
+
     fn vary(&mut self) -> Result<()> {
-        let is_tight = self.best().outcome.assignment.temps + PACKER_RESERVE >= self.budget;
-        let bolder = if is_tight { Plan::BOLDER } else { &[] };
-        for variation in Plan::VARIATIONS.iter().chain(bolder) {
+        for variation in Plan::VARIATIONS {
             let mut plan = self.best().plan;
             variation(&mut plan);
-            if plan.budget <= self.limit {
-                self.attempt(plan)?;
-            }
+            self.attempt(plan)?;
+        }
+        if self.is_tight() {
+            // Packing ends many lives early, by passing values over buses, so more may fit than the model allows.
+            let plan = self.best().plan;
+            self.attempt(Plan { room: plan.room + PACKER_RESERVE + 1, ..plan })?;
         }
         Ok(())
     }

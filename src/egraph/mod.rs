@@ -14,6 +14,7 @@ mod rule;
 mod saturate;
 mod search;
 mod selection;
+mod sketch;
 mod syntax;
 mod terms;
 mod tiles;

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::language::{Data, Graph, Knowledge, Node};
 use super::search::{Bindings, matches};
+use super::sketch::Sketch;
 use super::terms::{Shortcut, Terms};
 use super::{Facts, Rule, Term};
 use crate::error::{Error, Result};
@@ -33,7 +34,8 @@ const LOWERING_ROUNDS: usize = 32;
 struct Saturation<'a> {
     graph: Graph,
     rules: &'a [Rule],
-    by_op: FxHashMap<Op, Vec<usize>>,
+    /// By the op at its root, the number of each rule and what it needs of the operands.
+    by_op: FxHashMap<Op, Vec<(usize, Sketch)>>,
     /// The size of the graph at which the optional rules stop.
     node_limit: usize,
     /// As those of [`Terms`], oldest first.
@@ -58,10 +60,10 @@ pub fn saturate_given(
     let mut graph = Graph::new(Knowledge { rounding, line: 0, is_lifting: true, contradiction: false });
     let (values, conditions) = lift(shader, given, &mut graph);
     rebuild(&mut graph);
-    let mut by_op: FxHashMap<Op, Vec<usize>> = FxHashMap::default();
+    let mut by_op: FxHashMap<Op, Vec<_>> = FxHashMap::default();
     for (number, rule) in rules.iter().enumerate() {
-        if let Term::Apply(op, _) = rule.left {
-            by_op.entry(op).or_default().push(number);
+        if let Term::Apply(op, operands) = &rule.left {
+            by_op.entry(*op).or_default().push((number, Sketch::of_terms(operands)));
         }
     }
     let node_limit = (graph.total_size() + 64) * (1 + budget.growth);
@@ -137,10 +139,17 @@ impl Saturation<'_> {
         let mut found = Vec::new();
         let mut shared_steps = if optional { STEPS_FOR_ALL_RULES * self.node_limit } else { 0 };
         let mut own_steps = vec![STEPS_FOR_ONE_RULE * self.node_limit; self.rules.len()];
+        let mut sketches = vec![Sketch::default(); self.graph.nodes().len()];
+        for class in self.graph.classes() {
+            sketches[usize::from(class.id)] = Sketch::of_class(&class.nodes, class.data.facts);
+        }
         for class in self.graph.classes().filter(|class| class.data.facts.value().is_none()) {
             for node in &class.nodes {
                 let Node::Apply(op, args) = node else { continue };
-                for &number in self.by_op.get(op).into_iter().flatten() {
+                let operands: Sketch =
+                    args.iter().map(|&arg| sketches[usize::from(self.graph.find(arg))]).collect();
+                let rules = self.by_op.get(op).into_iter().flatten();
+                for &(number, _) in rules.filter(|(_, needed)| operands.may_have(*needed)) {
                     let rule = &self.rules[number];
                     let mut keep =
                         |bindings: &Bindings| found.push((class.id, class.data, number, bindings.clone()));
