@@ -8,9 +8,6 @@ use crate::isa;
 use crate::read::{self, Request};
 use crate::report::{Figures, Hoisting};
 
-/// The driver hands out temps in blocks of this many.
-const TEMP_BLOCK: u32 = 4;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answer {
     /// Our result, if there is one. It may be there and still not be used.
@@ -28,6 +25,8 @@ pub struct Code {
     pub hoisting: Option<Hoisting>,
     /// The share of the groups that the check ran, unless it was skipped.
     pub reach_percent: Option<usize>,
+    /// The limit of the second try, if that made it.
+    pub max_temps: Option<u32>,
 }
 
 /// Why a shader keeps PCO's code.
@@ -94,13 +93,15 @@ impl Policy {
         let mut compiled = compile::compile(&shader, &options)?;
 
         let mesa = mesa_figures(&request).ok_or_else(|| Error::new("Mesa's code does not decode"))?;
-        // Temps are free up to the optimal count, and past it as far as PCO has paid for them too.
-        let temps = request.context.optimal_temps.max(mesa.temps.unwrap_or(0).next_multiple_of(TEMP_BLOCK));
-        if compiled.temps > temps && !self.keeps_worse {
-            let tighter = Options { max_temps: Some(temps), spill_info: None, ..options };
-            compiled = compile::compile(&shader, &tighter).unwrap_or(compiled);
+        // Temps are free for as long as the core holds as many tasks as with PCO's.
+        let (temps, mut max_temps) = (options.core.top_of_step(mesa.temps.unwrap_or(0)), None);
+        if compiled.temps > temps
+            && !self.keeps_worse
+            && let Ok(tighter) = compile::compile(&shader, &Options { max_temps: Some(temps), ..options })
+        {
+            (compiled, max_temps) = (tighter, Some(temps));
         }
-        let code = Code::of(&compiled);
+        let code = Code::of(&compiled, max_temps);
         let barely_checked = compiled.verdict.filter(|verdict| verdict.barely_reached()).map(|verdict| {
             let reason = format!("the check {}", verdict.warning().unwrap_or_default());
             Fallback { cause: Cause::BarelyChecked, reason }
@@ -129,7 +130,7 @@ impl Code {
         self.binary.split_at((self.figures.census.bytes as usize).min(self.binary.len()))
     }
 
-    fn of(compiled: &Compiled) -> Self {
+    fn of(compiled: &Compiled, max_temps: Option<u32>) -> Self {
         Self {
             binary: compiled.binary.clone(),
             figures: Figures::new(&compiled.groups, Some(compiled.temps)),
@@ -137,6 +138,7 @@ impl Code {
             spill_bytes: compiled.spill_bytes,
             hoisting: Hoisting::of(compiled),
             reach_percent: compiled.verdict.map(|verdict| verdict.reach_percent()),
+            max_temps,
         }
     }
 }
@@ -144,4 +146,37 @@ impl Code {
 pub fn mesa_figures(request: &Request) -> Option<Figures> {
     let mesa = request.mesa.as_ref()?;
     Some(Figures::new(&isa::decode(&mesa.binary).ok()?, mesa.temps))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compile::Level;
+
+    const HEADER: &str = "rogueopt-request 1\ncore: 36.53.104.796\ntemp-limit: 248\noptimal-temps: 24\n\
+        vertex-inputs: 0\nfree-shared: sh103\nspill-info: sh100\n\n";
+    const LOG: &str = include_str!("../../bench/shaders/shadows.frag.log");
+
+    /// As if PCO had made do with fewer and fewer temps.
+    #[test]
+    fn no_result_has_fewer_tasks_than_mesas_and_a_second_try_can_be_replayed() {
+        let policy =
+            Policy { options: Options { level: Level::O1, ..Options::default() }, keeps_worse: false };
+        let tasks = |temps| policy.options.core.resident_tasks(temps);
+        let mut second_tries = 0;
+        for theirs in [25, 16, 1] {
+            let text = format!("{HEADER}{}", LOG.replace("25 temp count", &format!("{theirs} temp count")));
+            let answer = policy.answer(&text);
+            let code = answer.code.as_ref().unwrap();
+            let keeps_tasks = tasks(code.figures.temps.unwrap()) >= tasks(theirs);
+            assert!(keeps_tasks || answer.cause() == Some(Cause::Worse), "{theirs}: {:?}", code.figures);
+
+            let entry = read::read(&text, read::Options::default()).unwrap().remove(0);
+            let options = Options { max_temps: code.max_temps, ..policy.options.clone() };
+            let replayed = compile::compile(&entry.shader.unwrap(), &options.within(entry.context.as_ref()));
+            assert!(replayed.unwrap().binary == code.binary, "{theirs}");
+            second_tries += usize::from(code.max_temps.is_some());
+        }
+        assert_ne!(second_tries, 0);
+    }
 }

@@ -39,6 +39,7 @@ pub struct Record {
     hoisting: Option<Hoisting>,
     mesa_loads: Option<u32>,
     reach_percent: Option<usize>,
+    max_temps: Option<u32>,
     uses: u32,
     cached: bool,
     wait_ms: f64,
@@ -69,6 +70,7 @@ impl Record {
             mesa_loads: request
                 .and_then(|request| Some(isa::loads(&isa::decode(&request.mesa.as_ref()?.binary).ok()?))),
             reach_percent: code.and_then(|code| code.reach_percent),
+            max_temps: code.and_then(|code| code.max_temps),
             uses: 0,
             cached,
             wait_ms: wait.as_micros() as f64 / 1000.0,

@@ -34,7 +34,7 @@ pub struct Context {
     /// The BLAKE3 hash of the SPIR-V, in hexadecimal. The driver's own shaders have none.
     pub source: Option<String>,
     pub temp_limit: u32,
-    /// With more temps than this, fewer tasks are resident.
+    /// Mesa's own aim. It is never below 24, though fewer temps may leave room for more tasks.
     pub optimal_temps: u32,
     /// How many the driver transfers.
     pub vertex_inputs: u16,
