@@ -90,10 +90,14 @@ impl Group {
     fn names_far_register(&self) -> bool {
         let is_far =
             |reg: Option<Reg>, count| reg.is_some_and(|reg| reg.index.is_none() && reg.is_far(count));
-        let merges = self.op(Phase::Pack).is_some_and(|pack| !pack.has(Field::Programmable));
-        let written = if merges { 1 } else { self.repeat.into() };
-        self.dests.iter().any(|&dest| is_far(dest, written))
+        self.dests.iter().any(|&dest| is_far(dest, self.registers_written()))
             || (0..6).any(|slot| is_far(self.sources[slot], self.registers_from(slot)))
+    }
+
+    /// How many consecutive registers an output writes. The repeats of a pack merge into one.
+    fn registers_written(&self) -> usize {
+        let merges = self.op(Phase::Pack).is_some_and(|pack| !pack.has(Field::Programmable));
+        if merges { 1 } else { self.repeat.into() }
     }
 
     /// The runs of temps that the group may read or write. An index may reach any of them.
@@ -110,7 +114,7 @@ impl Group {
         };
         let interpolated = self.find(Opcode::Ditr).map(|ditr| Reg::temp(ditr.get(Field::Dest) as u16));
         let sources = (0..6).filter_map(move |slot| run(self.sources[slot]?, in_slot(slot)));
-        let dests = self.dests.iter().filter_map(move |&dest| run(dest?, self.repeat.into()));
+        let dests = self.dests.iter().filter_map(move |&dest| run(dest?, self.registers_written()));
         interpolated
             .and_then(|first| run(first, count_of(Opcode::Ditr)?))
             .into_iter()

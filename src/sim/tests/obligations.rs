@@ -114,6 +114,10 @@ fn interpolation_is_the_cores_and_ditr_has_its_fences() {
     subject.accepts(&format!("r0 = mbyp 0 \n {right}"));
     subject.refuses_edit(right, "FENCE", "r0 = mbyp 0", "lacks its fence before it");
     subject.refuses_edit(right, "FENCE", "r1 = mbyp r0", "lacks its fence before it");
+    // A repeated pack writes one register, and a repeated move several.
+    let into_r3 = right.replace("r0", "r3");
+    subject.accepts(&into_r3.replacen("FENCE", "rpt2 r2 = pck.f16f16 r0", 1));
+    subject.refuses_edit(&into_r3, "FENCE", "rpt2 r2 = mbyp r0", "lacks its fence before it");
     let in_loop = "top: r0 = ditr.persp.drc0 cf4, cf0 \n FENCE \n wdf.drc0 \n r1 = mbyp r0 \n if(!p0) br top";
     subject.refuses(&format!("{in_loop} \n po0 = mbyp r1 {{olchk}}"), "lacks its fence before it");
     subject.refuses_edit(right, "FENCE \n wdf", "wdf", "lacks its fence after it");
