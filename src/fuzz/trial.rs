@@ -95,10 +95,13 @@ pub fn trial(
     let mut tally = Tally::default();
     for &core in cores {
         let program = generate(seed, core, held, rules.added());
+        // A program with far registers leaves none that hoisting could use.
+        let past_last = program.shader.shared_registers().iter().map(|reg| reg.number + 1).max();
+        let shared = Limits { free_shared: options.shared.free_shared.max(past_last), ..options.shared };
         for &level in levels {
             // A barrier lowers the limit of temps.
             let spill_info = options.spill_info.or(program.shader.has_barrier().then_some(SPILL_INFO));
-            let options = Options { core, level, spill_info, ..options.clone() };
+            let options = Options { core, level, spill_info, shared, ..options.clone() };
             match attempt(&program.shader, &options) {
                 Ok(more) => tally += more,
                 Err(error) => {
