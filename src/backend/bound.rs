@@ -51,8 +51,8 @@ pub fn bound(program: &Program, layout: &Layout) -> Bound {
         let fences = count(Op::is_fenced);
         let (by_units, with_chains) = shared_groups(ops, &order);
         // Each store may take in one of the shared groups.
-        let hosts = count(|op| op.has_instr(|instr| instr.op == Opcode::St));
-        let (by_units, with_chains) = (by_units.saturating_sub(hosts), with_chains.saturating_sub(hosts));
+        let stores = count(|op| op.has_instr(|instr| instr.op == Opcode::St));
+        let (by_units, with_chains) = (by_units.saturating_sub(stores), with_chains.saturating_sub(stores));
         bound.main += of_unit(Alu::Main) + fences + with_chains;
         bound.bitwise += of_unit(Alu::Bitwise);
         bound.control += of_unit(Alu::Control) + waits + 2 * fences;
@@ -117,12 +117,12 @@ fn rounds(ops: &[Op], order: &Dependences, counts: fn(&Op) -> bool) -> u32 {
 
 /// How many of each unit an op takes.
 #[derive(Clone, Copy, Default)]
-struct Demand {
+struct UnitUse {
     unit: Option<Unit>,
     outputs: u32,
 }
 
-impl Demand {
+impl UnitUse {
     fn groups(demands: impl Iterator<Item = Self> + Clone) -> u32 {
         let uses = |demand: Self, unit: Unit| match unit {
             Unit::Output => demand.outputs,
@@ -150,7 +150,7 @@ fn outputs(ops: &[Op], writers: &FxHashMap<VReg, usize>) -> Vec<u32> {
     outputs
 }
 
-fn demands(ops: &[Op]) -> Vec<Demand> {
+fn demands(ops: &[Op]) -> Vec<UnitUse> {
     let writers: FxHashMap<VReg, usize> =
         ops.iter().enumerate().flat_map(|(at, op)| op.defs().map(move |vreg| (vreg, at))).collect();
     // Two comparisons are one if they read copies of the same registers.
@@ -165,12 +165,12 @@ fn demands(ops: &[Op]) -> Vec<Demand> {
         match op.kind {
             Kind::Test(compare, [left, right]) | Kind::Select(compare, [left, right, ..]) => {
                 let is_new = tests.insert((compare, left, right, source(op.args[0]), source(op.args[1])));
-                Demand { unit: is_new.then_some(Unit::Test), outputs }
+                UnitUse { unit: is_new.then_some(Unit::Test), outputs }
             }
-            Kind::Copy if outputs > 0 && carriers.next().is_some() => Demand::default(),
+            Kind::Copy if outputs > 0 && carriers.next().is_some() => UnitUse::default(),
             // A move matters only where it takes an output.
-            Kind::Copy | Kind::Bytes(_) => Demand { unit: None, outputs },
-            _ => op.kind.unit().map_or(Demand::default(), |unit| Demand { unit: Some(unit), outputs }),
+            Kind::Copy | Kind::Bytes(_) => UnitUse { unit: None, outputs },
+            _ => op.kind.unit().map_or(UnitUse::default(), |unit| UnitUse { unit: Some(unit), outputs }),
         }
     };
     ops.iter().zip(outputs(ops, &writers)).map(demand).collect()
@@ -214,10 +214,10 @@ fn shared_groups(ops: &[Op], order: &Dependences) -> (u32, u32) {
     let between = |(head, tail): (u32, u32)| {
         let mut inner = shared.iter().filter(|&&at| heads[at] >= head && tails[at] >= tail).peekable();
         inner.peek()?;
-        Some(head + tail + Demand::groups(inner.map(|&at| demands[at])).max(1))
+        Some(head + tail + UnitUse::groups(inner.map(|&at| demands[at])).max(1))
     };
     let margins = (0..MARGIN).flat_map(|head| (0..MARGIN).map(move |tail| (head, tail)));
     let chains = shared.iter().map(|&at| heads[at] + 1 + tails[at]);
-    let by_units = Demand::groups(demands.iter().copied());
+    let by_units = UnitUse::groups(demands.iter().copied());
     (by_units, margins.filter_map(between).chain(chains).fold(by_units, u32::max))
 }

@@ -69,7 +69,7 @@ struct Lowerer<'a> {
     arrivals: Vec<u32>,
     masks: u32,
     loops: Vec<OpenLoop>,
-    /// Only where that is sure.
+    /// Whether at least one lane is known to be active here.
     has_active_lane: bool,
 }
 

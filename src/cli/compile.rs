@@ -187,6 +187,9 @@ impl Args {
         let facts = Facts { mesa_disagreement: product.doubt, ..Facts::new(name, product.shader, compiled) };
         warn_of_reach(name, compiled.verdict);
         warn_of_disagreement(name, facts.mesa_disagreement.as_deref());
+        if compiled.fell_back {
+            output::note(&format!("note: `{name}` fits its temps only as at -O0"));
+        }
         if facts.spill_bytes > 0 && !self.json {
             let bytes = facts.spill_bytes;
             output::note(&format!(

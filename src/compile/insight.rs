@@ -9,7 +9,7 @@ use crate::backend::Bound;
 use crate::egraph::{Terms, Tile};
 use crate::ir::Shader;
 use crate::mir::{Op, Ranges, VReg};
-use crate::pressure::Pressure;
+use crate::pressure::{LiveWords, Pressure};
 
 pub struct Insight(pub(super) Outcome);
 
@@ -58,7 +58,10 @@ impl Insight {
     pub fn peak(&self) -> Option<Peak> {
         let program = &self.0.packed;
         let ranges = Ranges::new(program);
-        let values = ranges.of[program.vertex_inputs.into()..].iter().flatten().cloned();
+        let values = ranges.of[program.vertex_inputs.into()..]
+            .iter()
+            .flatten()
+            .map(|life| (life.clone(), LiveWords::one(false)));
         let (pressure, blocks) =
             (Pressure::new(ranges.points(), values, 0), program.blocks.iter().enumerate());
         let steps = blocks

@@ -46,6 +46,8 @@ pub struct Compiled {
     pub bound: u32,
     /// What the exact search tried, in the order of the code.
     pub regions: Vec<Region>,
+    /// A higher level was asked for, but only the naive lowering fits the temps.
+    pub fell_back: bool,
     pub time: Duration,
     pub verdict: Option<Verdict>,
     /// The program after each stage, if that was asked for.
@@ -132,6 +134,7 @@ pub fn explain(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)
         hoisted,
         bound,
         regions: take(&mut outcome.regions),
+        fell_back: outcome.is_naive && options.level > Level::O0,
         time: start.elapsed(),
         verdict,
         stages: outcome.stages.texts.take().unwrap_or_default(),

@@ -49,6 +49,7 @@ pub struct Outcome {
     pub spill_bytes: u32,
     pub code: Code,
     pub regions: Vec<Region>,
+    pub is_naive: bool,
     pub stages: Stages,
 }
 
@@ -159,21 +160,38 @@ pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Resu
     }
     let code = backend::emit(shader, &packed, &layout, &assignment, forms, naive)?;
     let selection = Rc::clone(selection);
-    let outcome =
-        Outcome { selection, unpacked, packed, layout, assignment, spill_bytes, code, regions, stages };
+    let outcome = Outcome {
+        selection,
+        unpacked,
+        packed,
+        layout,
+        assignment,
+        spill_bytes,
+        code,
+        regions,
+        is_naive: naive,
+        stages,
+    };
     Ok(Attempt::Fits(Box::new(outcome)))
+}
+
+/// The temps that a plan needs by the pressure model, which is far quicker to learn than what it really takes.
+pub fn pressure(selection: &Selection, options: &Options, plan: &Plan) -> u32 {
+    let program = backend::place(selection.program.clone(), &placement(options, plan, plan.budget)).program;
+    Ranges::new(&program).pressure(&program).peak()
 }
 
 fn placement(options: &Options, plan: &Plan, limit: u32) -> Placement {
     let optimizes = options.level > Level::O0;
     // What the plan leaves of the budget for gaps must be left of the limit too.
-    let hard_room = limit.saturating_sub(plan.budget.saturating_sub(plan.room));
+    let gaps = plan.budget.saturating_sub(plan.room);
+    let hard_room = if plan.insists { plan.room } else { limit.saturating_sub(gaps) };
     Placement {
         reorders: plan.reorders,
         rematerialization: optimizes.then_some([plan.room, hard_room]),
         spilling: options.spill_info.filter(|_| plan.spills).map(|info| (plan.room, info)),
         cse: optimizes.then_some(plan.room.saturating_sub(PACKER_RESERVE)),
-        hoists: plan.hoists,
+        hoists: plan.hoists_from_loops,
         coalescing: plan.coalescing,
         repeats: plan.repeats,
     }

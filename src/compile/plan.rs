@@ -18,7 +18,9 @@ pub struct Plan {
     pub burst_room: u32,
     pub price: Price,
     pub reorders: bool,
-    pub hoists: bool,
+    pub hoists_from_loops: bool,
+    /// Values are computed again at any price to keep to the budget, and not only to fit the limit.
+    pub insists: bool,
     pub spills: bool,
     pub repeats: Repeats,
     pub coalescing: Coalescing,
@@ -47,7 +49,8 @@ impl Plan {
             burst_room: budget,
             price: options.objective.price(),
             reorders: !naive,
-            hoists: options.objective != Objective::Size,
+            insists: false,
+            hoists_from_loops: options.objective != Objective::Size,
             spills: false,
             repeats: if naive { Repeats::Never } else { Repeats::InPlace },
             coalescing: Coalescing::Overlapping,
@@ -72,7 +75,7 @@ impl Plan {
             // A predicated move holds its register from the first copy on.
             price: Price { predicate: Price::PREDICATE_DEAR, ..self.price },
             reorders: true,
-            hoists: false,
+            hoists_from_loops: false,
             coalescing: Coalescing::ShortVectors,
             ..self
         }

@@ -76,7 +76,7 @@ struct PlanSearch<'a> {
     limit: u32,
     /// Those that it should keep to.
     budget: u32,
-    /// By burst room. Those that came out alike are one.
+    /// By burst room. Rooms that gave the same IR share an exploration.
     explorations: Vec<(u32, Rc<Exploration>)>,
     selections: Vec<Selected>,
     /// Each plan, with the temps that it took.
@@ -148,6 +148,7 @@ impl<'a> PlanSearch<'a> {
         let ops = best.outcome.selection.program.ops().count().max(1);
         let tactics = (TACTIC_OPS / ops).clamp(3, 12);
         if self.options.level > Level::O1 {
+            self.try_half_the_temps()?;
             self.try_next_step()?;
             if ops <= TACTIC_OPS {
                 self.vary()?;
@@ -249,6 +250,26 @@ impl<'a> PlanSearch<'a> {
     /// Whether the best result has nearly all the temps of its budget, or more.
     fn is_tight(&self) -> bool {
         self.best().outcome.assignment.temps + PACKER_RESERVE >= self.best().plan.budget
+    }
+
+    /// The order in which a shader is written may keep far more live than it must.
+    fn try_half_the_temps(&mut self) -> Result<()> {
+        loop {
+            let Best { outcome, plan, .. } = self.best();
+            let half = self.top_of_step(self.budget / 2);
+            let lean = Plan { budget: half, room: half, insists: true, ..*plan };
+            if self.budget < 2 * LEAST_BUDGET
+                || plan.spills
+                || pipeline::pressure(&outcome.selection, self.options, &lean) > half
+            {
+                return Ok(());
+            }
+            self.fit_to_budget(lean, RETRIES)?;
+            if half == self.budget || self.best().outcome.assignment.temps > half {
+                return Ok(());
+            }
+            self.budget = half;
+        }
     }
 
     /// One step more of temps may save more code than it costs in tasks.

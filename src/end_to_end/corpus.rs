@@ -146,12 +146,16 @@ fn at_most_one_shader_in_a_hundred_has_fewer_resident_tasks_than_mesas() {
 #[test]
 #[ignore = "needs the corpus"]
 fn each_shader_fits_the_temps_of_its_naive_lowering_without_a_spill() {
-    default_core().par_iter().for_each(|Case { sample, .. }| {
+    let falls_back = |Case { sample, .. }: &&Case| {
         let naive = compile(&sample.shader, &Options { verify: false, ..at(Level::O0) }).unwrap();
         let spill_info = (200..).find(|&first| check_spill_info(&sample.shader, first).is_ok());
         let tight = checked(sample, Options { max_temps: Some(naive.temps), spill_info, ..at(Level::O1) });
         assert_eq!(tight.spill_bytes, 0, "{}", sample.name);
-    });
+        tight.fell_back
+    };
+    let fallbacks = default_core().into_par_iter().filter(falls_back).count();
+    println!("{fallbacks} shaders fit only as at -O0");
+    assert!(10 * fallbacks <= default_core().len());
 }
 
 #[test]

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::op::{Op, VReg};
 use super::program::{Program, Step};
-use crate::pressure::Pressure;
+use crate::pressure::{LiveWords, Pressure};
 
 /// For each block, what is live at its end. The time taken is that of the answer's size.
 pub fn live_out(program: &Program<impl Step>) -> Vec<Vec<VReg>> {
@@ -169,10 +169,14 @@ impl Ranges {
     pub fn pressure(&self, program: &Program<impl Step>) -> Pressure {
         let divergent =
             program.blocks.iter().zip(self.starts.windows(2)).filter(|(block, _)| block.divergent);
-        Pressure::new(
-            self.points(),
-            self.of.iter().flatten().cloned().chain(divergent.map(|(_, ends)| ends[0]..ends[1])),
-            program.vertex_inputs,
-        )
+        let counters = divergent.map(|(_, ends)| (ends[0]..ends[1], LiveWords::one(false)));
+        Pressure::new(self.points(), self.lives(program).chain(counters), program.vertex_inputs)
+    }
+
+    /// Each range, with what it counts as.
+    pub fn lives(&self, program: &Program<impl Step>) -> impl Iterator<Item = (Range<u32>, LiveWords)> {
+        let needs_temp = program.needs_temp().into_iter().chain(std::iter::repeat(false));
+        let words = self.of.iter().zip(needs_temp.map(LiveWords::one));
+        words.flat_map(|(ranges, word)| ranges.iter().map(move |range| (range.clone(), word)))
     }
 }

@@ -182,8 +182,8 @@ impl Op {
         Self::new(Kind::Copy, &[from], &[to])
     }
 
-    /// The `wdf` after some requests. Nothing runs between the last of them and the wait, so its results may overwrite
-    /// its own operands.
+    /// The `wdf` after some requests. It does not hold the last one's operands, so that request's results may overwrite
+    /// them. Whatever moves other work before the wait must keep that work off them.
     pub fn wait_for(requests: &[&Self]) -> Self {
         let operands = requests.iter().rev().skip(1).flat_map(|request| &request.args);
         let results = requests.iter().flat_map(|request| &request.results);

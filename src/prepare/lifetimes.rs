@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::ir::{Inst, Kind, Region, Shader, Statement, Value};
 use crate::numerics::{Op, Width};
-use crate::pressure::Pressure;
+use crate::pressure::{LiveWords, Pressure};
 
 /// By value, the points at which it is live. Each instruction is one point.
 pub struct Lifetimes {
@@ -35,7 +35,7 @@ impl Lifetimes {
         let words = self.of.iter().zip(&self.widths);
         Pressure::new(
             self.now + 2,
-            words.flat_map(|(range, &width)| std::iter::repeat_n(range.clone(), width)),
+            words.map(|(range, &width)| (range.clone(), LiveWords::anywhere(width as u32))),
             0,
         )
     }

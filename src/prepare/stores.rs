@@ -5,7 +5,7 @@ use super::{Addresses, Inserter};
 use crate::ir::{Effect, Inst, Kind, Memory, Shader, Statement};
 use crate::isa::{Field, Instr, Opcode};
 use crate::mir::Extent;
-use crate::pressure::Pressure;
+use crate::pressure::{LiveWords, Pressure};
 
 const MAX_WORDS: usize = 16;
 
@@ -62,7 +62,7 @@ fn has_room(merged: &Inst, last: &Inst, lifetimes: &Lifetimes, pressure: &mut Pr
     let wanted: Vec<_> = words.collect();
     let fits = pressure.reserve(&wanted, limit);
     if fits {
-        wanted.iter().for_each(|(range, _)| pressure.add(range, -1));
+        wanted.iter().for_each(|(range, _)| pressure.add(range, -LiveWords::one(false)));
     }
     fits
 }

@@ -77,10 +77,10 @@ pub fn allocate(program: &Packed, layout: &Layout, budget: u32, rounds: usize) -
         let life = ranges.starts[*blocks.start()]..ranges.starts[blocks.end() + 1];
         ranges.of.push(smallvec![life]);
     }
-    let mut pressure =
-        Pressure::new(ranges.points(), ranges.of.iter().flatten().cloned(), program.vertex_inputs);
+    // The layout says where counters really are, so this is tighter than `Ranges::pressure`.
+    let mut pressure = Pressure::new(ranges.points(), ranges.lives(program), program.vertex_inputs);
     let enough = budget.max(pressure.peak());
-    keep_varyings_clean(program, &mut ranges, &mut pressure, budget);
+    extend_varyings(program, &mut ranges, &mut pressure, budget);
     let mut runs = runs(program, &ranges);
     runs.sort_by_key(|run| (Reverse(run.members.len()), run.start));
     let mut allocator =
@@ -105,8 +105,8 @@ pub fn allocate(program: &Packed, layout: &Layout, budget: u32, rounds: usize) -
 }
 
 /// A `ditr` needs no fence before it if its registers have not been in use since the last one. So where there is room,
-/// they are taken from that fence on, or from the start of the shader.
-fn keep_varyings_clean(program: &Packed, ranges: &mut Ranges, pressure: &mut Pressure, budget: u32) {
+/// this extends the live ranges of its results back to that fence, or to the start of the shader.
+fn extend_varyings(program: &Packed, ranges: &mut Ranges, pressure: &mut Pressure, budget: u32) {
     for (number, block) in program.blocks.iter().enumerate() {
         let mut last_fence = (number == 0).then_some(0);
         for (at, step) in block.steps().enumerate().filter(|(_, step)| step[0].is_fenced()) {

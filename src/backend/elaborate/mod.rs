@@ -21,7 +21,7 @@ use crate::mir::{Op, Operand, Program, drop_dead_ops};
 use crate::prepare::Addresses;
 
 /// The low and the high word of a value.
-type Words = [Operand; 2];
+type Halves = [Operand; 2];
 
 /// What a block has left in idx0 and idx1.
 #[derive(Clone, Copy, Default)]
@@ -45,7 +45,7 @@ struct Elaborator<'a> {
     uniform: std::vec::IntoIter<bool>,
     program: Program,
     /// By class, for those in scope.
-    held: Vec<Option<Words>>,
+    held: Vec<Option<Halves>>,
     /// The classes in scope, oldest first.
     scope: Vec<Id>,
     /// By virtual register, the block in which it was made.
@@ -117,7 +117,7 @@ impl<'a> Elaborator<'a> {
         Operand::Virtual(self.program.new_vreg())
     }
 
-    fn hold(&mut self, class: Id, words: Words) {
+    fn hold(&mut self, class: Id, words: Halves) {
         self.held[usize::from(class)] = Some(words);
         self.scope.push(class);
     }
@@ -159,7 +159,7 @@ impl<'a> Elaborator<'a> {
     }
 
     /// Gets a class into virtual registers. The stack is explicit, since chains can be long.
-    fn compute(&mut self, class: Id) -> Words {
+    fn compute(&mut self, class: Id) -> Halves {
         let tile_of = |class| self.extraction.value(class).expect("extraction covers all that is needed");
         if self.is_rematerialized(class) {
             return self.instantiate(tile_of(class), Some(class));
@@ -193,8 +193,8 @@ impl<'a> Elaborator<'a> {
     }
 
     /// Emits a tile, which gives the class `own` if there is one.
-    fn instantiate(&mut self, tile: &Tile, own: Option<Id>) -> Words {
-        let mut inputs: SmallVec<[(Id, Words); 4]> = SmallVec::new();
+    fn instantiate(&mut self, tile: &Tile, own: Option<Id>) -> Halves {
+        let mut inputs: SmallVec<[(Id, Halves); 4]> = SmallVec::new();
         for &need in tile.inputs() {
             let (class, _) = self.owner((need, false));
             if inputs.iter().all(|input| input.0 != class) {
@@ -229,7 +229,7 @@ impl<'a> Elaborator<'a> {
     }
 
     /// Emits a select as two copies. The first is free if nothing else reads its value.
-    fn overwrite(&mut self, tile: &Tile, base: Truth) -> Words {
+    fn overwrite(&mut self, tile: &Tile, base: Truth) -> Halves {
         let class = |op: &Op| op.args[0].vreg().map(|vreg| class_of(vreg).0);
         let mut arm = |op: &Op| {
             let is_free =

@@ -1,6 +1,6 @@
 //! Hides latency by reordering the groups of a block. They have their registers by now, so this costs nothing.
 
-use crate::isa::Bank;
+use crate::isa::{Bank, Opcode};
 use crate::mir::{Access, Bundle, Kind, Op, Operand};
 
 /// How far from a complex op other work is looked for.
@@ -27,7 +27,10 @@ pub fn sink_waits(steps: &mut [Bundle]) {
                     || op.results.iter().any(|result| results.contains(result) || operands.contains(result));
                 op.access == Access::None && !op.is_request() && !interferes && op.kind != Kind::Wait
             };
-            if is_quiet && steps.get(at + 1).is_some_and(|next| next.0.iter().all(is_independent)) {
+            if is_quiet
+                && !precedes_store(steps, at + 1)
+                && steps.get(at + 1).is_some_and(|next| next.0.iter().all(is_independent))
+            {
                 steps.swap(at, at + 1);
             } else {
                 (operands, results, is_quiet) = (Vec::<Operand>::new(), Vec::<Operand>::new(), true);
@@ -44,7 +47,9 @@ pub fn space_complex_ops(steps: &mut [Bundle]) {
         }
         let can_pass = |filler: usize, passed: &[Bundle]| {
             let is_free = !is_complex(&steps[filler]) && (filler == 0 || !is_complex(&steps[filler - 1]));
-            is_free && passed.iter().all(|other| commute(&steps[filler], other))
+            is_free
+                && !precedes_store(steps, filler)
+                && passed.iter().all(|other| commute(&steps[filler], other))
         };
         let mut later = (at + 2..steps.len()).take(REACH);
         let mut earlier = (0..at).rev().take(REACH);
@@ -54,6 +59,11 @@ pub fn space_complex_ops(steps: &mut [Bundle]) {
             steps[filler..=at].rotate_left(1);
         }
     }
+}
+
+/// Such a group may yet become one with the store's, so it stays where it is.
+fn precedes_store(steps: &[Bundle], at: usize) -> bool {
+    steps.get(at + 1).is_some_and(|next| next.0[0].has_instr(|instr| instr.op == Opcode::St))
 }
 
 fn is_complex(step: &Bundle) -> bool {

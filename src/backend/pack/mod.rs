@@ -38,8 +38,9 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::isa::{Field, Form, Forms};
 use crate::mir::{self, Access, Block, Bundle, Dependences, Kind, Link, Op, Packed, Program, VReg, live_out};
+use crate::pressure::LiveWords;
 use join::Draft;
-use queue::{Live, Queue, Words};
+use queue::{Live, Queue};
 
 /// The most requests that vendor code puts behind one wait.
 pub const BATCH: usize = 7;
@@ -60,21 +61,21 @@ pub struct Packing<'a> {
 
 impl Packing<'_> {
     /// What may be live in a block, as the pressure model counts: vertex inputs add room, and a mask's counter takes some.
-    fn room(&self, program: &Program, block: &Block) -> Words {
+    fn room(&self, program: &Program, block: &Block) -> LiveWords {
         let temps = self.temps as i32 - i32::from(block.divergent);
-        Words { all: temps + i32::from(program.vertex_inputs), in_temps: temps }
+        LiveWords { all: temps + i32::from(program.vertex_inputs), in_temps: temps }
     }
 }
 
 /// The ops of one group.
 #[derive(Clone)]
-struct Step {
+struct PackedGroup {
     ops: SmallVec<[Op; 4]>,
     /// The block's ops that went into it, in an order in which they could run one by one.
     sources: SmallVec<[usize; 4]>,
 }
 
-fn bundles(steps: Vec<Step>) -> Vec<Bundle> {
+fn bundles(steps: Vec<PackedGroup>) -> Vec<Bundle> {
     steps.into_iter().map(|step| Bundle(step.ops)).collect()
 }
 
@@ -90,7 +91,7 @@ fn pack_block(
     live_out: &[VReg],
     live: &mut Live,
     packing: &Packing,
-) -> Vec<Step> {
+) -> Vec<PackedGroup> {
     let (ops, order) = (&block.code[..], Dependences::of(&block.code));
     let (absorbed, limit) = (&rank::absorbed_copies(ops, &order), packing.room(program, block));
     // A short block has few packings.
@@ -105,10 +106,11 @@ fn pack_block(
 }
 
 /// In bytes, with the groups at their price.
-fn cost(steps: &[Step], packing: &Packing) -> u32 {
+fn cost(steps: &[PackedGroup], packing: &Packing) -> u32 {
     const FENCE_BYTES: u32 = 26;
-    let of_group =
-        |step: &Step| Some(packing.group_price + mir::fit(&step.ops, packing.forms)?.size().ok()? as u32);
+    let of_group = |step: &PackedGroup| {
+        Some(packing.group_price + mir::fit(&step.ops, packing.forms)?.size().ok()? as u32)
+    };
     let runs = steps.chunk_by(|a, b| a.ops[0].is_fenced() && b.ops[0].is_fenced());
     let fences: usize = runs.filter(|run| run[0].ops[0].is_fenced()).map(|run| run.len() + 1).sum();
     fences as u32 * (3 * packing.group_price + FENCE_BYTES) + steps.iter().filter_map(of_group).sum::<u32>()
@@ -120,18 +122,18 @@ struct Packer<'a> {
     ranks: Vec<u32>,
     absorbed: &'a [bool],
     tactic: Tactic,
-    limit: Words,
+    limit: LiveWords,
     packing: &'a Packing<'a>,
     /// Last first.
-    packed: Vec<Step>,
+    packed: Vec<PackedGroup>,
 }
 
 impl Packer<'_> {
-    fn run(mut self) -> Vec<Step> {
+    fn run(mut self) -> Vec<PackedGroup> {
         while let Some(last) = self.queue.last() {
             // Requests wait for as long as other work can go below them, so that they gather.
             let seeds = self.ready(|op| !op.is_request() && op.kind != Kind::Keep, rank::seed_bonus);
-            let limit = self.limit - Words::temps(self.tactic.reserve);
+            let limit = self.limit - LiveWords::temps(self.tactic.reserve);
             match seeds.into_iter().take(TRIES).find(|&seed| self.queue.can_take(seed, limit)) {
                 Some(seed) => self.group(seed),
                 None if self.ops[last].is_request() => self.batch(last),
@@ -179,7 +181,7 @@ impl Packer<'_> {
             sources.insert(0, partner);
             draft = grown;
         }
-        self.packed.push(Step { ops: draft.ops, sources });
+        self.packed.push(PackedGroup { ops: draft.ops, sources });
     }
 
     fn batch(&mut self, last: usize) {
@@ -207,8 +209,9 @@ impl Packer<'_> {
                 requests = grown;
             }
         }
-        self.packed.push(Step { ops: smallvec![Op::wait_for(&ops_of(&requests))], sources: SmallVec::new() });
-        let alone = |at: usize| Step { ops: smallvec![self.ops[at].clone()], sources: smallvec![at] };
+        self.packed
+            .push(PackedGroup { ops: smallvec![Op::wait_for(&ops_of(&requests))], sources: SmallVec::new() });
+        let alone = |at: usize| PackedGroup { ops: smallvec![self.ops[at].clone()], sources: smallvec![at] };
         self.packed.extend(requests.into_iter().rev().map(alone));
     }
 }

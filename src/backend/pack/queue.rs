@@ -3,52 +3,15 @@
 //! Taking the last of them never needs a register more. Another is taken only if the limit holds all the way
 //! between, so the packer cannot paint itself into a corner.
 
-use std::ops::{Add, Sub};
+use std::ops::Add;
 
 use smallvec::SmallVec;
 
 use crate::mir::{Dependences, Link, LiveSet, Op, Program, VReg};
+use crate::pressure::LiveWords;
 
 /// How far back an op may come from, which keeps the packer linear.
 const WINDOW: usize = 160;
-
-/// A number of live words, or a change in it.
-#[derive(Clone, Copy, Default)]
-pub struct Words {
-    pub all: i32,
-    /// Those that cannot be in a dead vertex input.
-    pub in_temps: i32,
-}
-
-impl Words {
-    pub fn temps(count: u32) -> Self {
-        Self { all: count as i32, in_temps: count as i32 }
-    }
-
-    pub fn fit(self, limit: Self) -> bool {
-        self.all <= limit.all && self.in_temps <= limit.in_temps
-    }
-
-    fn max(self, other: Self) -> Self {
-        Self { all: self.all.max(other.all), in_temps: self.in_temps.max(other.in_temps) }
-    }
-}
-
-impl Add for Words {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { all: self.all + other.all, in_temps: self.in_temps + other.in_temps }
-    }
-}
-
-impl Sub for Words {
-    type Output = Self;
-
-    fn sub(self, other: Self) -> Self {
-        Self { all: self.all - other.all, in_temps: self.in_temps - other.in_temps }
-    }
-}
 
 /// The live registers, kept from block to block since their table is as large as the program.
 pub struct Live {
@@ -61,19 +24,19 @@ impl Live {
         Self { set: LiveSet::new(program), needs_temp: program.needs_temp() }
     }
 
-    fn count(&self, vregs: impl Iterator<Item = VReg>) -> Words {
-        let word = |vreg: VReg| Words { all: 1, in_temps: self.needs_temp[vreg.index()].into() };
-        vregs.map(word).fold(Words::default(), Add::add)
+    fn count(&self, vregs: impl Iterator<Item = VReg>) -> LiveWords {
+        let word = |vreg: VReg| LiveWords::one(self.needs_temp[vreg.index()]);
+        vregs.map(word).fold(LiveWords::default(), Add::add)
     }
 
     /// The results of an op that nothing reads. They take registers for a moment.
-    fn unread(&self, op: &Op) -> Words {
+    fn unread(&self, op: &Op) -> LiveWords {
         self.count(op.defs().filter(|&vreg| !self.set.contains(vreg)))
     }
 
     /// Goes from after an op to before it. Gives the change, and tells of each register that the op is the last to read.
-    fn step_back(&mut self, op: &Op, mut on_last_read: impl FnMut(VReg)) -> Words {
-        let mut change = Words::default() - self.count(op.defs().filter(|&vreg| self.set.contains(vreg)));
+    fn step_back(&mut self, op: &Op, mut on_last_read: impl FnMut(VReg)) -> LiveWords {
+        let mut change = -self.count(op.defs().filter(|&vreg| self.set.contains(vreg)));
         op.defs().for_each(|vreg| self.set.remove(vreg));
         for vreg in op.reads() {
             if self.set.insert(vreg) {
@@ -90,13 +53,13 @@ pub struct Queue<'a> {
     order: &'a Dependences,
     remaining: Vec<usize>,
     /// By op, the registers in use just after it.
-    pressure: Vec<Words>,
+    pressure: Vec<LiveWords>,
     /// No op in `remaining` has more.
-    peak: Words,
+    peak: LiveWords,
     followers: Vec<u32>,
     /// Between the remaining ops and the packed ones.
     live: &'a mut Live,
-    live_words: Words,
+    live_words: LiveWords,
     group: u32,
     /// By op, the last group that must follow it, and the strongest link to that group.
     links: Vec<(u32, Link)>,
@@ -107,7 +70,7 @@ pub struct Queue<'a> {
 impl<'a> Queue<'a> {
     pub fn new(ops: &'a [Op], order: &'a Dependences, live_out: &[VReg], live: &'a mut Live) -> Self {
         let live_words = live.count(live_out.iter().copied());
-        let (mut pressure, mut words) = (vec![Words::default(); ops.len()], live_words);
+        let (mut pressure, mut words) = (vec![LiveWords::default(); ops.len()], live_words);
         live.set.reset(live_out);
         for (op, pressure) in ops.iter().zip(&mut pressure).rev() {
             *pressure = words + live.unread(op);
@@ -118,7 +81,7 @@ impl<'a> Queue<'a> {
             ops,
             order,
             remaining: (0..ops.len()).collect(),
-            peak: pressure.iter().copied().fold(Words::default(), Words::max),
+            peak: pressure.iter().copied().fold(LiveWords::default(), LiveWords::max),
             pressure,
             followers: order.followers.clone(),
             live,
@@ -137,7 +100,7 @@ impl<'a> Queue<'a> {
         self.live.set.members()
     }
 
-    pub fn count(&self, vregs: impl Iterator<Item = VReg>) -> Words {
+    pub fn count(&self, vregs: impl Iterator<Item = VReg>) -> LiveWords {
         self.live.count(vregs)
     }
 
@@ -160,7 +123,7 @@ impl<'a> Queue<'a> {
     }
 
     /// For each op that this one would pass, last first: the change in its pressure.
-    fn changes(&self, at: usize) -> impl Iterator<Item = (usize, Words)> + use<'_, 'a> {
+    fn changes(&self, at: usize) -> impl Iterator<Item = (usize, LiveWords)> + use<'_, 'a> {
         let (op, live) = (&self.ops[at], &self.live.set);
         let is_extended = |vreg: &VReg| !live.contains(*vreg) || op.defs().any(|written| written == *vreg);
         let mut extended: SmallVec<[VReg; 8]> = op.reads().filter(is_extended).collect();
@@ -183,18 +146,18 @@ impl<'a> Queue<'a> {
     }
 
     /// Where the limit is passed already, it is enough not to make things worse.
-    pub fn can_take(&self, at: usize, limit: Words) -> bool {
+    pub fn can_take(&self, at: usize, limit: LiveWords) -> bool {
         let (op, unread) = (&self.ops[at], self.live.unread(&self.ops[at]));
         let fits_here = unread.all == 0 || (self.live_words + unread).fit(limit.max(self.pressure[at]));
-        let fits = |(passed, change): (usize, Words)| {
+        let fits = |(passed, change): (usize, LiveWords)| {
             (self.pressure[passed] + change).fit(limit.max(self.pressure[passed]))
         };
         fits_here
-            && ((self.peak + Words::temps(op.args.len() as u32)).fit(limit) || self.changes(at).all(fits))
+            && ((self.peak + LiveWords::temps(op.args.len() as u32)).fit(limit) || self.changes(at).all(fits))
     }
 
     pub fn take(&mut self, at: usize) {
-        let changes: SmallVec<[(usize, Words); 32]> = self.changes(at).collect();
+        let changes: SmallVec<[(usize, LiveWords); 32]> = self.changes(at).collect();
         self.remaining.remove(self.remaining.len() - 1 - changes.len());
         for (passed, change) in changes {
             self.pressure[passed] = self.pressure[passed] + change;

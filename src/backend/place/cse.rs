@@ -11,6 +11,9 @@ use indexmap::IndexMap;
 use crate::mir::{Op, Operand, Program, Ranges, VReg, ValueNumber};
 use crate::pressure::Pressure;
 
+/// Vectors leave gaps, so a program that stays at its peak throughout would need more than the peak.
+const BELOW_PEAK: u32 = 2;
+
 /// An op that computes a value, where it first stood.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Place {
@@ -45,7 +48,7 @@ struct Merger<'a> {
     origins: Vec<Origin>,
 }
 
-/// Registers that the program needs anyway are free to use, even past `limit`.
+/// Where the program needs more than `limit` anyway, nearly as many are free to use elsewhere.
 pub fn eliminate_common_values(program: &mut Program, limit: u32, hoists: bool) {
     let mut merger = Merger::new(program, limit);
     let mut by_value: IndexMap<Option<ValueNumber>, Vec<usize>, rustc_hash::FxBuildHasher> =
@@ -114,7 +117,7 @@ impl<'a> Merger<'a> {
         let pressure = ranges.pressure(program);
         Self {
             program,
-            limit: limit.max(pressure.peak().saturating_sub(2)),
+            limit: limit.max(pressure.peak().saturating_sub(BELOW_PEAK)),
             pressure,
             starts: ranges.starts,
             instances,

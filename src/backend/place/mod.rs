@@ -16,8 +16,8 @@ pub use repeat::Repeats;
 use crate::mir::{Kind, Op, Operand, Program, Ranges, drop_dead_ops};
 
 /// The ops with which a value is computed again to keep to the budget, and to fit at all.
-const CHEAP_RECIPE: usize = 2;
-const DEAR_RECIPE: usize = 12;
+const MOST_OPS_FOR_BUDGET: usize = 2;
+const MOST_OPS_TO_FIT: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Placement {
@@ -56,8 +56,8 @@ pub fn place(mut program: Program, placement: &Placement) -> Placed {
         && program.vreg_count > budget as usize
         && Ranges::new(&program).pressure(&program).peak() > budget
     {
-        has_copies |= rematerialize::rematerialize(&mut program, budget, CHEAP_RECIPE);
-        has_copies |= rematerialize::rematerialize(&mut program, limit, DEAR_RECIPE);
+        has_copies |= rematerialize::rematerialize(&mut program, budget, MOST_OPS_FOR_BUDGET);
+        has_copies |= rematerialize::rematerialize(&mut program, limit, MOST_OPS_TO_FIT);
     }
     let spill_bytes = placement.spilling.map_or(0, |(temps, info)| spill::spill(&mut program, temps, info));
     if let Some(temps) = placement.cse {

@@ -21,12 +21,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::mir::{Op, Operand, Program, Ranges, VReg, drop_dead_ops};
-use crate::pressure::Pressure;
+use crate::pressure::{LiveWords, Pressure};
 
 /// A round keeps the operands that its copies read, and the next may give those up in turn.
 const ROUNDS: usize = 3;
 /// An operand that this many values are computed from is worth keeping in their place.
 const FAN_OUT: usize = 3;
+
+/// No pure op is a request, so its results can be in any register.
+const WORD: LiveWords = LiveWords::one(false);
 
 /// An op, by its block and its number there.
 type Site = (usize, usize);
@@ -61,7 +64,7 @@ struct Planner<'a> {
     /// By virtual register, the pure op that writes it, and the ops that read it.
     writers: Vec<Option<Site>>,
     users: Vec<SmallVec<[Site; 2]>>,
-    /// By virtual register: a recipe reads it, so it must stay as long as this round has taken it to.
+    /// By virtual register: a recipe reads it, so this round must not shorten its live range.
     is_relied_on: Vec<bool>,
 }
 
@@ -114,7 +117,7 @@ impl<'a> Planner<'a> {
             };
             Reverse(self.op(site).defs().map(weight).sum::<usize>())
         });
-        sites.into_iter().filter_map(|site| self.give_up(site)).flatten().collect()
+        sites.into_iter().filter_map(|site| self.split_range(site)).flatten().collect()
     }
 
     /// A guess at how often a block runs.
@@ -124,7 +127,7 @@ impl<'a> Planner<'a> {
 
     /// Splits an op's users into runs with no overfull point in them, and computes its results anew for each run but
     /// that which follows the op itself.
-    fn give_up(&mut self, writer: Site) -> Option<Vec<Edit>> {
+    fn split_range(&mut self, writer: Site) -> Option<Vec<Edit>> {
         let results: SmallVec<[VReg; 2]> = self.op(writer).defs().collect();
         let lives = || results.iter().flat_map(|vreg| &self.ranges.of[vreg.index()]);
         let is_in_the_way = lives().any(|life| self.is_overfull(life.start + 1..life.end - 1));
@@ -142,22 +145,22 @@ impl<'a> Planner<'a> {
         let (mut edits, mut leaves) = (Vec::new(), Vec::new());
         for run in &runs[1..] {
             let mut recipe = SmallVec::new();
-            self.cook(writer, self.point(run[0]), &mut recipe, &mut leaves)?;
+            self.collect_ops(writer, self.point(run[0]), &mut recipe, &mut leaves)?;
             edits.push(Edit { recipe, users: (*run).into() });
         }
         let spans: SmallVec<[Range<u32>; 1]> =
             runs.iter().map(|run| self.point(run[0])..self.point(run[run.len() - 1]) + 1).collect();
         for vreg in results.into_iter().filter(|_| !edits.is_empty()) {
             let old = std::mem::take(&mut self.ranges.of[vreg.index()]);
-            old.iter().for_each(|life| self.pressure.add(life, -1));
-            spans.iter().for_each(|span| self.pressure.add(span, 1));
+            old.iter().for_each(|life| self.pressure.add(life, -WORD));
+            spans.iter().for_each(|span| self.pressure.add(span, WORD));
         }
         leaves.into_iter().for_each(|(leaf, point)| self.keep_until(leaf, point));
         Some(edits)
     }
 
     /// Adds the ops that compute a value at a point, and notes the registers that they read there.
-    fn cook(
+    fn collect_ops(
         &self,
         writer: Site,
         point: u32,
@@ -174,7 +177,7 @@ impl<'a> Planner<'a> {
             match self.writers[operand.index()] {
                 _ if is_at_hand || is_common && !is_split => leaves.push((operand, point)),
                 Some(earlier) if recipe.contains(&earlier) => {}
-                Some(earlier) => self.cook(earlier, point, recipe, leaves)?,
+                Some(earlier) => self.collect_ops(earlier, point, recipe, leaves)?,
                 None => return None,
             }
         }
@@ -186,7 +189,7 @@ impl<'a> Planner<'a> {
     fn keep_until(&mut self, vreg: VReg, point: u32) {
         self.is_relied_on[vreg.index()] = true;
         if let Some(life) = self.ranges.of[vreg.index()].last_mut().filter(|life| life.end <= point) {
-            self.pressure.add(&(life.end..point + 1), 1);
+            self.pressure.add(&(life.end..point + 1), WORD);
             life.end = point + 1;
         }
     }

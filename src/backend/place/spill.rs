@@ -6,9 +6,14 @@ use rustc_hash::FxHashMap;
 
 use crate::isa::{Bank, DataSize, Field, Instr, Opcode, Reg, special};
 use crate::mir::{Access, Extent, Kind, Op, Operand, Program, Ranges, VReg, ValueNumber, Whole};
+use crate::pressure::LiveWords;
 
 /// No class of the e-graph and no address of the IR has this number.
 const SPILL_AREA: u32 = u32::MAX;
+/// In points. A shorter life ends before its spill code could.
+const SHORTEST_LIFE: u32 = 4;
+/// A request reads all words of its vector at once, so spilling one while the vector is being filled frees nothing.
+const SHORTEST_IN_VECTOR: u32 = 48;
 /// A burst needs consecutive registers, which are scarce where anything spills.
 const LONGEST_BURST: usize = 4;
 
@@ -66,16 +71,16 @@ fn choose(program: &Program, target: u32) -> Vec<Option<u32>> {
         }
     }
     let length = |vreg: usize| ranges.length(VReg(vreg as u32));
-    // The words of a vector that is being filled would only come back while the others wait.
-    let shortest = |vreg: usize| if read_in_place[vreg] { 48 } else { 4 };
+    let shortest = |vreg: usize| if read_in_place[vreg] { SHORTEST_IN_VECTOR } else { SHORTEST_LIFE };
     let mut victims: Vec<usize> = (program.vertex_inputs.into()..program.vreg_count)
         .filter(|&vreg| !pinned[vreg] && length(vreg) > shortest(vreg))
         .collect();
     victims.sort_by_key(|&vreg| Reverse(length(vreg) / touches[vreg].max(1)));
+    let needs_temp = program.needs_temp();
     let mut is_spilled = vec![false; program.vreg_count];
     for vreg in victims {
         if ranges.of[vreg].iter().any(|range| pressure.peak_in(&(range.start + 1..range.end - 1)) > target) {
-            ranges.of[vreg].iter().for_each(|range| pressure.add(range, -1));
+            ranges.of[vreg].iter().for_each(|range| pressure.add(range, -LiveWords::one(needs_temp[vreg])));
             is_spilled[vreg] = true;
         }
     }

@@ -66,3 +66,25 @@ fn no_level_refuses_or_spills_what_the_naive_lowering_fits() {
     }
     assert!(fitted > 10 && refused > 10, "{fitted} fitted, {refused} refused");
 }
+
+#[test]
+fn loaded_words_spill_however_many_vertex_inputs_are_dead() {
+    let mut text = "rogueopt-ir 1\nstage vertex\nvertex-inputs 32\n%base = pair sh0, sh1\n".to_owned();
+    for word in 0..24 {
+        _ = writeln!(text, "%at{word} = offset.u %base, {}\n%w{word} = ld.global %at{word}", 256 * word);
+    }
+    text += "st.b32.global %base, vi0\n";
+    (0..24).for_each(|word| _ = writeln!(text, "output {word}, %w{word}"));
+    for level in [Level::O0, Level::O2] {
+        assert!(within(&testing::shader(&text), level, 12, Some(200)).unwrap().spill_bytes > 0);
+    }
+}
+
+#[test]
+fn a_wasteful_order_in_the_input_costs_no_tasks() {
+    let mut text = "rogueopt-ir 1\nstage compute\n%s0 = const 0\n".to_owned();
+    (0..40).for_each(|word| _ = writeln!(text, "%p{word} = fmul vi0, sh{}", 2 + word));
+    (0..40).for_each(|word| _ = writeln!(text, "%s{} = fmad %s{word}, %s{word}, %p{word}", word + 1));
+    let shader = testing::shader(&(text + "%base = pair sh0, sh1\nst.b32.global %base, %s40"));
+    assert!(compile(&shader, &Options::default()).unwrap().temps <= 24);
+}

@@ -14,7 +14,7 @@ use super::problem::Dependence;
 use super::prune::{LowerBound, Node};
 use super::{Fuel, GaveUp, Set, members};
 use crate::backend::pack::join::Draft;
-use crate::backend::pack::{Packing, Step};
+use crate::backend::pack::{PackedGroup, Packing};
 use crate::isa::{Condition, Unit};
 use crate::mir::{self, Dependences, Kind, Link, Op, Operand, VReg};
 
@@ -106,7 +106,12 @@ impl<'r> RegionPacker<'r> {
     }
 
     /// A packing in fewer than `groups` groups, with at most `registers` live between any two.
-    pub fn pack(&mut self, ops: &[Op], groups: usize, registers: usize) -> Result<Option<Vec<Step>>, GaveUp> {
+    pub fn pack(
+        &mut self,
+        ops: &[Op],
+        groups: usize,
+        registers: usize,
+    ) -> Result<Option<Vec<PackedGroup>>, GaveUp> {
         self.fuel.burn(2 * ops.len() as u32)?;
         let values = values(ops, self.live_out);
         let successors = ops.iter().enumerate().map(|(at, op)| Successors {
@@ -155,7 +160,7 @@ impl PackingSearch<'_, '_> {
     }
 
     /// Packs the first ops of the cover in at most this many groups.
-    fn pack(&mut self, remaining: Set, groups: usize) -> Result<Option<Vec<Step>>, GaveUp> {
+    fn pack(&mut self, remaining: Set, groups: usize) -> Result<Option<Vec<PackedGroup>>, GaveUp> {
         if remaining == 0 {
             return Ok(Some(Vec::new()));
         }
@@ -174,7 +179,7 @@ impl PackingSearch<'_, '_> {
         groups: usize,
         group: Set,
         outputs: u32,
-    ) -> Result<Option<Vec<Step>>, GaveUp> {
+    ) -> Result<Option<Vec<PackedGroup>>, GaveUp> {
         self.region.fuel.burn(1)?;
         let earlier = remaining & (group & group.wrapping_neg()).wrapping_sub(1);
         for at in members(earlier) {
@@ -195,7 +200,7 @@ impl PackingSearch<'_, '_> {
         }
         let Some(mut steps) = self.pack(remaining & !group, groups - 1)? else { return Ok(None) };
         let draft = self.join(group, 0, None)?.expect("the group is legal");
-        steps.push(Step { ops: draft.ops, sources: members(group).collect() });
+        steps.push(PackedGroup { ops: draft.ops, sources: members(group).collect() });
         Ok(Some(steps))
     }
 

@@ -34,7 +34,7 @@ mod tests;
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::{Live, Packing, Step, bundles, cost, pack_block};
+use super::{Live, PackedGroup, Packing, bundles, cost, pack_block};
 use crate::mir::{Alternatives, Kind, LiveSet, Op, Packed, Program, VReg, live_out};
 use covers::for_each_cover;
 use groups::RegionPacker;
@@ -134,13 +134,13 @@ struct Window {
 
 struct Findings {
     /// The shortest code within the registers, unpacked and packed, if it beats the region's.
-    best: Option<(Vec<Op>, Vec<Step>)>,
+    best: Option<(Vec<Op>, Vec<PackedGroup>)>,
     /// If the search came to its end: the fewest groups that it met, with any number of registers.
     fewest_groups: Option<usize>,
 }
 
 /// Cuts the runs of groups between requests and repeats into parts of about equal length.
-fn cut_into_regions(steps: &[Step]) -> Vec<Range<usize>> {
+fn cut_into_regions(steps: &[PackedGroup]) -> Vec<Range<usize>> {
     let is_plain =
         |op: &Op| !op.is_request() && !op.is_repeated() && !matches!(op.kind, Kind::Wait | Kind::Keep);
     let (mut regions, mut start) = (Vec::new(), 0);
@@ -166,13 +166,13 @@ impl Exact<'_> {
     /// from the last region to the first, so that a value which one no longer reads is dead in those before it.
     fn refine(
         &mut self,
-        steps: &mut Vec<Step>,
+        steps: &mut Vec<PackedGroup>,
         ops: &[Op],
         live: &mut LiveSet,
         room: u32,
         packing: &Packing,
     ) -> Vec<Op> {
-        let unpacked = |steps: &[Step]| -> Vec<Op> {
+        let unpacked = |steps: &[PackedGroup]| -> Vec<Op> {
             steps.iter().flat_map(|step| &step.sources).map(|&at| ops[at].clone()).collect()
         };
         let (first_region, mut end, mut pieces) = (self.regions.len(), steps.len(), Vec::new());
@@ -192,7 +192,8 @@ impl Exact<'_> {
             let lines = window.ops.iter().map(|op| op.line).filter(|&line| line > 0);
             let lines = [lines.clone().min(), lines.max()].map(|line| line.unwrap_or(0));
             let Findings { best, fewest_groups } = self.search(&window, packing);
-            let is_cheaper = |found: &[Step]| cost(found, packing) < cost(&steps[range.clone()], packing);
+            let is_cheaper =
+                |found: &[PackedGroup]| cost(found, packing) < cost(&steps[range.clone()], packing);
             if let Some((ops, shorter)) = best.filter(|(_, found)| is_cheaper(found)) {
                 self.vreg_count = ops
                     .iter()

@@ -26,17 +26,17 @@ const MOST_OPS: usize = 6;
 const PRICE: Price = Price { group: 8, predicate: Price::PREDICATE_USUAL };
 
 /// An op, and the definitions that it reads.
-type Placed = (Op, Vec<Definition>);
+type PackedGroup = (Op, Vec<Definition>);
 
 /// A cover whose first ops are chosen.
 #[derive(Clone)]
 struct Partial {
-    chosen: Vec<Placed>,
+    chosen: Vec<PackedGroup>,
     /// The values after the required ones, which candidates have asked for.
     wanted: Vec<VReg>,
 }
 
-fn covers(problem: &Problem, first_free: u32, partial: Partial, found: &mut Vec<Vec<Placed>>) {
+fn covers(problem: &Problem, first_free: u32, partial: Partial, found: &mut Vec<Vec<PackedGroup>>) {
     let (at, required) = (partial.chosen.len(), problem.required.len());
     if required + partial.wanted.len() > MOST_OPS {
         return;
@@ -67,7 +67,7 @@ fn covers(problem: &Problem, first_free: u32, partial: Partial, found: &mut Vec<
                 let writer = required + wanted.iter().position(|&other| other == name).unwrap();
                 sources.push(Definition { register: new_register(writer), writer: Some(writer) });
             }
-            let reading = |(mut op, mut reads): Placed, source: Definition| {
+            let reading = |(mut op, mut reads): PackedGroup, source: Definition| {
                 op.args[arg] = Operand::Virtual(source.register);
                 reads.push(source);
                 (op, reads)
@@ -85,7 +85,7 @@ fn covers(problem: &Problem, first_free: u32, partial: Partial, found: &mut Vec<
 }
 
 /// The first order in which each op finds its operands in their registers, if there is one.
-fn sequence(problem: &Problem, cover: &[Placed], done: Vec<usize>) -> Option<Vec<Op>> {
+fn sequence(problem: &Problem, cover: &[PackedGroup], done: Vec<usize>) -> Option<Vec<Op>> {
     if done.len() == cover.len() {
         return Some(done.iter().map(|&at| cover[at].0.clone()).collect());
     }
