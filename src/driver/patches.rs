@@ -22,6 +22,8 @@ pub const SOURCES: &[File] = &[
     carried!("rogueopt.h"),
     carried!("rogueopt_hoisted.h"),
     carried!("rogueopt_internal.h"),
+    carried!("rogueopt_marks.h"),
+    carried!("rogueopt_origins.c"),
     carried!("rogueopt_request.c"),
     carried!("rogueopt_shim.c"),
     carried!("rogueopt_shim.h"),
@@ -33,7 +35,8 @@ pub const SOURCES: &[File] = &[
 ];
 
 /// Applied in order, with no fuzz. They only change files that Mesa has.
-pub const PATCHES: &[File] = &[carried!("hook.patch"), carried!("hoist.patch"), carried!("virtual.patch")];
+pub const PATCHES: &[File] =
+    &[carried!("hook.patch"), carried!("hoist.patch"), carried!("origins.patch"), carried!("virtual.patch")];
 
 /// Applied only where SPIRV-Tools is older than Mesa asks for.
 pub const OLD_SPIRV_TOOLS: &File = &carried!("old-spirv-tools.patch");

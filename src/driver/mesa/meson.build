@@ -29,6 +29,7 @@ libpowervr_rogueopt = static_library(
   'powervr_rogueopt',
   files(
     'rogueopt.c',
+    'rogueopt_origins.c',
     'rogueopt_request.c',
     'rogueopt_socket.c',
     'rogueopt_uploads.c',

@@ -6,6 +6,7 @@
 #include "pco/pco.h"
 #include "rogueopt_uploads.h"
 
+const struct spirv_to_nir_options *rogueopt_spirv_options(void);
 void rogueopt_compile(pco_ctx *ctx,
                       pco_shader *const *shaders,
                       unsigned count,

@@ -28,4 +28,8 @@ unsigned rogueopt_temp_limit(const pco_shader *shader);
 bool rogueopt_print_input(pco_shader *shader, unsigned shared_limit, FILE *fp);
 void rogueopt_print_result(pco_shader *shader, FILE *fp);
 
+void rogueopt_print_plain_nir(nir_shader *nir, FILE *fp);
+void rogueopt_number_origins(pco_shader *shader);
+void rogueopt_print_origins(pco_shader *shader, FILE *fp);
+
 #endif /* ROGUEOPT_INTERNAL_H */

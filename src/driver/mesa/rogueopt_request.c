@@ -137,7 +137,8 @@ bool rogueopt_print_input(pco_shader *shader, unsigned shared_limit, FILE *fp)
 
    /* Only the NIR says which kind of memory each access is to. */
    fputs("after pco_postprocess_nir:\n", fp);
-   nir_print_shader(shader->nir, fp);
+   rogueopt_print_plain_nir(shader->nir, fp);
+   rogueopt_number_origins(shader);
 
    const bool ok = print_exact_ir(shader, fp);
 
@@ -156,4 +157,5 @@ void rogueopt_print_result(pco_shader *shader, FILE *fp)
 {
    pco_print_binary(shader, fp, "after encoding");
    pco_print_shader_stats(shader, fp);
+   rogueopt_print_origins(shader, fp);
 }
