@@ -7,9 +7,11 @@ use std::sync::Arc;
 use crate::compile::{self as compiler, Level, Objective};
 use crate::egraph::RuleSet;
 use crate::error::{Error, Result};
+use crate::explain::{Code, Explanation};
 use crate::hoist::Hoist;
 use crate::ir::{self, Stage, Upload};
 use crate::isa::{self, Census, Core, FormSet};
+use crate::read::{Origins, Reference};
 use crate::sim::{self, Verdict};
 use crate::stack::with_room;
 
@@ -154,8 +156,9 @@ pub struct Shader {
     name: String,
     core: Core,
     ir: Arc<Deep>,
-    mesa_binary: Option<Vec<u8>>,
+    mesa: Option<Reference>,
     context: Option<crate::read::Context>,
+    origins: Option<Origins>,
 }
 
 impl Shader {
@@ -171,7 +174,17 @@ impl Shader {
 
     /// Mesa's own machine code, if the log has it.
     pub fn mesa_binary(&self) -> Option<&[u8]> {
-        self.mesa_binary.as_deref()
+        self.mesa.as_ref().map(|mesa| &*mesa.binary)
+    }
+
+    /// The text of the source file that a [`LineCost`](crate::LineCost) names, if the log has it.
+    pub fn source_text(&self, file: &str) -> Option<&str> {
+        self.origins.as_ref()?.files.get(file)?.as_deref()
+    }
+
+    fn explanation(&self, code: &Code) -> Explanation {
+        let core = self.context.as_ref().map_or(self.core, |context| context.core);
+        with_room(|| Explanation::new(&self.ir.0, self.origins.as_ref(), core, code))
     }
 }
 
@@ -284,14 +297,8 @@ pub fn read(input: impl AsRef<[u8]>, options: &Options) -> Result<Vec<Result<Sha
     let (core, rounded_floats) = (options.compiler.core, options.rounded_floats);
     let text = read::text(input.as_ref())?;
     let entries = with_room(|| read::read(&text, read::Options { core, rounded_floats }))?;
-    let shader = |Entry { name, shader, mesa, context, .. }| {
-        Ok(Shader {
-            name,
-            core,
-            ir: Arc::new(Deep(shader?)),
-            mesa_binary: mesa.map(|mesa| mesa.binary),
-            context,
-        })
+    let shader = |Entry { name, shader, mesa, context, origins, .. }| {
+        Ok(Shader { name, core, ir: Arc::new(Deep(shader?)), mesa, origins, context })
     };
     Ok(entries.into_iter().map(shader).collect())
 }
@@ -317,6 +324,31 @@ pub fn read(input: impl AsRef<[u8]>, options: &Options) -> Result<Vec<Result<Sha
 /// ```
 pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
     with_room(|| compiler::compile(&shader.ir.0, &options.for_shader(shader)?).map(Compiled))
+}
+
+/// Says what the code that [`compile`] has made of a shader costs.
+///
+/// A shader has source lines if its log has them. `rogueopt compile SHADER --emit log` makes such a log of GLSL, or of
+/// SPIR-V with debug information.
+///
+/// ```
+/// let options = rogueopt::Options::default();
+/// let shader = rogueopt::read(std::fs::read("bench/shaders/lighting.frag.log")?, &options)?.remove(0)?;
+/// let ours = rogueopt::explain(&shader, &rogueopt::compile(&shader, &options)?);
+/// for cost in &ours.source_lines {
+///     println!("{:?}:{:?} takes {} cycles", cost.file, cost.line, cost.cycles);
+/// }
+/// assert_eq!(ours.source_lines.iter().map(|cost| cost.cycles).sum::<u32>(), ours.statistics.cycles);
+/// assert!(ours.statistics.cycles < rogueopt::explain_mesa(&shader)?.statistics.cycles);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn explain(shader: &Shader, compiled: &Compiled) -> Explanation {
+    shader.explanation(&Code::ours(&compiled.0))
+}
+
+/// Says the same of Mesa's own code. It is an error if the log does not have that.
+pub fn explain_mesa(shader: &Shader) -> Result<Explanation> {
+    Ok(shader.explanation(&Code::of_mesa(shader.mesa.as_ref(), shader.origins.as_ref())?))
 }
 
 /// Simulates any binary against a shader, on random inputs.

@@ -2,7 +2,8 @@
 //!
 //! [`read()`] takes a Mesa log or an IR file and gives its shaders. [`compile()`] turns one into machine code, and
 //! simulates that against the shader. [`verify`] does the same for a binary from elsewhere, and [`assemble`] and
-//! [`disassemble`] go between machine code and text.
+//! [`disassemble`] go between machine code and text. [`explain()`] and [`explain_mesa`] say what either compiler's
+//! code costs, in all and by source line.
 //!
 //! ```
 //! let options = rogueopt::Options::default();
@@ -27,6 +28,8 @@ mod choice;
 mod error;
 
 mod stack;
+
+mod child;
 
 mod numerics;
 
@@ -57,6 +60,8 @@ mod compile;
 
 mod discover;
 
+mod explain;
+
 #[cfg(test)]
 mod end_to_end;
 
@@ -74,16 +79,21 @@ mod driver;
 #[cfg(target_os = "linux")]
 mod selftest;
 
+mod frontend;
+
 mod cli;
 
 #[cfg(test)]
 mod testing;
 
-pub use api::{Compiled, Options, Preamble, Shader, assemble, compile, disassemble, read, verify};
+pub use api::{
+    Compiled, Options, Preamble, Shader, assemble, compile, disassemble, explain, explain_mesa, read, verify,
+};
 #[doc(hidden)]
 pub use cli::run as run_command_line;
 pub use compile::{Level, Objective};
 pub use error::{Error, Result, Span};
+pub use explain::{Compiler, Explanation, GroupCost, LineCost, LoopCost, Unit};
 pub use hoist::Hoist;
 pub use ir::{Stage, Upload};
 pub use isa::{Census, Core, FormSet};

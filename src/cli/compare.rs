@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::front::Front;
 use super::input::Input;
 use super::sources::{self, Source};
 use super::tuning::Tuning;
@@ -25,7 +26,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Mesa logs, IR files, and folders to search for .log, .ir, .pco and .rogue files
+    /// GLSL, SPIR-V, Mesa logs, IR files, and folders to search for logs and IR, or else for GLSL and SPIR-V
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Print JSON instead of a table
@@ -42,6 +43,8 @@ pub struct Args {
     threshold: f64,
     #[command(flatten)]
     tuning: Tuning,
+    #[command(flatten)]
+    front: Front,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -64,7 +67,12 @@ impl Args {
         let options = self.tuning.options()?;
         let baseline = self.baseline.as_deref().map(read_baseline).transpose()?;
         let sources = sources::find(&self.paths)?;
-        let files = batch::each(&sources, |source| self.read(&source.path));
+        let paths: Vec<&Path> = sources.iter().map(|source| &*source.path).collect();
+        let inputs = self.front.read_each(&paths, &self.paths, options.core);
+        let files = batch::each(&inputs, |input| {
+            let input = input.as_ref().map_err(Diagnostic::clone)?;
+            Ok((input, self.tuning.reading.all_entries(input)?))
+        });
         self.html.as_deref().map_or(Ok(()), output::check)?;
 
         let (mut jobs, mut rows, mut failures) = (Vec::new(), Vec::new(), Vec::new());
@@ -93,8 +101,9 @@ impl Args {
             }
         }
 
-        let mut comparison =
-            Comparison::new(self.tuning.settings(jobs.iter().map(|job| job.entry)), rows, failures);
+        let mut settings = self.tuning.settings(jobs.iter().map(|job| job.entry));
+        settings.extend(self.front.settings());
+        let mut comparison = Comparison::new(settings, rows, failures);
         comparison.baseline = baseline.map(|baseline| baseline.changes(&comparison, self.threshold));
         self.report(&comparison)?;
         if comparison.baseline.as_ref().is_some_and(|changes| changes.totals.is_empty()) {
@@ -105,12 +114,6 @@ impl Args {
         }
         let regressions = comparison.baseline.map_or(0, |changes| changes.regressions());
         Ok(super::status(comparison.failures.is_empty() && regressions == 0))
-    }
-
-    fn read(&self, path: &Path) -> Result<(Input, Vec<Entry>), Diagnostic> {
-        let input = Input::read(path)?;
-        let entries = self.tuning.reading.all_entries(&input)?;
-        Ok((input, entries))
     }
 
     fn jobs<'a>(

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf, is_separator};
 
 use serde::Serialize;
 
+use super::front::Front;
 use super::input::Input;
 use super::output::is_standard_output;
 use super::tuning::Tuning;
@@ -21,6 +22,7 @@ use crate::report::{Facts, Failure, Figures, JSON_VERSION, Row, Settings};
 const EXAMPLES: &str = "\
 Examples:
   rogueopt compile shader.log                        Print the naive, Mesa's and the optimized size
+  rogueopt compile sky.vert sky.frag --blend         The same for a pipeline in GLSL
   rogueopt compile shader.log -o shader.bin --json   Write the code, and print what a driver needs
   rogueopt compile shader.log --emit asm             List the code
   rogueopt compile app.log --core axe-1-16m -o out   Write out/NAME.bin for each of many shaders
@@ -28,21 +30,22 @@ Examples:
 
 choice! {
     /// The names are also the extensions of files in a folder.
-    enum Emit { Binary = 0 "bin", Assembly = 1 "asm", Ir = 2 "ir" }
+    enum Emit { Binary = 0 "bin", Assembly = 1 "asm", Ir = 2 "ir", Log = 3 "log" }
 }
 
-/// Compile the shaders of a Mesa log or an IR file
+/// Compile GLSL, SPIR-V, or the shaders of a Mesa log or an IR file
 ///
 /// With none of -o, --emit and --json, this prints a summary and writes nothing.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A Mesa log or an IR file, or - for standard input
-    input: PathBuf,
+    /// GLSL, SPIR-V, a Mesa log or an IR file, or - for standard input. A vertex and a fragment shader are one pipeline
+    #[arg(required = true, num_args = 1..=2, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
     /// Where the result goes: a file, - for standard output, or for several shaders a folder
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// Machine code, its listing, or the input as SSA [default: bin]
+    /// Machine code, its listing, the input as SSA, or the log that Mesa makes of GLSL or SPIR-V [default: bin]
     #[arg(long, value_parser = choice_parser::<Emit>())]
     emit: Option<Emit>,
     /// Print sizes, registers and times as JSON
@@ -53,6 +56,8 @@ pub struct Args {
     print_stages: bool,
     #[command(flatten)]
     tuning: Tuning,
+    #[command(flatten)]
+    front: Front,
 }
 
 enum Destination<'a> {
@@ -80,6 +85,7 @@ struct Json {
 
 struct Product<'a> {
     shader: &'a Shader,
+    request: &'a str,
     /// Absent if only the input's IR is wanted.
     compiled: Option<Compiled>,
     summary: Option<Row>,
@@ -93,19 +99,23 @@ impl Args {
             super::refuse_usage("--json needs standard output for itself, so name a file with -o");
         }
         let options = compile::Options { print_stages: self.print_stages, ..self.tuning.options()? };
-        if self.input.is_dir() {
-            let error =
-                Error::new(format!("{} is a folder, and compile takes one file", self.input.display()));
+        if let Some(folder) = self.inputs.iter().find(|path| path.is_dir()) {
+            let error = Error::new(format!("{} is a folder, and compile takes one file", folder.display()));
             return Err(error.help("`rogueopt compare` measures the shaders in a folder").into());
         }
-        let input = Input::read(&self.input)?;
+        let input = self.front.read(&self.inputs, options.core)?;
+        if self.emit() == Emit::Log && input.requests.is_empty() {
+            return Err(
+                input.locate(Error::new("--emit log is for GLSL and SPIR-V, and this is Mesa's IR already"))
+            );
+        }
         let entries = self.tuning.reading.entries(&input)?;
         self.prepare(entries.len())?;
         let products = batch::each(&entries, |entry| {
-            self.make(entry, &options.within(entry.context.as_ref())).map_err(|it| input.locate(it))
+            self.make(&input, entry, &options.within(entry.context.as_ref())).map_err(|it| input.locate(it))
         });
 
-        let settings = self.tuning.settings(&entries);
+        let settings = self.tuning.settings(&entries).into_iter().chain(self.front.settings()).collect();
         let mut json = Json { version: JSON_VERSION, settings, shaders: Vec::new(), failures: Vec::new() };
         for (entry, product) in entries.iter().zip(products) {
             match product.and_then(|product| self.deliver(&entry.name, product, entries.len())) {
@@ -154,15 +164,21 @@ impl Args {
         }
     }
 
-    fn make<'a>(&self, entry: &'a Entry, options: &compile::Options) -> Result<Product<'a>> {
+    fn make<'a>(
+        &self,
+        input: &'a Input,
+        entry: &'a Entry,
+        options: &compile::Options,
+    ) -> Result<Product<'a>> {
         let shader = entry.shader.as_ref().map_err(Error::clone)?;
-        let compiles = self.emit() != Emit::Ir || self.json || self.print_stages;
+        let compiles = !matches!(self.emit(), Emit::Ir | Emit::Log) || self.json || self.print_stages;
         let compiled = compiles.then(|| compile::compile(shader, options)).transpose()?;
         let summarizes = matches!(self.destination(1), Destination::Nowhere) && !self.json;
         let summary = compiled.as_ref().filter(|_| summarizes);
         let summary = summary.map(|it| Row::new(&entry.name, shader, entry.mesa.as_ref(), it, options));
         let doubt = compiled.as_ref().and_then(|compiled| disagreement(entry, compiled, options.core));
-        Ok(Product { shader, compiled, summary, doubt })
+        let request = input.requests.iter().find(|request| request.name == entry.name);
+        Ok(Product { shader, request: request.map_or("", |request| &request.text), compiled, summary, doubt })
     }
 
     fn deliver(
@@ -205,6 +221,7 @@ impl Args {
     fn write(&self, path: &Path, product: &Product<'_>, title: Option<&str>) -> Result<()> {
         let text = match (self.emit(), &product.compiled) {
             (Emit::Binary, Some(compiled)) => return output::write_binary(path, &compiled.binary),
+            (Emit::Log, _) => return output::write_text(path, product.request),
             (Emit::Assembly, Some(compiled)) => paint::program(compiled, |_| None),
             _ => product.shader.to_string(),
         };

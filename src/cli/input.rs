@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use super::{Diagnostic, files};
 use crate::error::{Error, Result};
+use crate::ir::Stage;
 use crate::isa::{self, Group};
 use crate::read;
 
@@ -16,12 +17,22 @@ pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// What the driver has made of a shader in GLSL or SPIR-V.
+pub struct Request {
+    /// That of its file.
+    pub name: String,
+    pub stage: Stage,
+    pub text: String,
+}
+
 pub struct Input {
     /// What messages call it.
     pub name: String,
     /// Absent if it is no file.
     pub path: Option<PathBuf>,
     pub bytes: Vec<u8>,
+    /// What the bytes consist of, if they stand for GLSL or SPIR-V.
+    pub requests: Vec<Request>,
     /// Where each line starts. Without it, every one of many errors would search the whole text.
     line_starts: OnceLock<Vec<usize>>,
 }
@@ -29,7 +40,16 @@ pub struct Input {
 impl Input {
     /// An input that is no file.
     pub fn new(name: String, bytes: Vec<u8>) -> Self {
-        Self { name, path: None, bytes, line_starts: OnceLock::new() }
+        Self { name, path: None, bytes, requests: Vec::new(), line_starts: OnceLock::new() }
+    }
+
+    /// Shaders that would share a name get their stages after it.
+    pub fn of_requests(name: String, mut requests: Vec<Request>) -> Self {
+        if matches!(&requests[..], [first, second] if first.name == second.name) {
+            requests.iter_mut().for_each(|request| request.name += &format!(".{}", request.stage));
+        }
+        let bytes = requests.iter().flat_map(|request| request.text.bytes()).collect();
+        Self { requests, ..Self::new(name, bytes) }
     }
 
     /// Reads a file, which no output may then replace.
@@ -68,6 +88,8 @@ impl Input {
     pub fn locate(&self, error: Error) -> Diagnostic {
         match error.file {
             Some(_) => error.into(),
+            // The line would be one of a request, which the user has not seen.
+            None if !self.requests.is_empty() => Error { span: None, ..error }.in_file(&self.name).into(),
             None => Diagnostic::new(error.in_file(&self.name), |index| self.line(index)),
         }
     }

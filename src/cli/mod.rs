@@ -6,6 +6,8 @@ mod check_rules;
 mod compare;
 mod compile;
 mod completions;
+#[cfg(target_os = "linux")]
+mod create_pipeline;
 mod diagnostic;
 mod disasm;
 mod discover;
@@ -13,6 +15,7 @@ mod discover;
 mod driver;
 mod explain;
 mod files;
+mod front;
 mod fuzz;
 mod input;
 mod output;
@@ -28,6 +31,7 @@ mod tuning;
 mod verify;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
@@ -40,6 +44,7 @@ const EXAMPLES: &str = "\
 Examples:
   rogueopt driver setup                       Build the Vulkan driver, once
   rogueopt run -- ./app                       Run an application on optimized shaders
+  rogueopt explain shader.frag                Show what each line of a shader costs
   rogueopt compile shader.log                 Compare the optimized size with the naive one and Mesa's
   rogueopt compile shader.log -o shader.bin   Write the machine code
   rogueopt disasm shader.bin                  List it
@@ -75,6 +80,9 @@ enum Command {
     Completions(completions::Args),
     #[command(hide = true)]
     Submit(submit::Args),
+    #[cfg(target_os = "linux")]
+    #[command(hide = true, name = crate::frontend::mesa::COMMAND)]
+    CreatePipeline(create_pipeline::Args),
 }
 
 /// A command that has reported its failures itself ends with `Ok(ExitCode::FAILURE)`.
@@ -113,6 +121,8 @@ fn run_command() -> ExitCode {
         Command::Fuzz(args) => args.run(),
         Command::Completions(args) => args.run(),
         Command::Submit(args) => args.run(),
+        #[cfg(target_os = "linux")]
+        Command::CreatePipeline(args) => args.run(),
     };
     outcome.unwrap_or_else(|diagnostic| {
         diagnostic.print_error();
@@ -133,4 +143,9 @@ fn status(success: bool) -> ExitCode {
 fn choice_parser<C: Choice + Send + Sync>() -> impl TypedValueParser<Value = C> {
     let names = C::ALL.iter().map(|choice| choice.name());
     PossibleValuesParser::new(names).try_map(|name| C::from_name(&name).ok_or("unknown name"))
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=86400.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.001 to 86400")
 }

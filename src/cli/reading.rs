@@ -48,6 +48,10 @@ impl Reading {
         let options = read::Options { core: self.core(), rounded_floats: self.rounded_floats };
         let entries = read::text(&input.bytes).and_then(|text| read::read(&text, options));
         let mut entries = entries.map_err(|error| input.locate(error))?;
+        entries
+            .iter_mut()
+            .zip(&input.requests)
+            .for_each(|(entry, request)| entry.name.clone_from(&request.name));
         let mut cores = entries.iter().map(|entry| self.core_of(entry));
         if let Some((given, own)) = self.core.zip(cores.find(|&core| core != self.core())) {
             let error = Error::new(format!("this request is for {own}, not for {given}"));

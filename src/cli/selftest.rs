@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::reading::core_parser;
-use super::run::seconds;
-use super::{Diagnostic, Outcome, choice_parser, output, status};
+use super::{Diagnostic, Outcome, choice_parser, output, seconds, status};
 use crate::driver::{Device, Home};
 use crate::error::Error;
 use crate::hoist::Hoist;

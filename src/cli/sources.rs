@@ -43,14 +43,17 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let files = walk.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect::<Result<Vec<_>, _>>();
     let mut files =
         files.map_err(|error| Error::new(format!("cannot search {}: {error}", path.display())))?;
-    files.retain(|file| {
-        file.is_file() && file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known))
-    });
+    files.retain(|file| file.is_file());
+    // Where both are, the logs are most likely those of the sources, and they need no driver.
+    let is_ir = |file: &Path| file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
+    let has_ir = files.iter().any(|file| is_ir(file));
+    files.retain(|file| if has_ir { is_ir(file) } else { crate::frontend::has_source_name(file) });
     if files.is_empty() {
         let error = Error::new(format!("found no shader in {}", path.display()));
-        return Err(
-            error.help(format!("a folder is searched for files that end in .{}", EXTENSIONS.join(", .")))
-        );
+        return Err(error.help(format!(
+            "a folder is searched for files that end in .{}, or else in .vert, .frag, .comp or .spv",
+            EXTENSIONS.join(", .")
+        )));
     }
     Ok(files)
 }

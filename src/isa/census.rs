@@ -56,7 +56,7 @@ pub fn offsets(groups: &[Group]) -> Vec<usize> {
 }
 
 /// For each relative branch that lands on a group or on the end, the number of that group.
-pub(super) fn branch_targets(groups: &[Group]) -> Vec<Option<usize>> {
+pub fn branch_targets(groups: &[Group]) -> Vec<Option<usize>> {
     let offsets = offsets(groups);
     let target = |(group, offset): (&Group, &usize)| {
         let branch = group.find(Opcode::Br).filter(|branch| !branch.has(Field::Absolute))?;

@@ -22,7 +22,7 @@ mod tests;
 mod text;
 mod units;
 
-pub use census::{Census, loads, offsets};
+pub use census::{Census, branch_targets, loads, offsets};
 pub use classify::forms_by_group;
 pub use constants::{constant_value, constants};
 pub use core::{Core, TEMP_STEP};

@@ -1,5 +1,6 @@
 //! What the readers are told, and what they give for each shader.
 
+use super::origins::Origins;
 use super::source::Section;
 use crate::error::Result;
 use crate::ir::{Shader, Stage};
@@ -25,6 +26,8 @@ pub struct Entry {
     pub listed_groups: Option<u32>,
     /// What the driver says of the shader, if it comes from a request.
     pub context: Option<Context>,
+    /// Where in the source its instructions come from, if a request says.
+    pub origins: Option<Origins>,
 }
 
 /// What the driver had settled for a shader before its backend ran.
@@ -71,7 +74,7 @@ impl Entry {
             let stage = shader.as_ref().map(|shader| shader.stage).ok().or(stage);
             name = stage.map_or("shader".to_owned(), |stage| stage.to_string());
         }
-        Self { name, shader, mesa: None, listed_groups: None, context: None }
+        Self { name, shader, mesa: None, listed_groups: None, context: None, origins: None }
     }
 }
 

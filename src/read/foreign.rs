@@ -8,15 +8,15 @@ use crate::isa::Reg;
 
 pub const WHAT_IS_READ: &str = "expected a Mesa log, PCO IR, Rogue IR, or the output of `--emit ir`";
 
-const THROUGH_MESA: &str = "rogueopt starts from Mesa's IR; to get it, run \
-    `bench/mesa/mesa-log SHADER | rogueopt compile -`, or capture a log as docs/capturing.md shows";
+const THROUGH_MESA: &str = "`rogueopt compile`, `compare` and `explain` take SPIR-V, and GLSL whose name ends in \
+    .vert, .frag or .comp or that has a --stage; `compile --emit log` makes a log of either";
 
 pub fn refuse_binary(bytes: &[u8]) -> Result<()> {
     const SPIRV: u32 = 0x0723_0203;
     /// Only the start is looked at, since an application may print anything into a log.
     const START: usize = 256;
     if bytes.starts_with(&SPIRV.to_le_bytes()) || bytes.starts_with(&SPIRV.to_be_bytes()) {
-        return Err(Error::new("this is a SPIR-V module, which rogueopt does not read").help(THROUGH_MESA));
+        return Err(Error::new("this is a SPIR-V module, not Mesa's IR").help(THROUGH_MESA));
     }
     refuse_utf16(bytes)?;
     if bytes.iter().take(START).any(|&byte| byte == 0 || byte == 0xff) {
@@ -59,9 +59,7 @@ pub fn refuse_source(whole: Section<'_>) -> Result<()> {
         _ => None,
     };
     match whole.lines().find_map(|line| Some((line, language(line)?))) {
-        Some((line, name)) => {
-            Err(line.refuse(format!("this is {name}, which rogueopt does not read")).help(THROUGH_MESA))
-        }
+        Some((line, name)) => Err(line.refuse(format!("this is {name}, not Mesa's IR")).help(THROUGH_MESA)),
         None => Ok(()),
     }
 }

@@ -9,6 +9,7 @@ mod limits;
 mod log;
 mod modifiers;
 mod nir;
+mod origins;
 mod pco;
 mod prefix;
 mod printed;
@@ -29,8 +30,10 @@ pub use self::entry::{Context, Entry, Options, Reference};
 pub use self::foreign::refuse_utf16;
 pub use self::limits::MAX_BYTES;
 use self::limits::check_size;
+pub use self::origins::{Origin, Origins, file_record};
 pub use self::request::Request;
 use self::source::Section;
+pub use self::source::float;
 use crate::error::Result;
 
 /// Reads every shader of a text. One that is bad does not stop the others.

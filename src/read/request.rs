@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::entry::{Context, Entry, Options, Reference, file_name};
 use super::log;
+use super::origins::Origins;
 use super::source::{Line, Section, digits, first_word, quoted};
 use crate::error::{Error, Result};
 use crate::ir::Stage;
@@ -58,7 +59,7 @@ fn entry(section: Section<'_>, options: Options) -> Result<Entry> {
     {
         shader.vertex_inputs = shader.vertex_inputs.max(context.vertex_inputs);
     }
-    Ok(Entry { name, context: Some(context), ..entry })
+    Ok(Entry { name, context: Some(context), origins: Origins::read(section)?, ..entry })
 }
 
 impl Request {

@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 use crate::choice::Choice;
 use crate::compile::{Compiled, Insight};
-use crate::isa::Census;
+use crate::explain::Unit;
+use crate::isa::{Census, Group};
 
 /// `3, 5-8` for those numbers in order. Line 0 is none.
-fn line_list(lines: impl IntoIterator<Item = u32>) -> String {
+pub fn line_list(lines: impl IntoIterator<Item = u32>) -> String {
     let lines: Vec<u32> = lines.into_iter().filter(|&line| line > 0).collect();
     let run = |run: &[u32]| match run {
         [first, .., last] => format!("{first}-{last}"),
@@ -16,32 +17,23 @@ fn line_list(lines: impl IntoIterator<Item = u32>) -> String {
     lines.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join(", ")
 }
 
-/// A group's size, its phases and the input lines that it comes from.
-pub fn group_note(compiled: &Compiled, at: usize) -> String {
-    let (group, lines) = match compiled.preamble().zip(at.checked_sub(compiled.groups.len())) {
-        Some((preamble, at)) => (&preamble.groups[at], &preamble.lines[at]),
-        None => (&compiled.groups[at], &compiled.lines[at]),
-    };
+/// A group's size, its phases, and where it comes from.
+pub fn group_note(group: &Group, from: &str) -> String {
     let phases: Vec<&str> = group.ops().map(|(phase, _)| phase.name()).collect();
-    let lines = line_list(lines.iter().copied());
-    let from = if lines.is_empty() { lines } else { format!("; from {lines}") };
+    let from = if from.is_empty() { String::new() } else { format!("; from {from}") };
     format!("{:2} bytes; {}{from}", group.size().unwrap_or(0), phases.join(" "))
 }
 
 /// The cycles of each unit beside its bound, and which unit takes the most.
 pub fn limits(compiled: &Compiled, insight: &Insight) -> String {
     let (bound, census) = (insight.bound(), Census::of(&compiled.groups));
-    let main = census.cycles - census.bitwise_groups - census.control_groups;
-    let units = [
-        ("main ALU", main, bound.main),
-        ("bitwise ALU", census.bitwise_groups, bound.bitwise),
-        ("control unit", census.control_groups, bound.control),
-    ];
+    let units = [(Unit::Main, bound.main), (Unit::Bitwise, bound.bitwise), (Unit::Control, bound.control)];
+    let units = units.map(|(unit, least)| (unit.title(), unit.cycles(&census), least));
     let mut text = format!("  {:14}{:>7}{:>7}\n", "", "cycles", "bound");
     for (unit, cycles, least) in units.into_iter().chain([("all", census.cycles, bound.cycles())]) {
         _ = writeln!(text, "  {unit:14}{cycles:7}{least:7}");
     }
-    let (unit, cycles, _) = units.into_iter().rev().max_by_key(|&(_, cycles, _)| cycles).unwrap_or(units[0]);
+    let (unit, cycles) = (Unit::busiest(&census).title(), Unit::busiest(&census).cycles(&census));
     _ = writeln!(text, "  The {unit} limits this shader, with {cycles} of its {} cycles.", census.cycles);
     text += "  The bound is for these ops in any packing. Other ops may take fewer cycles.\n";
     if bound.chains > 0 {

@@ -1,6 +1,7 @@
 //! Naive, Mesa's and optimized code side by side: as a table, as JSON and as a page.
 
 mod baseline;
+pub mod cost;
 mod dot;
 pub mod explain;
 mod figures;

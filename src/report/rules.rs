@@ -52,11 +52,19 @@ pub fn uses(insight: &Insight, rules: &RuleSet) -> Vec<Use> {
     uses
 }
 
-/// For each input line: what its values have become, and by which rules.
+/// For each input line: what its values have become, and by which rules. Where all those rules are built in, a value
+/// is left out if an earlier one has the same, or if it has only been selected.
 pub fn derivations(insight: &Insight, rules: &RuleSet, source: &str) -> String {
     let (names, source): (_, Vec<&str>) = (rules.names(), source.lines().collect());
     let mut text = String::new();
-    for of_line in uses(insight, rules).chunk_by(|a, b| a.line == b.line) {
+    let (shipped, mut seen) = (RuleSet::shipped().names(), FxHashSet::default());
+    let is_added: Vec<bool> = names.iter().map(|name| !shipped.contains(name)).collect();
+    let mut uses = uses(insight, rules);
+    uses.retain(|step| {
+        let is_only_selected = matches!(step.rules[..], [only] if only >= rules.rules.len());
+        step.rules.iter().any(|&rule| is_added[rule]) || !is_only_selected && seen.insert(step.rules.clone())
+    });
+    for of_line in uses.chunk_by(|a, b| a.line == b.line) {
         let line = of_line[0].line;
         let code = source.get((line as usize).wrapping_sub(1)).map_or("", |code| code.trim());
         _ = writeln!(text, "  {line:>5}  {}", inert(code));

@@ -2,14 +2,14 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
-use std::time::{Duration, Instant};
-use std::{env, io, thread};
+use std::time::Duration;
+use std::{env, io};
 
 use serde::Deserialize;
 
+use crate::child::{spawn, wait};
 use crate::choice::Choice;
 use crate::error::{Error, Result};
 use crate::hoist::Hoist;
@@ -111,14 +111,7 @@ impl Launcher {
         };
         command.arg("--").arg(&executable).arg("submit");
         command.stdin(File::open(input)?).stdout(File::create(&output)?).stderr(File::create(&messages)?);
-        // SAFETY: the call is safe between fork and exec. It keeps a hung test from outliving us.
-        unsafe {
-            command.pre_exec(|| {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM as libc::c_ulong);
-                Ok(())
-            })
-        };
-        let status = self.finish(&mut command.spawn()?)?;
+        let status = self.finish(&mut spawn(&mut command)?)?;
 
         let read = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let (output, messages) = (read(&output)?, read(&messages)?);
@@ -151,15 +144,6 @@ impl Launcher {
         }
         Ok(status)
     }
-}
-
-/// Never waits for longer, since a process that is stuck in the kernel cannot be ended.
-fn wait(child: &mut Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
-    let start = Instant::now();
-    while child.try_wait()?.is_none() && start.elapsed() < limit {
-        thread::sleep(Duration::from_millis(5));
-    }
-    child.try_wait()
 }
 
 impl Report {

@@ -32,11 +32,34 @@ impl Scope<'_> {
         self.own("vkCreateShaderModule", created, ash::Device::destroy_shader_module)
     }
 
-    fn compute_pipeline(&mut self, spirv: &[u32], layout: vk::PipelineLayout) -> Result<vk::Pipeline> {
-        let stage = vk::PipelineShaderStageCreateInfo::default()
-            .stage(vk::ShaderStageFlags::COMPUTE)
-            .module(self.shader_module(spirv)?)
-            .name(c"main");
+    pub fn set_layout(
+        &mut self,
+        slots: &[vk::DescriptorSetLayoutBinding<'_>],
+    ) -> Result<vk::DescriptorSetLayout> {
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(slots);
+        let created = unsafe { self.raw().create_descriptor_set_layout(&info, None) };
+        self.own("vkCreateDescriptorSetLayout", created, ash::Device::destroy_descriptor_set_layout)
+    }
+
+    /// With this many bytes of push constants for these stages.
+    pub fn layout(
+        &mut self,
+        sets: &[vk::DescriptorSetLayout],
+        stages: vk::ShaderStageFlags,
+        size: u32,
+    ) -> Result<vk::PipelineLayout> {
+        let range = (size > 0).then_some(vk::PushConstantRange { stage_flags: stages, offset: 0, size });
+        let info =
+            vk::PipelineLayoutCreateInfo::default().set_layouts(sets).push_constant_ranges(range.as_slice());
+        let created = unsafe { self.raw().create_pipeline_layout(&info, None) };
+        self.own("vkCreatePipelineLayout", created, ash::Device::destroy_pipeline_layout)
+    }
+
+    pub fn compute_pipeline(
+        &mut self,
+        stage: vk::PipelineShaderStageCreateInfo<'_>,
+        layout: vk::PipelineLayout,
+    ) -> Result<vk::Pipeline> {
         let info = vk::ComputePipelineCreateInfo::default()
             .flags(vk::PipelineCreateFlags::DISPATCH_BASE)
             .stage(stage)
@@ -54,7 +77,11 @@ impl Recorder<'_> {
         let spirv = self.spirv(*shader)?;
         let point = vk::PipelineBindPoint::COMPUTE;
         let layout = self.bind(point, vk::ShaderStageFlags::COMPUTE, bindings, push_constants)?;
-        let pipeline = self.scope.compute_pipeline(spirv, layout)?;
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(self.scope.shader_module(spirv)?)
+            .name(c"main");
+        let pipeline = self.scope.compute_pipeline(stage, layout)?;
         let (raw, commands) = (self.scope.raw(), self.commands);
         unsafe {
             raw.cmd_bind_pipeline(commands, point, pipeline);
@@ -87,23 +114,9 @@ impl Recorder<'_> {
                 slot.descriptor_type(binding.kind.descriptor_type()).stage_flags(stages)
             })
             .collect();
-        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&slots);
-        let created = unsafe { raw.create_descriptor_set_layout(&info, None) };
-        let sets = [self.scope.own(
-            "vkCreateDescriptorSetLayout",
-            created,
-            ash::Device::destroy_descriptor_set_layout,
-        )?];
-
+        let sets = [self.scope.set_layout(&slots)?];
         let pushed: Vec<u8> = push_constants.iter().flat_map(|word| word.to_ne_bytes()).collect();
-        let range = vk::PushConstantRange { stage_flags: stages, offset: 0, size: pushed.len() as u32 };
-        let ranges = (!pushed.is_empty()).then_some(range);
-        let info = vk::PipelineLayoutCreateInfo::default()
-            .set_layouts(&sets)
-            .push_constant_ranges(ranges.as_slice());
-        let created = unsafe { raw.create_pipeline_layout(&info, None) };
-        let layout =
-            self.scope.own("vkCreatePipelineLayout", created, ash::Device::destroy_pipeline_layout)?;
+        let layout = self.scope.layout(&sets, stages, pushed.len() as u32)?;
 
         if !bindings.is_empty() {
             let set = self.descriptor_set(sets[0], bindings)?;

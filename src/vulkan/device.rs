@@ -1,5 +1,8 @@
 //! The instance, a device and its queue.
 
+use std::ffi::c_void;
+
+use ash::ext::debug_utils;
 use ash::vk;
 
 use super::failed;
@@ -19,33 +22,69 @@ pub struct Device {
     pub(super) queue: vk::Queue,
     pub(super) queue_family: u32,
     pub(super) memory: vk::PhysicalDeviceMemoryProperties,
-    properties: vk::PhysicalDeviceProperties,
+    pub(super) properties: vk::PhysicalDeviceProperties,
     /// Outlives the device, since fields are dropped after their owner.
     _instance: Instance,
 }
 
+/// Gets the driver's warnings and errors.
+pub type Listener = fn(&str);
+
 struct Instance {
     raw: ash::Instance,
+    messenger: Option<(debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Keeps the library loaded.
     _loader: ash::Entry,
 }
 
 impl Instance {
-    fn new() -> Result<Self> {
+    fn new(listener: Option<Listener>) -> Result<Self> {
         let loader = unsafe { ash::Entry::load() }.map_err(|why| {
             Error::new(format!("cannot load Vulkan: {why}"))
                 .help("Debian's package of the loader is libvulkan1")
         })?;
         let application =
             vk::ApplicationInfo::default().application_name(c"rogueopt").api_version(vk::API_VERSION_1_2);
-        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        let extension = listener.map(|_| debug_utils::NAME.as_ptr());
+        let info = vk::InstanceCreateInfo::default()
+            .application_info(&application)
+            .enabled_extension_names(extension.as_slice());
         let raw = unsafe { loader.create_instance(&info, None) }.map_err(failed("vkCreateInstance"))?;
-        Ok(Self { raw, _loader: loader })
+        let mut instance = Self { raw, messenger: None, _loader: loader.clone() };
+        if let Some(listener) = listener {
+            use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type};
+            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+                .message_severity(Severity::WARNING | Severity::ERROR)
+                .message_type(Type::GENERAL)
+                .pfn_user_callback(Some(pass_on))
+                .user_data(listener as *mut c_void);
+            let functions = debug_utils::Instance::new(&loader, &instance.raw);
+            let created = unsafe { functions.create_debug_utils_messenger(&info, None) };
+            instance.messenger =
+                Some((functions, created.map_err(failed("vkCreateDebugUtilsMessengerEXT"))?));
+        }
+        Ok(instance)
     }
+}
+
+unsafe extern "system" fn pass_on(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    listener: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: Vulkan gives valid data, and the pointer that was made of a listener above.
+    let (message, listener) =
+        unsafe { ((*data).message_as_c_str(), std::mem::transmute::<*mut c_void, Listener>(listener)) };
+    listener(&message.unwrap_or_default().to_string_lossy());
+    vk::FALSE
 }
 
 impl Drop for Instance {
     fn drop(&mut self) {
+        if let Some((functions, messenger)) = &self.messenger {
+            unsafe { functions.destroy_debug_utils_messenger(*messenger, None) };
+        }
         unsafe { self.raw.destroy_instance(None) }
     }
 }
@@ -53,7 +92,11 @@ impl Drop for Instance {
 impl Device {
     /// Opens the first PowerVR device, or else the first of any kind.
     pub fn open(features: Features) -> Result<Self> {
-        let instance = Instance::new()?;
+        Self::open_with(features, None)
+    }
+
+    pub fn open_with(features: Features, listener: Option<Listener>) -> Result<Self> {
+        let instance = Instance::new(listener)?;
         let all = unsafe { instance.raw.enumerate_physical_devices() }
             .map_err(failed("vkEnumeratePhysicalDevices"))?;
         let (physical, properties) = all

@@ -81,7 +81,7 @@ impl Scope<'_> {
         self.own("vkCreateRenderPass", created, ash::Device::destroy_render_pass)
     }
 
-    fn graphics_pipeline(
+    fn drawing_pipeline(
         &mut self,
         [vertex, fragment]: [&[u32]; 2],
         topology: Topology,
@@ -94,36 +94,25 @@ impl Scope<'_> {
             stage.stage(vk::ShaderStageFlags::FRAGMENT).module(self.shader_module(fragment)?),
         ];
         let no_attributes = vk::PipelineVertexInputStateCreateInfo::default();
-        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(match topology {
+        let topology = match topology {
             Topology::Points => vk::PrimitiveTopology::POINT_LIST,
             Topology::Triangles => vk::PrimitiveTopology::TRIANGLE_LIST,
-        });
+        };
         let vk::Extent2D { width, height } = target.extent;
         let viewports = [vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0)];
         let scissors = [target.extent.into()];
         let viewport =
             vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
-        let rasterization = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-        let samples = vk::PipelineMultisampleStateCreateInfo::default()
-            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
         let unblended =
             [vk::PipelineColorBlendAttachmentState::default()
                 .color_write_mask(vk::ColorComponentFlags::RGBA)];
-        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&unblended);
         let info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
             .vertex_input_state(&no_attributes)
-            .input_assembly_state(&assembly)
             .viewport_state(&viewport)
-            .rasterization_state(&rasterization)
-            .multisample_state(&samples)
-            .color_blend_state(&blend)
             .layout(layout)
             .render_pass(target.pass);
-        let created =
-            unsafe { self.raw().create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
-        let created = created.map(|pipelines| pipelines[0]).map_err(|(_, code)| code);
-        self.own("vkCreateGraphicsPipelines", created, ash::Device::destroy_pipeline)
+        self.graphics_pipeline(info, topology, 1, &unblended)
     }
 }
 
@@ -141,7 +130,7 @@ impl Recorder<'_> {
         let stages = vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT;
         let layout = self.bind(point, stages, &draw.bindings, &draw.push_constants)?;
         let target = self.scope.target(size)?;
-        let pipeline = self.scope.graphics_pipeline(shaders, draw.topology, layout, &target)?;
+        let pipeline = self.scope.drawing_pipeline(shaders, draw.topology, layout, &target)?;
 
         let zeros = [vk::ClearValue::default()];
         let begin = vk::RenderPassBeginInfo::default()

@@ -8,11 +8,13 @@ mod compute;
 mod device;
 mod draw;
 mod job;
+mod pipeline;
 mod record;
 mod scope;
 
 pub use device::{Device, Features};
 pub use job::{Binding, BindingKind, Command, Dispatch, Draw, Job, Outcome, Place, Topology, Workgroups};
+pub use pipeline::{Descriptor, Pipeline, ShaderStage, Target};
 
 use crate::error::Error;
 

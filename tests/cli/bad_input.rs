@@ -20,7 +20,7 @@ fn each_kind_of_wrong_file_has_its_own_message() {
         (before("uvsw.write"), "the log is cut off"),
         (&[0x25, 0x02, 0x87, 0x00], "a binary file"),
         (&[0x03, 0x02, 0x23, 0x07, 0x00], "SPIR-V"),
-        (b"#version 450\nvoid main() {}\n", "mesa-log SHADER | rogueopt compile -"),
+        (b"#version 450\nvoid main() {}\n", "has a --stage"),
     ];
     for (contents, words) in files {
         assert_has(&Sandbox::new().write("input", contents).fail(&["verify", "input"]), &["input", words]);

@@ -135,3 +135,33 @@ fn no_color_turns_colour_off_and_a_picture_has_none() {
     assert!(!is_coloured(&[], &["CLICOLOR_FORCE", "NO_COLOR"]));
     assert!(!is_coloured(&["--dot", "5"], &["CLICOLOR_FORCE"]));
 }
+
+fn glow() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("glow.log", std::fs::read(bundled("tests/requests/glow.frag.log")).unwrap());
+    sandbox
+}
+
+#[test]
+fn the_source_has_the_figures_of_json_and_the_listing_comes_on_request() {
+    let sandbox = glow();
+    for compiler in ["-O1", "--mesa"] {
+        let text = sandbox.succeed(&["explain", "glow.log", compiler]);
+        let shader = sandbox.json(&["explain", "glow.log", compiler, "--json"])["shaders"][0].take();
+        assert!(text.starts_with("Summary of ") && !text.contains("Code of"), "{text}");
+        assert!(section(&text, "Summary")[1].starts_with(&format!("cycles {}", shader["cycles"])));
+        let line = shader["source_lines"].as_array().unwrap().iter().find(|line| line["line"] == 13).unwrap();
+        let row = format!("{} {} 13 color = sum * scale;", line["cycles"], line["live_registers"]);
+        assert!(section(&text, "Source of glow.frag").contains(&row), "{text}");
+        assert_has(&section(&text, "Added by the driver").concat(), &["pixel output"]);
+        let code = section(&sandbox.succeed(&["explain", "glow.log", compiler, "--listing"]), "Code of");
+        assert_has(code.iter().find(|group| group.contains("frsq")).unwrap(), &["from falloff.glsl:2"]);
+    }
+    assert_has(&sandbox.succeed(&["explain", "glow.log", "-O1", "--dot", "9"]), &["fexp"]);
+    assert_has(&app().fail(&["explain", "clamp.ir", "--mesa"]), &["no binary of Mesa's"]);
+}
+
+#[test]
+fn a_value_that_was_only_selected_is_left_out_of_the_rules() {
+    assert!(!section(&app().succeed(&["explain", "clamp.ir"]), "Rules").concat().contains("by frsq"));
+}

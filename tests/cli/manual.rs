@@ -103,6 +103,8 @@ fn json_has_the_documented_fields_and_types() {
         &sandbox.json(&["compile", &bundled("bench/shaders/pbr.frag.log"), "-O1", "--hoist=all", "--json"]),
         "Compilation",
     );
+    sandbox.write("glow.log", fs::read(bundled("tests/requests/glow.frag.log")).unwrap());
+    schema.check(&sandbox.json(&["explain", "glow.log", "-O1", "--listing", "--json"]), "Analysis");
     let titles = schema.page.lines().filter_map(|line| line.strip_prefix("### ")).map(str::to_owned);
     assert_eq!(schema.met, titles.collect());
 }

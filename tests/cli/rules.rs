@@ -188,5 +188,5 @@ fn a_rule_that_leaves_no_op_is_credited_to_the_line_that_it_removed() {
     sandbox.write("a.ir", format!("rogueopt-ir 1\nstage vertex\n{shader}\n"));
     sandbox.write("a.rules", "(rule cancel (xor (xor ?a ?b) ?b) ?a)");
     let text = sandbox.succeed(&["explain", "a.ir", "--rules", "a.rules"]);
-    assert_has(&text, &["%twice = xor %once, vi2\n         @3  by cancel\n", "(frcp @3)  by frcp\n"]);
+    assert_has(&text, &["%twice = xor %once, vi2\n         @3  by cancel\n"]);
 }

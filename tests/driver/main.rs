@@ -13,5 +13,6 @@ mod sanitizer;
 mod selection;
 mod selftest;
 mod setup;
+mod sources;
 mod support;
 mod vkmark;

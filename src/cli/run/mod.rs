@@ -12,7 +12,7 @@ use std::{fs, io};
 
 use super::reading::core_parser;
 use super::tuning::Optimization;
-use super::{Diagnostic, Outcome, files, output};
+use super::{Diagnostic, Outcome, files, output, seconds};
 use crate::driver::{Cache, Compiler, Device, Ending, Home, Report, Selection, Session, Signals};
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Tally};
@@ -88,11 +88,6 @@ const FORMS: &str = "`documented`, `attested` or `mesa`, and then any forms to a
 
 const HOIST: &str = "Do uniform work once: `none`, `loads` or `all` \
     [default: the highest level that has passed `selftest` on the device, or else none]";
-
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (0.001..=86400.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.001 to 86400")
-}
 
 /// All that stays the same from one start of the application to the next.
 struct Launcher<'a> {

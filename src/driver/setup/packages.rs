@@ -12,6 +12,8 @@ const PROGRAMS: &[(&str, &str)] = &[
     ("cc", "gcc"),
     ("c++", "g++"),
     ("curl", "curl ca-certificates"),
+    // Mesa builds without it, but GLSL as an input needs it.
+    ("glslangValidator", "glslang-tools"),
     ("ninja", "ninja-build"),
     ("patch", "patch"),
     ("pkg-config", "pkgconf"),

@@ -49,7 +49,7 @@ fn a_text_that_is_no_shader_is_named() {
         ("«Selected GPU 0: PowerVR»\n60 frames\n", "PCO_DEBUG_PRINT"),
         ("«shader ir after pco_opt:»\nname: \"\"\n", "this log has no IR"),
         ("// A shader.\n«#version 450»\nvoid main() {}", "GLSL source"),
-        ("«#version 450»", "mesa-log"),
+        ("«#version 450»", "--stage"),
         ("precision mediump float;\n«void main() {»\n}", "GLSL source"),
         ("; SPIR-V\n  «OpCapability Shader»\n%1 = OpTypeVoid", "SPIR-V assembly"),
         ("«shader: MESA_SHADER_VERTEX»\n@store_output (%1, %2)", "this is NIR"),

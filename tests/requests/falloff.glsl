@@ -1,0 +1,3 @@
+float falloff(float x) {
+    return inversesqrt(x * x + 1.0);
+}
