@@ -7,10 +7,12 @@ use std::rc::Rc;
 
 use super::campaign::Campaign;
 use super::witness::Witness;
+use crate::ir::{Effect, Value};
 use crate::sim::Faulty;
 use crate::sim::inputs::{Case, Pin, Style};
 use crate::sim::lanes::QUAD;
 use crate::sim::paths::{Branch, feedback_condition, inputs_behind};
+use crate::sim::program::Step;
 use crate::sim::steer::TRUE;
 
 /// The short try does at most this many times the work of the random runs.
@@ -202,8 +204,12 @@ impl<'a> Campaign<'a> {
         // Sizes that match and texels that are equal come about only if several inputs change together.
         let conditions = path[..depth].iter().map(|branch| branch.condition);
         let common = self.random.pick(PLAIN_NUMBERS);
-        for value in inputs_behind(self.program, &witness.first_askers, conditions) {
-            let Some(asker) = witness.first_askers[value.index()] else { continue };
+        let asked = inputs_behind(self.program, &witness.first_askers, conditions);
+        let mut askers: Vec<Value> =
+            asked.iter().filter_map(|value| witness.first_askers[value.index()]).collect();
+        // A chain of samples may go on only while each texel is alike, and the later ones have not been asked for yet.
+        askers.extend(self.texels().filter(|_| all_alike));
+        for asker in askers {
             let usage = self.usages[asker.index()];
             let number = if all_alike { common } else { self.random.pick(PLAIN_NUMBERS) };
             if usage.is_steerable() && (all_alike || self.random.one_in(3)) {
@@ -211,6 +217,14 @@ impl<'a> Campaign<'a> {
             }
         }
         Some(case)
+    }
+
+    fn texels(&self) -> impl Iterator<Item = Value> + use<'a> {
+        let samples = self.program.steps.iter().filter_map(|step| match *step {
+            Step::Inst(inst) if matches!(inst.effect(), Some(Effect::Sample(..))) => Some(inst),
+            _ => None,
+        });
+        samples.flat_map(|inst| inst.results.iter().copied())
     }
 
     /// A run that finds something new but does not end is tried with small numbers behind the loop that held it up.
