@@ -120,9 +120,17 @@ impl Contest<'_> {
         Some(Split { preamble: Some(Rc::new(search(&preamble, &options).ok()?)), ..split })
     }
 
+    /// Of the lane as it is and with copies of its uniform factors, takes the cheaper.
     fn draft(&self, split: Split) -> Option<Draft> {
-        let outcome = search(&split.lane, &self.at_most(Level::O1)).ok()?;
-        Some(Draft(split, Insight(outcome)))
+        let (copied, quick) = (hoist::copy_factors(&split.lane), self.at_most(Level::O1));
+        let lanes = [split.lane].into_iter().chain(copied);
+        let compiled = lanes.filter_map(|lane| Some((search(&lane, &quick).ok()?, lane)));
+        let (outcome, lane) = compiled.min_by_key(|(outcome, _)| self.cost(outcome))?;
+        Some(Draft(Split { lane, ..split }, Insight(outcome)))
+    }
+
+    fn cost(&self, outcome: &Outcome) -> u32 {
+        self.options.objective.score(&Census::of(&outcome.code.groups)).0
     }
 
     fn at_most(&self, level: Level) -> Options {
@@ -151,15 +159,16 @@ impl Contest<'_> {
 
     /// Whether a lane is better off in something, and worse off in nothing.
     ///
-    /// A high shared register has a longer encoding. Unless size comes first, that is a fair price for a load.
+    /// A high shared register has a longer encoding. So bytes count only as far as the objective weighs them, and unless
+    /// that is size, they are a fair price for a load.
     fn improves(&self, new: &Outcome, old: &Outcome) -> bool {
         let spares_load = loads(&new.code.groups) < loads(&old.code.groups);
-        let counts_bytes = !spares_load || self.options.objective == Objective::Size;
+        let counts_cost = !spares_load || self.options.objective == Objective::Size;
         let figures = |outcome: &Outcome| {
-            let Census { bytes, groups, cycles, .. } = Census::of(&outcome.code.groups);
-            let bytes = if counts_bytes { bytes } else { 0 };
+            let Census { groups, cycles, .. } = Census::of(&outcome.code.groups);
+            let cost = if counts_cost { self.cost(outcome) } else { 0 };
             let lost_tasks = u32::MAX - self.options.core.resident_tasks(outcome.assignment.temps);
-            [bytes, groups, cycles, loads(&outcome.code.groups), lost_tasks, outcome.spill_bytes]
+            [cost, groups, cycles, loads(&outcome.code.groups), lost_tasks, outcome.spill_bytes]
         };
         let (new, old) = (figures(new), figures(old));
         new != old && new.into_iter().zip(old).all(|(new, old)| new <= old)

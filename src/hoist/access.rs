@@ -32,7 +32,7 @@ impl<'a> Definitions<'a> {
         if let Kind::Const(bits) = self.kind(value)? { Some(bits) } else { None }
     }
 
-    fn shared_register(&self, value: Value) -> Option<u16> {
+    pub fn shared_register(&self, value: Value) -> Option<u16> {
         match self.kind(value)? {
             Kind::Input(Reg { bank: Bank::Shared, number, .. }) => Some(number),
             _ => None,

@@ -5,12 +5,14 @@
 //! program, which runs once. docs/hoisting.md has an example.
 
 mod access;
+mod factors;
 mod preamble;
 mod room;
 mod uploads;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::factors::copy_factors;
 pub use self::preamble::split_preamble;
 pub use self::room::{Limits, Room};
 pub use self::uploads::upload_loads;

@@ -118,6 +118,20 @@ fn scattered_words_take_no_more_uploads_than_the_driver_has() {
 }
 
 #[test]
+fn a_product_of_two_uniform_matrices_still_pairs_its_ops() {
+    let words = |name: char| (0..16).map(|at| format!("%{name}{at}")).collect::<Vec<_>>().join(", ");
+    let mut body = load(&words('a'), "readonly", 4, "0") + &load(&words('b'), "readonly", 4, "64");
+    for at in 0..16 {
+        let factors = |k: usize| format!("%a{}, %b{}", 4 * k + at % 4, at / 4 * 4 + k);
+        body += &format!("%s{at}_0 = fmul {}\n", factors(0));
+        body.extend((1..4).map(|k| format!("%s{at}_{k} = fmad {}, %s{at}_{}\n", factors(k), k - 1)));
+        body += &format!("output {at}, %s{at}_3\n");
+    }
+    let compiled = hoisted(&vertex(&body), Hoist::Loads, FREE);
+    assert!(loads(&compiled) == (0, 0) && compiled.groups.len() < 64, "{}", isa::listing(&compiled.groups));
+}
+
+#[test]
 fn registers_that_are_in_use_are_never_given_out() {
     let error = compile(&typical(), &options(Hoist::Loads, 7)).unwrap_err();
     assert_eq!(error.message, "the registers from sh7 are not free: the shader uses sh7");
