@@ -35,6 +35,8 @@ impl Room {
         let named = shader.shared_registers();
         if let Some((free, used)) = limits.free_shared.zip(named.iter().map(|reg| reg.number).max())
             && used >= free
+            // The driver's own shaders name registers that it does not count. It gives those shaders none.
+            && limits.shared_limit.is_none_or(|limit| limit > free)
         {
             return Err(Error::new(format!(
                 "the registers from sh{free} are not free: the shader uses sh{used}"

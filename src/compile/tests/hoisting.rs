@@ -135,6 +135,8 @@ fn a_product_of_two_uniform_matrices_still_pairs_its_ops() {
 fn registers_that_are_in_use_are_never_given_out() {
     let error = compile(&typical(), &options(Hoist::Loads, 7)).unwrap_err();
     assert_eq!(error.message, "the registers from sh7 are not free: the shader uses sh7");
+    let shared = Limits { free_shared: Some(0), shared_limit: Some(0) };
+    assert!(compile(&typical(), &Options { shared, ..options(Hoist::All, 0) }).unwrap().uploads().is_empty());
     let spilling = Options { spill_info: Some(FREE + 1), ..options(Hoist::All, FREE) };
     assert_eq!(compile(&typical(), &spilling).unwrap().hoisted.unwrap().free_shared, FREE + 4);
     let writing = vertex("%x = frcp sh0\nwrite sh2, %x\noutput 0, %x");
