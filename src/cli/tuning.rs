@@ -27,6 +27,7 @@ pub struct Tuning {
     spill_info: Option<u16>,
     /// The first shared register that the driver leaves free for --hoist [default: an estimate]
     #[arg(long, help_heading = "Optimization", value_name = "shN", value_parser = shared_register)]
+    #[arg(requires = "hoist")]
     free_shared: Option<u16>,
     #[command(flatten)]
     pub reading: Reading,

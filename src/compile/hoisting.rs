@@ -11,9 +11,15 @@ use super::pipeline::Outcome;
 use super::search::search;
 use crate::error::Result;
 use crate::hoist::{self, Hoist, Room};
-use crate::ir::{Shader, Upload};
+use crate::ir::{Shader, Stage, Upload};
 use crate::isa::{Bank, Census, Group, Reg, loads};
 use crate::sim;
+
+/// How many tasks are taken to share one run of a preamble. A fragment shader's may run again for each tile, and 16 by
+/// 16 pixels fill eight tasks. The other figure and the cost of a launch are guesses.
+const TASKS_IN_TILE: u32 = 8;
+const TASKS_IN_DRAW: u32 = 32;
+const LAUNCH_CYCLES: u32 = 8;
 
 /// What must happen before a shader that was compiled with hoisting can run.
 #[derive(Clone, Debug)]
@@ -105,8 +111,8 @@ impl Contest<'_> {
             (with_preamble.flatten().and_then(|split| self.draft(split)), self.draft(uploaded));
 
         // Where the drafts show that a preamble pays, the uploads alone need no full compilation.
-        let pays = |Draft(_, with): &mut Draft| {
-            uploaded.as_ref().is_some_and(|Draft(_, without)| self.improves(&with.0, &without.0))
+        let pays = |Draft(split, with): &mut Draft| {
+            uploaded.as_ref().is_some_and(|Draft(_, without)| self.is_gain(split, &with.0, &without.0))
         };
         if !with_preamble.take_if(pays).is_some_and(|draft| self.offer(draft)) {
             uploaded.into_iter().chain(with_preamble).for_each(|draft| _ = self.offer(draft));
@@ -151,10 +157,22 @@ impl Contest<'_> {
         if split.uploads.is_empty() && split.preamble.is_none() {
             return false;
         }
-        let is_better = |new: &Outcome| self.outcome.as_ref().map_or(true, |old| self.improves(new, old));
+        let is_better =
+            |new: &Outcome| self.outcome.as_ref().map_or(true, |old| self.is_gain(&split, new, old));
         let Some(outcome) = search(&split.lane, &options).ok().filter(is_better) else { return false };
         (self.outcome, self.split) = (Ok(outcome), split);
         true
+    }
+
+    /// Whether `new`, which is the split's code, improves on `old` by more than the split's preamble costs.
+    fn is_gain(&self, split: &Split, new: &Outcome, old: &Outcome) -> bool {
+        let time = |outcome: &Outcome| {
+            Census::of(&outcome.code.groups).cycles + hoist::LOAD_CYCLES * loads(&outcome.code.groups)
+        };
+        let tasks = if split.lane.stage == Stage::Fragment { TASKS_IN_TILE } else { TASKS_IN_DRAW };
+        let pays =
+            |preamble: &Outcome| tasks * time(old).saturating_sub(time(new)) > LAUNCH_CYCLES + time(preamble);
+        self.improves(new, old) && split.preamble.as_deref().is_none_or(pays)
     }
 
     /// Whether a lane is better off in something, and worse off in nothing.

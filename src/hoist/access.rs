@@ -59,7 +59,7 @@ impl<'a> Definitions<'a> {
         let outer = self.operands(ADD_OFFSET, self.whole(address))?;
         let inner = self.operands(ADD_OFFSET, self.whole(outer[0]))?;
         let halves = self.operands(Op::Pair, inner[0])?;
-        let descriptor = self.shared_register(halves[0])?;
+        let descriptor = self.shared_register(halves[0]).filter(|first| first % descriptor::WORDS == 0)?;
         let is_word = |value, word| self.shared_register(value) == Some(descriptor + word);
         let (offset, _) = [(inner[1], outer[1]), (outer[1], inner[1])]
             .into_iter()

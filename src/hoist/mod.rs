@@ -37,6 +37,8 @@ choice! {
     }
 }
 
+/// Others measured about this much for a load on a board.
+pub const LOAD_CYCLES: u32 = 30;
 /// How many times as often as its surroundings a loop's body is taken to run.
 const LOOP_WEIGHT: u32 = 8;
 

@@ -10,14 +10,13 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::access::{ADD_OFFSET, Definitions};
-use super::{Room, after_each_result, replace_values, results, shared, state_words, weight_inside};
+use super::{
+    LOAD_CYCLES, Room, after_each_result, replace_values, results, shared, state_words, weight_inside,
+};
 use crate::ir::{Effect, Exit, If, Inst, Kind, Region, Shader, Stage, Statement, Value, descriptor};
 use crate::isa::{Bank, Reg};
 use crate::numerics::{Op, Relation, TestType, Width};
 use crate::prepare::drop_dead_code;
-
-/// Others measured about this many groups for a load on a board.
-const LOAD_WORK: u32 = 30;
 
 /// Gives the preamble, if any value is worth a register. The shader then reads those registers.
 pub fn split_preamble(shader: &mut Shader, room: &mut Room) -> Option<Shader> {
@@ -194,18 +193,16 @@ impl<'a> Analysis<'a> {
             Kind::Input(reg) => return (reg.bank == Bank::Shared).then_some(Some(0)),
             Kind::Pure(Op::FNeg | Op::FAbs | Op::ModNeg | Op::ModAbs | Op::Pair | Op::Low | Op::High) => 0,
             Kind::Pure(_) | Kind::Effect(Effect::Pack(_) | Effect::Unpack(..)) => 1,
-            Kind::Effect(_) if may_load && self.is_safe_load(inst) => LOAD_WORK,
+            Kind::Effect(_) if may_load && self.is_safe_load(inst) => LOAD_CYCLES,
             Kind::Effect(_) => return None,
         };
         Some(self.work_of(&inst.args)?.map(|work| work.saturating_add(own)))
     }
 
-    /// A preamble runs even if no lane does, as in an indirect dispatch of no workgroups. An offset that the
-    /// application computes may then be wild.
+    /// A preamble runs even if no lane does, as in an indirect dispatch of no workgroups. The buffer may then be too
+    /// short for any offset that is not checked.
     fn is_safe_load(&self, inst: &Inst) -> bool {
-        self.definitions.read_only_load(inst).is_some_and(|access| {
-            self.definitions.constant(access.offset).is_some() || self.definitions.is_bounds_checked(access)
-        })
+        self.definitions.read_only_load(inst).is_some_and(|access| self.definitions.is_bounds_checked(access))
     }
 
     /// An `if` moves whole, so that its condition still guards its loads.

@@ -3,14 +3,11 @@
 use std::ops::Range;
 
 use crate::error::{Error, Result};
-use crate::ir::{Effect, Shader};
+use crate::ir::{Effect, Shader, Upload, descriptor};
 use crate::isa::{Bank, Reg};
 
-/// The driver keeps its count of shared registers in eight bits, and one past sh255 would need an index.
-const END: u16 = Reg::OFFSET_LIMIT - 1;
 /// An array in shared registers is most often the push constants, which have at most this many words.
 const ARRAY_WORDS: u16 = 32;
-const DESCRIPTOR_WORDS: u16 = 4;
 /// Mesa's driver always keeps these after all others.
 const SPILL_WORDS: u16 = 3;
 
@@ -43,7 +40,8 @@ impl Room {
             )));
         }
         let start = limits.free_shared.unwrap_or_else(|| estimate(&named));
-        let mut registers = start..limits.shared_limit.unwrap_or(END).min(END).max(start);
+        let mut registers =
+            start..limits.shared_limit.unwrap_or(u16::MAX).min(Upload::SHARED_LIMIT).max(start);
         if let Some(info) = spill_info.filter(|&info| info + SPILL_WORDS > start && info < registers.end) {
             let (below, above) = (start..info.max(start), info + SPILL_WORDS..registers.end);
             registers = if below.len() >= above.len() { below } else { above };
@@ -68,5 +66,5 @@ impl Room {
 /// The driver also holds descriptors that the shader never names, so the truth may be higher.
 fn estimate(named: &[Reg]) -> u16 {
     let end = |reg: &Reg| reg.number + if reg.index.is_some() { ARRAY_WORDS } else { 1 };
-    named.iter().map(end).max().unwrap_or(0).next_multiple_of(DESCRIPTOR_WORDS) + SPILL_WORDS
+    named.iter().map(end).max().unwrap_or(0).next_multiple_of(descriptor::WORDS) + SPILL_WORDS
 }

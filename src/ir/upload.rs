@@ -14,6 +14,8 @@ pub mod descriptor {
     pub const ADDRESS_HIGH: u16 = 1;
     pub const SIZE: u16 = 2;
     pub const DYNAMIC_OFFSET: u16 = 3;
+    /// Its size, and its alignment.
+    pub const WORDS: u16 = 4;
 }
 
 /// A run of shared registers that the driver must fill at each draw or dispatch.
@@ -46,6 +48,8 @@ impl Upload {
     pub(crate) const MOST: usize = 8;
     /// How many literals it may have.
     pub(crate) const MOST_LITERALS: usize = 64;
+    /// The driver keeps its count of shared registers in eight bits, and one past sh255 would need an index.
+    pub(crate) const SHARED_LIMIT: u16 = 255;
 
     /// The numbers of the shared registers that it fills.
     pub fn registers(&self) -> Range<u32> {

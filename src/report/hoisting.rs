@@ -46,7 +46,7 @@ impl Hoisting {
     pub fn for_check(&self) -> sim::Hoisting {
         let launch = |Preamble { offset, figures }| sim::Launch {
             offset: offset as usize,
-            temps: figures.temps.unwrap_or(u32::MAX),
+            temps: figures.temps.unwrap_or(0),
         };
         sim::Hoisting {
             registers: self.free_shared.into()..self.shared_registers.into(),

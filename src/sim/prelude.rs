@@ -52,6 +52,7 @@ impl Prelude {
         options: &Options,
     ) -> Result<(Self, &'a [u8])> {
         check_registers(hoisting, shader, options)?;
+        check_uploads(hoisting)?;
         let Hoisting { registers, uploads, .. } = hoisting.clone();
         let Some(Launch { offset, temps }) = hoisting.preamble else {
             return Ok((Self { registers, uploads, preamble: None }, binary));
@@ -59,9 +60,11 @@ impl Prelude {
         let (own, rest) = binary.split_at_checked(offset).ok_or_else(|| {
             Error::new(format!("the preamble cannot start at byte {offset} of {}", binary.len()))
         })?;
+        if temps > options.core.max_temps() {
+            return Err(Error::new(format!("{} cannot give a preamble {temps} temps", options.core)));
+        }
         let groups = isa::decode(rest).map_err(in_preamble)?;
-        let preamble = load_preamble(&groups, temps.min(options.core.max_temps()))
-            .map_err(|fault| in_preamble(fault.report(&groups)))?;
+        let preamble = load_preamble(&groups, temps).map_err(|fault| in_preamble(fault.report(&groups)))?;
         Ok((Self { registers, uploads, preamble: Some((preamble, groups)) }, own))
     }
 
@@ -113,7 +116,7 @@ fn check_registers(
     shader: &Shader,
     options: &Options,
 ) -> Result<()> {
-    if !registers.is_empty() && registers.end > Reg::OFFSET_LIMIT.into() {
+    if !registers.is_empty() && registers.end > Upload::SHARED_LIMIT.into() {
         return Err(Error::new(format!(
             "sh{} is past the registers that can be hoisted to",
             registers.end - 1
@@ -128,6 +131,27 @@ fn check_registers(
     uploads.iter().find(is_outside).map_or(Ok(()), |upload| {
         Err(Error::new(format!("the upload `{upload}` is outside the registers that are allocated for it")))
     })
+}
+
+/// Refuses what the driver could not do, even if the words would be right.
+fn check_uploads(Hoisting { registers, uploads, .. }: &Hoisting) -> Result<()> {
+    let literals = uploads.iter().filter(|upload| matches!(upload, Upload::Literals { .. }));
+    if uploads.len() > Upload::MOST || literals.count() > 1 {
+        return Err(Error::new(format!("a shader may have {} uploads, and one of literals", Upload::MOST)));
+    }
+    let fault = |upload: &Upload| match *upload {
+        _ if upload.registers().is_empty() => Some("is empty"),
+        Upload::Literals { ref values, .. } => {
+            (values.len() > Upload::MOST_LITERALS).then_some("is too long")
+        }
+        Upload::Buffer { offset, .. } if offset % 4 != 0 => Some("starts within a word"),
+        Upload::Buffer { descriptor: first, .. } => {
+            let is_drivers = u32::from(first) + u32::from(descriptor::WORDS) <= registers.start;
+            (first % descriptor::WORDS != 0 || !is_drivers).then_some("names no descriptor")
+        }
+    };
+    let refusal = |upload| Some(Error::new(format!("the upload `{upload}` {}", fault(upload)?)));
+    uploads.iter().find_map(refusal).map_or(Ok(()), Err)
 }
 
 /// A preamble belongs to no lane, vertex or fragment, so it has none of their registers.

@@ -4,7 +4,7 @@ use crate::support::{Sandbox, assert_has, bundled};
 
 #[test]
 fn a_hoisted_binary_verifies_with_its_json_and_assembles_from_its_listing() {
-    let (sandbox, log) = (Sandbox::new(), bundled("bench/shaders/pbr.frag.log"));
+    let (sandbox, log) = (Sandbox::new(), bundled("bench/shaders/shadows.frag.log"));
     let compile = |more: &[&str]| {
         sandbox.succeed(&[&["compile", &log, "-O1", "--hoist=all", "--free-shared=sh100"], more].concat())
     };
@@ -13,7 +13,9 @@ fn a_hoisted_binary_verifies_with_its_json_and_assembles_from_its_listing() {
         &json,
         &["\"free_shared\": 100", "\"free_shared_is_estimate\": false", "\"kind\": \"buffer\""],
     );
-    sandbox.write("out.json", &json).write("wrong.json", json.replacen("\"offset\": 0", "\"offset\": 4", 1));
+    sandbox
+        .write("out.json", &json)
+        .write("wrong.json", json.replacen("\"offset\": 128", "\"offset\": 132", 1));
     assert_has(&sandbox.succeed(&["verify", &log, "out.bin", "--hoisting", "out.json"]), &["passed"]);
     assert_has(&sandbox.fail(&["verify", &log, "out.bin", "--hoisting", "wrong.json"]), &["out.bin: group"]);
     assert_has(
@@ -30,7 +32,7 @@ fn a_hoisted_binary_verifies_with_its_json_and_assembles_from_its_listing() {
 
 #[test]
 fn an_estimate_of_the_free_registers_is_called_one() {
-    let (sandbox, log) = (Sandbox::new(), bundled("bench/shaders/lighting.frag.log"));
+    let (sandbox, log) = (Sandbox::new(), bundled("bench/shaders/particles.comp.log"));
     let run = |command: &str, more: &[&str]| {
         let (output, messages) = sandbox.run(0, &[&[command, &log, "-O1", "--hoist=all"], more].concat());
         output + &messages
@@ -39,5 +41,6 @@ fn an_estimate_of_the_free_registers_is_called_one() {
     assert_has(&run("compile", &["-o", "out.bin"]), &["(an estimate)"]);
     assert_has(&run("compare", &[]), &["with preambles and literals", "an estimate for 1 of"]);
     assert_has(&run("explain", &[]), &["the preamble starts"]);
+    assert_has(&sandbox.run(2, &["compile", &log, "--free-shared=sh64"]).1, &["--hoist"]);
     assert!(!run("compile", &["--free-shared=sh64"]).contains("estimate"));
 }

@@ -100,7 +100,13 @@ fn json_has_the_documented_fields_and_types() {
     schema.check(&json(&["compare", "logs", "--baseline", "old.json", "--json"]), "Comparison");
     schema.check(&json(&["compile", "cut.log", "-O3", "--json"]), "Compilation");
     schema.check(
-        &sandbox.json(&["compile", &bundled("bench/shaders/pbr.frag.log"), "-O1", "--hoist=all", "--json"]),
+        &sandbox.json(&[
+            "compile",
+            &bundled("bench/shaders/shadows.frag.log"),
+            "-O1",
+            "--hoist=all",
+            "--json",
+        ]),
         "Compilation",
     );
     sandbox.write("glow.log", fs::read(bundled("tests/requests/glow.frag.log")).unwrap());

@@ -1,7 +1,7 @@
 //! What is hoisted and what must stay, and that the check notices a wrong upload or preamble.
 
 use crate::compile::{Compiled, Options, compile};
-use crate::hoist::{Hoist, Limits};
+use crate::hoist::{Hoist, Limits, copy_factors};
 use crate::ir::{Shader, Upload};
 use crate::isa::{self, Census};
 use crate::{sim, testing};
@@ -69,9 +69,8 @@ fn a_load_stays_if_its_memory_may_change_or_its_offset_is_not_a_plain_constant()
         [("global", "16"), ("coherent", "16"), ("readonly", "sh9"), ("readonly", "-16"), ("readonly", "6")];
     for (memory, offset) in cases {
         let shader = vertex(&format!("{}output 0, %a", load("%a", memory, 4, offset)));
-        assert_eq!(loads(&hoisted(&shader, Hoist::Loads, FREE)), (1, 0), "{memory} {offset}");
-        if memory != "readonly" || offset == "sh9" {
-            assert_eq!(loads(&hoisted(&shader, Hoist::All, FREE)), (1, 0), "{memory} {offset}");
+        for hoist in [Hoist::Loads, Hoist::All] {
+            assert_eq!(loads(&hoisted(&shader, hoist, FREE)), (1, 0), "{memory} {offset} {hoist}");
         }
     }
 }
@@ -89,6 +88,17 @@ fn a_guarded_load_is_uploaded_but_a_preamble_keeps_its_guard() {
     assert_eq!(loads(&hoisted(&guarded("sh4", "%offset"), Hoist::Loads, FREE)), (1, 0));
     assert_eq!(loads(&hoisted(&guarded("sh4", "%offset"), Hoist::All, FREE)), (0, 1));
     assert_eq!(loads(&hoisted(&guarded("vi0", "%offset"), Hoist::All, FREE)), (1, 0));
+}
+
+#[test]
+fn a_fragment_shaders_preamble_must_earn_more() {
+    let shader = |stage: &str, end: &str| {
+        testing::shader(&format!(
+            "rogueopt-ir 1\nstage {stage}\n%x = frcp sh0\n%y = fmul %x, sr53\n{end}, %y"
+        ))
+    };
+    assert!(hoisted(&shader("vertex", "output 0"), Hoist::All, FREE).preamble().is_some());
+    assert!(hoisted(&shader("fragment", "write po0"), Hoist::All, FREE).preamble().is_none());
 }
 
 #[test]
@@ -118,17 +128,24 @@ fn scattered_words_take_no_more_uploads_than_the_driver_has() {
 }
 
 #[test]
-fn a_product_of_two_uniform_matrices_still_pairs_its_ops() {
-    let words = |name: char| (0..16).map(|at| format!("%{name}{at}")).collect::<Vec<_>>().join(", ");
-    let mut body = load(&words('a'), "readonly", 4, "0") + &load(&words('b'), "readonly", 4, "64");
+fn a_product_of_two_matrices_in_shared_registers_pairs_its_ops() {
+    let mut body = String::new();
     for at in 0..16 {
-        let factors = |k: usize| format!("%a{}, %b{}", 4 * k + at % 4, at / 4 * 4 + k);
+        let factors = |k: usize| format!("sh{}, sh{}", 4 * k + at % 4, 16 + at / 4 * 4 + k);
         body += &format!("%s{at}_0 = fmul {}\n", factors(0));
         body.extend((1..4).map(|k| format!("%s{at}_{k} = fmad {}, %s{at}_{}\n", factors(k), k - 1)));
-        body += &format!("output {at}, %s{at}_3\n");
     }
-    let compiled = hoisted(&vertex(&body), Hoist::Loads, FREE);
-    assert!(loads(&compiled) == (0, 0) && compiled.groups.len() < 64, "{}", isa::listing(&compiled.groups));
+    for row in 0..4 {
+        body += &format!("%v{row}_0 = fmul %s{row}_3, vi0\n");
+        let term = |k: usize| format!("%v{row}_{k} = fmad %s{}_3, vi{k}, %v{row}_{}\n", 4 * k + row, k - 1);
+        body.extend((1..4).map(term));
+        body += &format!("output {row}, %v{row}_3\n");
+    }
+    let shader = vertex(&body);
+    let copied = copy_factors(&shader).unwrap();
+    let [plain, paired] = [&shader, &copied].map(|it| compile(it, &Options::default()).unwrap());
+    assert!(paired.groups.len() < plain.groups.len(), "{}", isa::listing(&paired.groups));
+    assert!(sim::verify(&shader, &paired.binary, &sim::Options::default()).unwrap().conclusive);
 }
 
 #[test]
@@ -157,6 +174,10 @@ fn the_check_refuses_each_wrong_upload() {
         (buffer(16, 4, 20, 3), "of the IR has"),
         (buffer(16, 4, 16, 2), "sh18, which no upload or preamble fills"),
         (buffer(16, 8, 16, 3), "depends on sh"),
+        (buffer(16, 4, 17, 3), "starts within a word"),
+        (buffer(16, 5, 16, 3), "names no descriptor"),
+        (buffer(16, 16, 16, 3), "names no descriptor"),
+        (buffer(16, 4, 16, 0), "is empty"),
         (buffer(15, 4, 12, 4), "is outside the registers"),
     ] {
         let message = refusal(&|it| it.uploads[0] = upload.clone());
@@ -164,6 +185,9 @@ fn the_check_refuses_each_wrong_upload() {
     }
     let literal = Upload::Literals { register: 21, values: vec![0x3f9e_0652] };
     assert!(refusal(&|it| it.uploads[2] = literal.clone()).contains("of the IR has"));
+    assert!(refusal(&|it| it.uploads.resize(9, buffer(19, 4, 400, 1))).contains("may have 8 uploads"));
+    assert!(refusal(&|it| it.registers.end = 256).contains("sh255 is past"));
+    assert!(refusal(&|it| it.preamble.as_mut().unwrap().temps = 249).contains("249 temps"));
     assert!(refusal(&|it| it.registers.start = 7).contains("sh7 is not free"));
     assert!(refusal(&|it| it.preamble = None).contains("the end flag comes before the last group"));
 }

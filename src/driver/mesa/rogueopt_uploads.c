@@ -7,7 +7,7 @@
  *
  * Each upload is one more DOUTD in the descriptor upload program, after the
  * driver's own. A DOUTU after those starts the preamble. The GPU copies when it
- * comes to the draw or dispatch, so it sees all that a load would have seen.
+ * comes to the draw or dispatch, and not when that is recorded.
  */
 
 #include "hwdef/rogue_hw_utils.h"

@@ -47,11 +47,18 @@ fn at_both_levels(features: &[&str], job: &Value, expected: &[Buffers]) -> [Valu
     })
 }
 
+fn loads_left(hoisting: &Value) -> u64 {
+    hoisting["loads_left"].as_u64().unwrap()
+}
+
 /// Also asks that only the lane's own word is still loaded, and that the second level has a preamble.
 #[track_caller]
 fn agrees_with_lavapipe(features: &[&str], job: &Value) {
     let [loads, all] = at_both_levels(features, job, &on_lavapipe_with(features, std::slice::from_ref(job)));
-    assert!(loads["loads_left"].as_u64() <= Some(2) && all["preamble"].is_object(), "{loads:#}\n{all:#}");
+    assert!(
+        loads_left(&loads) == 1 && loads_left(&all) == 1 && all["preamble"].is_object(),
+        "{loads:#}\n{all:#}"
+    );
 }
 
 #[test]
@@ -105,7 +112,7 @@ fn with_robust_access_the_preamble_loads_and_keeps_within_the_buffer() {
     let within = job(&[reader()], &[dispatch("uniform", 1, 0, true), dispatch("uniform", 3, 0, false)]);
     let expected = on_lavapipe_with(&["--robust"], std::slice::from_ref(&within));
     let [loads, all] = at_both_levels(&["--robust"], &within, &expected);
-    assert!(all["loads_left"].as_u64() < loads["loads_left"].as_u64(), "{loads:#}\n{all:#}");
+    assert!(loads_left(&all) < loads_left(&loads), "{loads:#}\n{all:#}");
 
     // Vulkan leaves a choice of what a load past the end gives, so Mesa's code is the judge.
     let beyond = job(&[reader()], &[dispatch("dynamic_uniform", 3, 4096 - 256, true)]);
@@ -122,6 +129,6 @@ fn more_uniforms_than_registers_stay_within_the_drivers_limit() {
     let job = job(&[shader(8, declarations, &body)], &[dispatch("uniform", 1, 0, false)]);
     for hoisting in at_both_levels(&[], &job, &on_lavapipe_with(&[], std::slice::from_ref(&job))) {
         let registers = hoisting["shared_registers"].as_u64().unwrap();
-        assert!((128..256).contains(&registers) && hoisting["loads_left"].as_u64() > Some(0), "{hoisting:#}");
+        assert!((128..256).contains(&registers) && loads_left(&hoisting) > 0, "{hoisting:#}");
     }
 }
