@@ -162,7 +162,7 @@ fn each_shader_fits_the_temps_of_its_naive_lowering_without_a_spill() {
 #[ignore = "needs the corpus"]
 fn hoisting_leaves_each_lane_far_less_and_never_more() {
     let cases = default_core();
-    for (hoist, most_groups) in [(Hoist::Loads, 0.41), (Hoist::All, 0.36)] {
+    for (hoist, most_groups) in [(Hoist::Loads, 0.385), (Hoist::All, 0.347)] {
         let hoisted = |case: &&Case| {
             let compiled = checked(&case.sample, Options { hoist, ..at(Level::O2) });
             let (before, after) = (case.ours, Census::of(&compiled.groups));
@@ -174,7 +174,7 @@ fn hoisting_leaves_each_lane_far_less_and_never_more() {
         };
         let (groups, temps): (Vec<_>, Vec<_>) = cases.par_iter().map(hoisted).unzip();
         assert_mean_at_most(&format!("groups with `{hoist}`"), most_groups, groups.into_iter());
-        assert_mean_at_most(&format!("temps with `{hoist}`"), 0.56, temps.into_iter());
+        assert_mean_at_most(&format!("temps with `{hoist}`"), 0.555, temps.into_iter());
     }
 }
 
