@@ -35,8 +35,10 @@ fn run_dies_of_the_applications_signal_and_still_reports() {
 fn a_signal_to_run_reaches_the_application() {
     let desk = Desk::new();
     for signal in ["TERM", "HUP", "USR1", "WINCH"] {
-        let script = format!("trap 'exit 7' {signal}; echo ready; while :; do sleep 0.02; done");
-        let mut command = desk.rogueopt("run --virtual sh -c");
+        let script = format!("trap 'exit 7' {signal}; echo ready; for _ in $(seq 3000); do sleep 0.02; done");
+        // A shell cannot trap a signal that it inherits as ignored, as under `nohup`.
+        let mut command = desk.command("env".as_ref(), "--default-signal");
+        command.args([ROGUEOPT, "run", "--virtual", "sh", "-c"]);
         let mut run = command.arg(script).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         BufReader::new(run.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
         succeed(Command::new("sh").args(["-c", &format!("kill -{signal} {}", run.id())]));
