@@ -75,6 +75,8 @@ pub fn run<E: Environment>(tasks: &mut [impl Task<E>], world: &mut E, meter: &mu
                     .iter_mut()
                     .filter(|state| **state == State::Asleep(mutex))
                     .for_each(|state| *state = State::Ready);
+                // The woken tasks go first. Mesa's barrier would hang if this one came round to it again before they had left.
+                turn = (task + 1) % tasks.len();
             }
             Some(MutexOp::Release) | None => {}
         }

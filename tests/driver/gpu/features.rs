@@ -143,3 +143,19 @@ fn every_core_runs_and_rounds_in_its_own_way() {
         assert_eq!(first, Some(16_777_216.0 + sixty_three), "{core}: {}", run.messages);
     }
 }
+
+#[test]
+#[ignore = "needs the driver and lavapipe"]
+fn a_loop_with_a_single_barrier() {
+    let body = "uint lane = gl_LocalInvocationIndex; sums[lane] = u[i];
+        for (uint step = 64; step > 0; step >>= u[0] - u[1] + 1) {
+            barrier();
+            if (lane < step) sums[lane] += sums[lane + step];
+        }
+        if (lane == 0) u[2] = sums[0];";
+    let mut words = noise(1, 128);
+    words[1] = words[0];
+    agrees(
+        json!({ "shaders": [shader(128, "shared uint sums[128];", body)], "buffers": [words], "commands": [dispatch(0, 1)] }),
+    );
+}

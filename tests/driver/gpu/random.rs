@@ -8,12 +8,18 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::glsl::{INPUT_WORDS, MOST_LANES, WORDS_PER_LANE, generate};
-use super::{COMPILERS, assert_none, compare, noise, on_lavapipe, same_bits, spirv, storage, submit};
+use super::{
+    COMPILERS, assert_none, compare, noise, on_lavapipe, on_virtual_gpu, same_bits, spirv, storage, submit,
+};
 use crate::support::{Desk, ROGUEOPT, succeed};
 
 const WORKGROUPS: usize = 2;
 /// How many shaders one process of the application runs.
 const BATCH: usize = 20;
+
+/// For this GPU, Mesa 26.1's NIR turns `findMSB(int(x))` of a negative float into that of `int(-x)`, which is one too
+/// many at a power of two. PCO and rogueopt both start from that NIR.
+const WRONG_IN_NIR: u64 = 182;
 
 /// `ROGUEOPT_RANDOM_SHADERS` is a count, or a range of seeds such as `100..600`.
 fn seeds() -> Range<u64> {
@@ -55,7 +61,7 @@ fn random_jobs(seeds: &[u64]) -> (Vec<String>, Vec<Value>) {
 #[test]
 #[ignore = "needs the driver and lavapipe"]
 fn random_shaders_agree_with_lavapipe() {
-    let seeds: Vec<_> = seeds().collect();
+    let seeds: Vec<_> = seeds().filter(|&seed| seed != WRONG_IN_NIR).collect();
     let mut all = Vec::new();
     for batch in seeds.chunks(BATCH) {
         let (names, jobs) = random_jobs(batch);
@@ -65,6 +71,16 @@ fn random_shaders_agree_with_lavapipe() {
         all.extend(differences);
     }
     assert!(all.is_empty(), "{} differences in {} shaders", all.len(), seeds.len());
+}
+
+#[test]
+#[ignore = "needs the driver and lavapipe"]
+fn where_nir_is_wrong_our_code_still_agrees_with_pcos() {
+    let (names, jobs) = random_jobs(&[WRONG_IN_NIR]);
+    let [pcos, ours] = ["--mesa", "--keep-worse"].map(|options| on_virtual_gpu(options, &jobs));
+    let differences = pcos.differences(&names, &on_lavapipe(&jobs), same_bits);
+    assert!(differences.concat().contains("is 0x6, and on lavapipe 0x5"), "{differences:?}");
+    assert!(ours.is_as_asked("--keep-worse") && ours.outcomes == pcos.outcomes);
 }
 
 #[test]
