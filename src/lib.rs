@@ -27,6 +27,8 @@ mod choice;
 
 mod error;
 
+mod pass;
+
 mod stack;
 
 mod child;

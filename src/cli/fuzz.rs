@@ -14,6 +14,7 @@ use crate::egraph::RuleSet;
 use crate::error::{Error, Result};
 use crate::fuzz::{self, Failure, Tally};
 use crate::isa::Core;
+use crate::pass::Pass;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,8 +28,8 @@ const BATCH: u64 = 64;
 /// Compile random programs, and simulate each binary against its IR
 ///
 /// Each program is compiled at every level for every core. Its seed also picks the objective, the
-/// forms, the level of hoisting, and now and then a limit on registers that forces spills. The first
-/// program that fails is shrunk and printed as IR, and the exit status is then 1.
+/// forms, the level of hoisting, and now and then passes to leave out, or a limit on registers that forces
+/// spills. The first program that fails is shrunk and printed as IR, and the exit status is then 1.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -121,15 +122,17 @@ impl Args {
 
 fn report(Failure { seed, shader, options, error }: &Failure, rule_flags: &str) -> Result<()> {
     output::print(&shader.to_string())?;
-    let Options { level, core, objective, forms, max_temps, spill_info, hoist, shared, .. } = options;
+    let Options { level, core, objective, forms, max_temps, spill_info, hoist, shared, passes, .. } = options;
     let target = format!("-O{} --core {core}{rule_flags}", *level as u8);
     let temps = max_temps.map(|temps| format!(" --max-temps {temps}")).unwrap_or_default();
     let spill = spill_info.map(|number| format!(" --spill-info sh{number}")).unwrap_or_default();
     let free = shared.free_shared.map(|number| format!(" --free-shared sh{number}")).unwrap_or_default();
+    let off = Pass::ALL.iter().filter(|&&pass| !passes.has(pass));
+    let without: String = off.map(|pass| format!(" --without {pass}")).collect();
     let help = format!(
         "the shrunk program is on standard output. To see it fail again:\n\
          rogueopt fuzz --seed {seed} --count 1 {target} > failure.ir\n\
-         rogueopt compile failure.ir {target} --objective {objective} --forms {forms}{temps}{spill} --hoist {hoist}{free}"
+         rogueopt compile failure.ir {target} --objective {objective} --forms {forms}{temps}{spill} --hoist {hoist}{free}{without}"
     );
     Diagnostic::from(Error::new(format!("seed {seed} fails: {}", error.message)).help(help)).print_error();
     Ok(())

@@ -14,7 +14,8 @@ use crate::compile::{self, Level, Objective};
 use crate::egraph::RuleSet;
 use crate::error::Result;
 use crate::hoist::{Hoist, Limits};
-use crate::isa::Forms;
+use crate::isa::{Form, Forms};
+use crate::pass::{Pass, Passes};
 use crate::read::Entry;
 use crate::report::Settings;
 
@@ -45,7 +46,7 @@ pub struct Optimization {
     #[arg(long, default_value_t, value_parser = choice_parser::<Objective>())]
     objective: Objective,
     /// Multiplies the budget of the exact search
-    #[arg(long, value_name = "N", default_value_t = compile::Options::default().effort)]
+    #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1000))]
     effort: u32,
     /// `documented`, `attested` or `mesa`, and then any forms to add or drop: `attested,no-short-header`
@@ -60,7 +61,7 @@ pub struct Optimization {
     /// Add the rules in this folder, after testing them, and proving them if cvc5 or z3 is installed
     #[arg(long, value_name = "DIR")]
     pub rules: Option<PathBuf>,
-    /// Turn off these rules, or these files of rules, such as `fold-abs,bytes.rules`
+    /// Turn off these passes, forms, rules or files of rules, such as `cse,free-move,fold-abs,bytes.rules`
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     without: Vec<String>,
     /// Of the rewrites, use only those without which some op has no lowering
@@ -99,6 +100,25 @@ impl Tuning {
     }
 }
 
+/// The names that `--without` was given, by kind.
+pub struct Without {
+    /// Those that are left.
+    pub passes: Passes,
+    pub forms: Forms,
+    pub rules: Vec<String>,
+}
+
+impl Without {
+    pub fn new(names: &[String]) -> Self {
+        let is_rule = |name: &&String| Pass::from_name(name).is_none() && Form::from_name(name).is_none();
+        Self {
+            passes: names.iter().filter_map(|name| Pass::from_name(name)).fold(Passes::ALL, Passes::without),
+            forms: names.iter().filter_map(|name| Form::from_name(name)).collect(),
+            rules: names.iter().filter(is_rule).cloned().collect(),
+        }
+    }
+}
+
 /// The rules that `--rules` and `--without` ask for. It warns of those that are not proved.
 pub fn rules(added: Option<&Path>, without: &[String]) -> Result<Arc<RuleSet>> {
     added.iter().for_each(|path| super::files::record_inputs(path, "rules"));
@@ -109,17 +129,18 @@ pub fn rules(added: Option<&Path>, without: &[String]) -> Result<Arc<RuleSet>> {
 
 impl Optimization {
     pub fn options(&self) -> Result<compile::Options> {
-        let rules = rules(self.rules.as_deref(), &self.without)?;
+        let Without { passes, forms, rules: unwanted } = Without::new(&self.without);
+        let rules = rules(self.rules.as_deref(), &unwanted)?;
         Ok(compile::Options {
             level: Level::ALL[usize::from(self.level)],
             objective: self.objective,
-            forms: self.forms.unwrap_or_else(Forms::documented),
+            forms: self.forms.unwrap_or_else(Forms::documented) - forms,
             hoist: self.hoist.unwrap_or_default(),
             max_temps: self.max_temps,
             verify: !self.no_verify,
             effort: self.effort,
             rules,
-            co_issue: !self.no_co_issue,
+            passes: if self.no_co_issue { passes.without(Pass::CoIssue) } else { passes },
             optional_rules: !self.required_rules_only,
             ..compile::Options::default()
         })

@@ -8,6 +8,7 @@ use crate::egraph::{Price, RuleSet};
 use crate::hoist::{Hoist, Limits};
 use crate::ir::Shader;
 use crate::isa::{Census, Core, Forms, Reg};
+use crate::pass::{Pass, Passes};
 
 /// How hard the compiler tries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,8 +72,8 @@ pub struct Options {
     pub effort: u32,
     /// The rewrite rules.
     pub rules: Arc<RuleSet>,
-    /// Whether independent ops may share a group.
-    pub co_issue: bool,
+    /// The passes that the level may use.
+    pub passes: Passes,
     /// Whether to use rules other than the lowerings.
     pub optional_rules: bool,
     /// Whether to keep the program's text after each stage.
@@ -94,7 +95,7 @@ impl Default for Options {
             verify: true,
             effort: 1,
             rules: RuleSet::shipped(),
-            co_issue: true,
+            passes: Passes::ALL,
             optional_rules: true,
             print_stages: false,
         }
@@ -102,6 +103,15 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The passes that run. The naive lowering has none.
+    pub(super) fn running(&self) -> Passes {
+        if self.level == Level::O0 { Passes::NONE } else { self.passes }
+    }
+
+    pub(super) fn runs(&self, pass: Pass) -> bool {
+        self.running().has(pass)
+    }
+
     pub(super) fn temp_limit(&self, shader: &Shader) -> u32 {
         self.max_temps.unwrap_or(u32::MAX).min(shader.temp_limit(self.core).temps)
     }

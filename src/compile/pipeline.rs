@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::isa::Form;
 use crate::mir::{Packed, Program, Ranges};
+use crate::pass::{Pass, Passes};
 use crate::prepare;
 
 /// The program's text after each stage, if anyone wants it.
@@ -70,18 +71,23 @@ const HOPELESS: u32 = 496;
 pub const SATURATION: Budget = Budget { rounds: 8, growth: 4 };
 
 /// Changes the skeleton. Loads merge for as long as the IR needs at most `burst_room` registers.
-pub fn prepare(input: &Shader, level: Level, burst_room: u32) -> Shader {
+pub fn prepare(input: &Shader, passes: Passes, burst_room: u32) -> Shader {
     let mut shader = input.clone();
     prepare::drop_dead_code(&mut shader);
-    if level > Level::O0 {
-        prepare::flatten_ifs(&mut shader);
-        // A second round joins the bursts that the first has made neighbours.
-        for _ in 0..2 {
-            prepare::merge_bursts(&mut shader, burst_room);
-            prepare::trim_results(&mut shader);
+    let mut run = |pass, change: &dyn Fn(&mut Shader)| {
+        if passes.has(pass) {
+            change(&mut shader);
         }
-        prepare::merge_stores(&mut shader, burst_room);
-        prepare::fold_index_constants(&mut shader);
+    };
+    run(Pass::FlattenIfs, &prepare::flatten_ifs);
+    // A second round joins the bursts that the first has made neighbours.
+    for _ in 0..2 {
+        run(Pass::MergeLoads, &|shader| prepare::merge_bursts(shader, burst_room));
+        run(Pass::TrimResults, &prepare::trim_results);
+    }
+    run(Pass::MergeStores, &|shader| prepare::merge_stores(shader, burst_room));
+    run(Pass::FoldIndices, &prepare::fold_index_constants);
+    if passes != Passes::NONE {
         prepare::drop_dead_code(&mut shader);
     }
     prepare::reach_far_registers(&mut shader);
@@ -95,13 +101,16 @@ pub fn explore(mut shader: Shader, options: &Options) -> Result<Exploration> {
     }
     let (rules, rounding) = (&options.rules.rules, options.core.rounding());
     let budget = if options.optional_rules { SATURATION } else { Budget { rounds: 0, growth: 0 } };
-    let (mut terms, reach) = match options.level {
-        Level::O0 => (egraph::lower_naively(&shader, rules, options.forms), Reach::PlainForms),
-        _ => (egraph::saturate(&shader, rules, rounding, budget)?, Reach::Folds),
+    let mut terms = if options.runs(Pass::EGraph) {
+        egraph::saturate(&shader, rules, rounding, budget)?
+    } else {
+        egraph::lower_naively(&shader, rules, options.forms)
     };
+    let (reach, passes) =
+        (if options.level == Level::O0 { Reach::PlainForms } else { Reach::Folds }, options.running());
     terms.place_literals(&options.literals);
     let (grammar, target) = (&Grammar::new(&options.rules.selection)?, &Target::new(options.forms, rounding));
-    let candidates = Candidates::new(&shader, Selector { terms: &terms, grammar, target, reach });
+    let candidates = Candidates::new(&shader, Selector { terms: &terms, grammar, target, reach, passes });
     Ok(Exploration { shader, terms, candidates })
 }
 
@@ -123,7 +132,7 @@ pub enum Attempt {
 /// Places, packs, allocates and emits.
 pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Result<Attempt> {
     let Exploration { shader, candidates, .. } = &*selection.exploration;
-    let (naive, limit) = (options.level == Level::O0, options.temp_limit(shader));
+    let limit = options.temp_limit(shader);
     let mut stages = Stages { texts: options.print_stages.then(Vec::new) };
     stages.after("preparation", shader);
     stages.after("selection", &selection.program);
@@ -140,9 +149,10 @@ pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Resu
     }
 
     let tactics: Vec<Tactic> = Tactic::all().take(plan.tactics).collect();
-    let (forms, co_issue, group_price) = (options.forms, options.co_issue, options.objective.price().group);
+    let (forms, co_issue, group_price) =
+        (options.forms, options.runs(Pass::CoIssue), options.objective.price().group);
     let packing = Packing { forms, temps: plan.room, co_issue, tactics: &tactics, group_price };
-    let (packed, unpacked, regions) = if naive {
+    let (packed, unpacked, regions) = if !options.runs(Pass::Pack) {
         (backend::pack_singly(&program, forms), program, Vec::new())
     } else if plan.exact_fuel == 0 {
         (backend::pack(&program, &packing), program, Vec::new())
@@ -153,12 +163,13 @@ pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Resu
     };
     stages.after("packing", &packed);
 
-    let layout = backend::lay_out(&packed, (!naive).then_some(options.objective.branching()));
+    let layout =
+        backend::lay_out(&packed, options.runs(Pass::LightBranches).then_some(options.objective.branching()));
     let assignment = backend::allocate(&packed, &layout, plan.budget, allocation_rounds(options.level));
     if assignment.temps > limit {
         return Ok(Attempt::Needs(assignment.temps));
     }
-    let code = backend::emit(shader, &packed, &layout, &assignment, forms, naive)?;
+    let code = backend::emit(shader, &packed, &layout, &assignment, forms, options.running())?;
     let selection = Rc::clone(selection);
     let outcome = Outcome {
         selection,
@@ -169,7 +180,7 @@ pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Resu
         spill_bytes,
         code,
         regions,
-        is_naive: naive,
+        is_naive: options.level == Level::O0,
         stages,
     };
     Ok(Attempt::Fits(Box::new(outcome)))
@@ -182,15 +193,14 @@ pub fn pressure(selection: &Selection, options: &Options, plan: &Plan) -> u32 {
 }
 
 fn placement(options: &Options, plan: &Plan, limit: u32) -> Placement {
-    let optimizes = options.level > Level::O0;
     // What the plan leaves of the budget for gaps must be left of the limit too.
     let gaps = plan.budget.saturating_sub(plan.room);
     let hard_room = if plan.insists { plan.room } else { limit.saturating_sub(gaps) };
     Placement {
         reorders: plan.reorders,
-        rematerialization: optimizes.then_some([plan.room, hard_room]),
+        rematerialization: options.runs(Pass::Rematerialize).then_some([plan.room, hard_room]),
         spilling: options.spill_info.filter(|_| plan.spills).map(|info| (plan.room, info)),
-        cse: optimizes.then_some(plan.room.saturating_sub(PACKER_RESERVE)),
+        cse: options.runs(Pass::Cse).then_some(plan.room.saturating_sub(PACKER_RESERVE)),
         hoists: plan.hoists_from_loops,
         coalescing: plan.coalescing,
         repeats: plan.repeats,
@@ -210,6 +220,6 @@ pub fn with_fewer_temps(outcome: &Outcome, options: &Options) -> Result<Option<(
     if assignment.temps >= temps {
         return Ok(None);
     }
-    let code = backend::emit(shader, packed, layout, &assignment, options.forms, false)?;
+    let code = backend::emit(shader, packed, layout, &assignment, options.forms, options.running())?;
     Ok(Some((assignment, code)))
 }

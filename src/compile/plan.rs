@@ -1,8 +1,9 @@
 //! The choices that no estimate makes well.
 
-use super::options::{Level, Objective, Options};
+use super::options::{Objective, Options};
 use crate::backend::{Coalescing, Repeats};
 use crate::egraph::Price;
+use crate::pass::Pass;
 
 /// The temps that CSE leaves to the packer, which needs two values live at once to pair their ops.
 pub const PACKER_RESERVE: u32 = 2;
@@ -38,22 +39,29 @@ impl Plan {
         // Only packing shows how well predicated moves pair.
         |plan| plan.price.predicate = Price::PREDICATE_CHEAP,
         // A repeat saves bytes, but no ALU work can go beside it.
-        |plan| plan.repeats = Repeats::Gathered,
+        |plan| {
+            if plan.repeats == Repeats::InPlace {
+                plan.repeats = Repeats::Gathered
+            }
+        },
     ];
 
     pub fn new(options: &Options, budget: u32) -> Self {
-        let naive = options.level == Level::O0;
         Self {
             budget,
             room: budget,
             burst_room: budget,
             price: options.objective.price(),
-            reorders: !naive,
+            reorders: options.runs(Pass::Reorder),
             insists: false,
-            hoists_from_loops: options.objective != Objective::Size,
+            hoists_from_loops: options.runs(Pass::LoopInvariants) && options.objective != Objective::Size,
             spills: false,
-            repeats: if naive { Repeats::Never } else { Repeats::InPlace },
-            coalescing: Coalescing::Overlapping,
+            repeats: if options.runs(Pass::Repeats) { Repeats::InPlace } else { Repeats::Never },
+            coalescing: if options.passes.has(Pass::OverlapVectors) {
+                Coalescing::Overlapping
+            } else {
+                Coalescing::Within
+            },
             tactics: 1,
             exact_fuel: 0,
         }

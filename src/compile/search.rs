@@ -11,6 +11,7 @@ use crate::egraph::Price;
 use crate::error::Result;
 use crate::ir::{Shader, Stage};
 use crate::isa::{Census, TEMP_STEP};
+use crate::pass::{Pass, Passes};
 use crate::prepare::live_words;
 
 /// No budget is lower, since fewer temps than this add few tasks or none.
@@ -111,7 +112,7 @@ impl<'a> PlanSearch<'a> {
 
     fn fit(&mut self) -> Result<()> {
         // The input's own order shows how many registers the shader can be expected to take.
-        let words = live_words(&pipeline::prepare(self.shader, Level::O0, 0));
+        let words = live_words(&pipeline::prepare(self.shader, Passes::NONE, 0));
         self.budget = self.top_of_step(words);
         // The naive lowering fills no room, so less of it would change nothing.
         let retries = if self.options.level == Level::O0 { 0 } else { RETRIES };
@@ -147,19 +148,23 @@ impl<'a> PlanSearch<'a> {
         let Some(best) = &self.best else { return Ok(()) };
         let ops = best.outcome.selection.program.ops().count().max(1);
         let tactics = (TACTIC_OPS / ops).clamp(3, 12);
-        if self.options.level > Level::O1 {
+        if self.options.level > Level::O1 && self.options.runs(Pass::OtherPlans) {
             self.try_half_the_temps()?;
             self.try_next_step()?;
             if ops <= TACTIC_OPS {
                 self.vary()?;
             }
+        }
+        if self.options.level > Level::O1 {
             self.try_tactics(tactics)?;
         }
         if self.options.level > Level::O2 {
             // Nothing may get worse than at `-O2`.
             self.ceiling = self.best.as_ref().map(Best::figures);
             self.try_tactics(DEEP_EFFORT * tactics)?;
-            self.search_exactly()?;
+            if self.options.runs(Pass::ExactSearch) {
+                self.search_exactly()?;
+            }
             self.save_temps()?;
         }
         Ok(())
@@ -169,7 +174,7 @@ impl<'a> PlanSearch<'a> {
         if let Some((_, known)) = self.explorations.iter().find(|(room, _)| *room == burst_room) {
             return Ok(Rc::clone(known));
         }
-        let shader = pipeline::prepare(self.shader, self.options.level, burst_room);
+        let shader = pipeline::prepare(self.shader, self.options.running(), burst_room);
         let exploration = match self.explorations.iter().find(|(_, known)| known.shader == shader) {
             Some((_, alike)) => Rc::clone(alike),
             None => Rc::new(pipeline::explore(shader, self.options)?),
@@ -296,6 +301,9 @@ impl<'a> PlanSearch<'a> {
     }
 
     fn try_tactics(&mut self, tactics: usize) -> Result<()> {
+        if !self.options.runs(Pass::PackingOrders) {
+            return Ok(());
+        }
         self.fit_to_budget(Plan { tactics, ..self.best().plan }, 1)
     }
 

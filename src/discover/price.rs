@@ -7,6 +7,7 @@ use crate::egraph::{self, Candidates, Extraction, Facts, Grammar, Reach, Rule, S
 use crate::error::Result;
 use crate::ir::{If, Inst, Kind, Loop, Region, Shader, Stage, Statement, Value};
 use crate::numerics::Width;
+use crate::pass::Passes;
 
 use super::harvest::Expression;
 
@@ -51,7 +52,13 @@ impl Quotes<'_> {
         let given: Vec<Facts> = self.expression.inputs.iter().map(|known| known.facts()).collect();
         let terms =
             egraph::saturate_given(&shader, &given, rules, options.core.rounding(), SATURATION).ok()?;
-        let selector = Selector { terms: &terms, grammar, target: &self.target, reach: Reach::Folds };
+        let selector = Selector {
+            terms: &terms,
+            grammar,
+            target: &self.target,
+            reach: Reach::Folds,
+            passes: Passes::ALL,
+        };
         let (candidates, price) = (Candidates::new(&shader, selector), options.objective.price());
         let choices = Extraction::new(&candidates, price).ok()?.into_choices();
         let tiles =

@@ -134,13 +134,17 @@ impl RuleSet {
         let names = self.names();
         let is_known = |word: &&String| !word.is_empty() && names.iter().any(|name| is_meant(word, name));
         if let Some(word) = unwanted.iter().find(|word| !is_known(word)) {
-            let help = "`explain` names the rules that a shader uses; a file is named as in `bytes.rules`";
+            let help = "`explain` names the rules that a shader uses, and `compare --attribute` the passes and forms \
+                        too; a file is named as in `bytes.rules`";
             return Err(Error::new(format!("no rule or file of rules is named `{word}`")).help(help));
         }
-        let is_kept = |name: &Name| !unwanted.iter().any(|word| is_meant(word, name));
+        self.retain(|name| !unwanted.iter().any(|word| is_meant(word, name)));
+        Ok(())
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&Name) -> bool) {
         self.rules.retain(|rule| is_kept(&rule.name()));
         self.selection.rules.retain(|rule| is_kept(&rule.name));
-        Ok(())
     }
 
     pub(super) fn check_names(&self) -> Result<()> {

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::hoist::{Hoist, Limits};
 use crate::ir::Shader;
 use crate::isa::{Census, Core, Forms};
+use crate::pass::{Pass, Passes};
 
 /// Enough for the operands and results of the widest instruction, a sample or a store of 16 words.
 const FEWEST_TEMPS: u32 = 24;
@@ -57,6 +58,12 @@ fn some_forms(random: &mut Gen) -> Forms {
     }
 }
 
+/// All, or now and then any set that `--without` might leave.
+fn some_passes(random: &mut Gen) -> Passes {
+    let share = if random.one_in(4) { random.below(8) } else { 0 };
+    Pass::ALL.iter().copied().filter(|_| random.below(8) < share).fold(Passes::ALL, Passes::without)
+}
+
 /// The options that a seed picks, and how many words its program holds in registers throughout.
 fn setting(seed: u64) -> (Options, usize) {
     let mut random = Gen::from_size_and_seed(0, !seed);
@@ -72,7 +79,7 @@ fn setting(seed: u64) -> (Options, usize) {
         ..Options::default()
     };
     let spilling = Options { spill_info: Some(SPILL_INFO), ..options.clone() };
-    match random.below(256) {
+    let (options, held) = match random.below(256) {
         0 => (spilling, 130),
         1..=12 => {
             let temps = FEWEST_TEMPS + random.below(8) as u32;
@@ -80,7 +87,8 @@ fn setting(seed: u64) -> (Options, usize) {
         }
         13..=20 => (options, 8 + random.below(24)),
         _ => (options, 0),
-    }
+    };
+    (Options { passes: some_passes(&mut random), ..options }, held)
 }
 
 /// Tries a seed's program at each level for each core, and stops at the first failure, shrunk.

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::ir::{Shader, Stage};
 use crate::isa::{self, Alu, Bank, Condition, Field, Form, Forms, Group, Instr, Opcode, Phase, Reg};
 use crate::mir::{self, Bundle, Kind, Op, Operand, Packed};
+use crate::pass::{Pass, Passes};
 use stream::{Entry, Stream, TempSet};
 
 #[derive(Clone, Debug, Default)]
@@ -25,7 +26,7 @@ pub struct Code {
 struct Emitter<'a> {
     assignment: &'a Assignment,
     forms: Forms,
-    naive: bool,
+    passes: Passes,
     stream: Stream,
 }
 
@@ -35,13 +36,14 @@ pub fn emit(
     layout: &Layout,
     assignment: &Assignment,
     forms: Forms,
-    naive: bool,
+    passes: Passes,
 ) -> Result<Code> {
     let stream = Stream { entries: Vec::new(), labels: vec![0; layout.labels] };
-    let mut emitter = Emitter { assignment, forms, naive, stream };
+    let mut emitter = Emitter { assignment, forms, passes, stream };
     layout.items.iter().try_for_each(|&item| emitter.item(item, program))?;
-    emitter.stream = fences::with_fences(emitter.stream, naive);
-    let can_merge = !naive && matches!(layout.items.last(), Some(Item::Block(_, Condition::Enabled)));
+    emitter.stream = fences::with_fences(emitter.stream, !passes.has(Pass::FewerFences));
+    let can_merge = passes.has(Pass::MergeEnding)
+        && matches!(layout.items.last(), Some(Item::Block(_, Condition::Enabled)));
     emitter.end(shader.stage, can_merge);
 
     let Stream { entries, labels } = emitter.stream;
@@ -124,7 +126,7 @@ impl Emitter<'_> {
 
     fn block<'a>(&mut self, steps: impl Iterator<Item = &'a [Op]>, condition: Condition) -> Result<()> {
         let mut steps: Vec<Bundle> = steps.filter_map(|step| self.assigned(step)).collect();
-        if !self.naive {
+        if self.passes.has(Pass::HideLatency) {
             latency::space_complex_ops(&mut steps);
             if self.forms.contains(Form::WorkBeforeWait) {
                 latency::sink_waits(&mut steps);
@@ -138,7 +140,7 @@ impl Emitter<'_> {
                 group.condition = condition;
             }
             let entry = Entry::of(group, &ops);
-            let before = self.stream.entries[first..].last_mut().filter(|_| !self.naive);
+            let before = self.stream.entries[first..].last_mut().filter(|_| self.passes.has(Pass::Pack));
             match before.and_then(|before| Some((stores::fused(&before.group, &group, self.forms)?, before)))
             {
                 Some((both, before)) => before.absorb(entry, both),
@@ -168,7 +170,7 @@ impl Emitter<'_> {
             }
             (Stage::Vertex, _) => {
                 self.push(Group::of(Instr::new(Opcode::UvswEmitEnd)));
-                if self.naive {
+                if !self.passes.has(Pass::MergeEnding) {
                     self.push(Group::of(Instr::new(Opcode::Nop)));
                 }
             }

@@ -21,6 +21,7 @@ use super::terms::Terms;
 use crate::isa::Bank;
 use crate::mir::{self, Kind, Operand, VReg, ValueNumber};
 use crate::numerics::{Op, Width};
+use crate::pass::{Pass, Passes};
 
 type Ops = SmallVec<[mir::Op; 1]>;
 /// The numbers of selection rules, outermost first.
@@ -69,6 +70,7 @@ pub struct Selector<'a> {
     pub grammar: &'a Grammar<'a>,
     pub target: &'a Target,
     pub reach: Reach,
+    pub passes: Passes,
 }
 
 /// The tiles that are worth keeping, and the rules that had a part in any tile, kept or not.
@@ -96,15 +98,12 @@ impl Selector<'_> {
         if let [Node::Leaf(..)] = self.terms[class].nodes[..] {
             return Found { tiles: vec![Tile::default()], ..Found::default() };
         }
-        match self.reach {
-            Reach::PlainForms => tiler.by_rules(),
-            Reach::Folds => {
-                if may_write_p0 {
-                    tiler.overwrites();
-                }
-                tiler.by_rules();
-                tiler.constant_recipes();
-            }
+        if may_write_p0 && self.passes.has(Pass::PredicatedSelects) {
+            tiler.overwrites();
+        }
+        tiler.by_rules();
+        if self.passes.has(Pass::ConstantRecipes) {
+            tiler.constant_recipes();
         }
         tiler.found
     }

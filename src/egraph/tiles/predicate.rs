@@ -8,6 +8,7 @@ use crate::egraph::selection::Goal;
 use crate::isa::Condition;
 use crate::mir;
 use crate::numerics::{Op, Relation, TestType};
+use crate::pass::Pass;
 
 /// A state of p0 that a branch or a predicated op needs: in each lane it tells whether a class is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +59,9 @@ impl Tiler<'_> {
         }
         for (class, same) in self.zero_tests(truth.class).collect::<SmallVec<[_; 2]>>() {
             self.keep(Some(Truth { class, sense: Some(sense == same), ..truth }), smallvec![], smallvec![]);
+        }
+        if !self.selector.passes.has(Pass::TestChains) {
+            return;
         }
         for (op, args) in self.applications(truth.class) {
             match op {

@@ -19,6 +19,7 @@ use crate::isa::{Core, Forms};
 use crate::mir::{
     self, Alternatives, Dependences, Kind, Link, LiveSet, Op, Operand, Program, VReg, ValueNumber, live_out,
 };
+use crate::pass::Passes;
 use crate::testing;
 
 /// The enumeration leaves out larger covers.
@@ -171,8 +172,10 @@ fn selected(seed: u64, forms: Forms, price: Price) -> (Alternatives, Program) {
     let rules = RuleSet::shipped();
     let terms = saturate(&shader, &rules.rules, rounding, Budget { rounds: 8, growth: 4 }).unwrap();
     let (grammar, target) = (&Grammar::new(&rules.selection).unwrap(), &Target::new(forms, rounding));
-    let candidates =
-        Candidates::new(&shader, Selector { terms: &terms, grammar, target, reach: Reach::Folds });
+    let candidates = Candidates::new(
+        &shader,
+        Selector { terms: &terms, grammar, target, reach: Reach::Folds, passes: Passes::ALL },
+    );
     let extraction = Extraction::new(&candidates, price).unwrap();
     let placement = Placement {
         reorders: false,

@@ -1,0 +1,63 @@
+//! The passes that a compilation can do without, by the names that `--without` and `compare --attribute` give them.
+
+use crate::choice::{Choice, choice};
+
+macro_rules! passes {
+    ($($pass:ident $code:literal $name:literal $what:literal;)+) => {
+        choice! {
+            /// In the order in which `compare --attribute` turns them on.
+            pub enum Pass { $($pass = $code $name),+ }
+        }
+
+        impl Pass {
+            pub fn what(self) -> &'static str {
+                match self {
+                    $(Self::$pass => $what),+
+                }
+            }
+        }
+    };
+}
+
+passes! {
+    EGraph 0 "e-graph" "equal values become one, and constants and known bits are folded";
+    FlattenIfs 1 "flatten-ifs" "a short `if` of pure ops becomes selects";
+    MergeLoads 2 "merge-loads" "neighbouring loads and varyings become one request";
+    TrimResults 3 "trim-results" "a request leaves out the words that nothing reads";
+    MergeStores 4 "merge-stores" "neighbouring scratch stores become one";
+    FoldIndices 5 "fold-indices" "the constant part of an index moves into the operand";
+    Reorder 6 "reorder" "ops move to where they free a register";
+    Rematerialize 7 "rematerialize" "a value is computed again where keeping it would cost temps";
+    Cse 8 "cse" "a value or a constant is computed once for all its users";
+    LoopInvariants 9 "loop-invariants" "what does not change in a loop is computed before it";
+    OverlapVectors 10 "overlap-vectors" "vectors share registers in part, which saves copies";
+    Repeats 11 "repeats" "a run of outputs or copies is one repeated group";
+    LightBranches 12 "light-branches" "a short arm is predicated, and a condition that all lanes share needs no mask";
+    FewerFences 13 "fewer-fences" "a `ditr` has a fence before it only where its destination was in use";
+    MergeEnding 14 "merge-ending" "the last group also ends the shader";
+    Pack 15 "pack" "an op passes its result to its user over a bus, in one group";
+    CoIssue 16 "co-issue" "independent ops share a group";
+    ConstantRecipes 17 "constant-recipes" "a literal is made by an op on the bank's constants";
+    PredicatedSelects 18 "predicated-selects" "selects on one condition share its test, as moves under p0";
+    TestChains 19 "test-chains" "`&&` and `||` are tests under p0, with no Boolean in a register";
+    HideLatency 20 "hide-latency" "other work goes after a complex op, and before a wait";
+    OtherPlans 21 "other-plans" "-O2 tries other budgets of temps, and other prices";
+    PackingOrders 22 "packing-orders" "-O2 packs each block in several orders";
+    ExactSearch 23 "exact-search" "-O3 searches small regions exactly";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Passes(u32);
+
+impl Passes {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self((1 << Pass::ALL.len()) - 1);
+
+    pub fn has(self, pass: Pass) -> bool {
+        self.0 >> pass as u32 & 1 == 1
+    }
+
+    pub fn without(self, pass: Pass) -> Self {
+        Self(self.0 & !(1 << pass as u32))
+    }
+}
