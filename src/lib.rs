@@ -64,6 +64,8 @@ mod discover;
 
 mod explain;
 
+mod attribute;
+
 #[cfg(test)]
 mod end_to_end;
 

@@ -35,11 +35,11 @@ passes! {
     LightBranches 12 "light-branches" "a short arm is predicated, and a condition that all lanes share needs no mask";
     FewerFences 13 "fewer-fences" "a `ditr` has a fence before it only where its destination was in use";
     MergeEnding 14 "merge-ending" "the last group also ends the shader";
-    Pack 15 "pack" "an op passes its result to its user over a bus, in one group";
-    CoIssue 16 "co-issue" "independent ops share a group";
-    ConstantRecipes 17 "constant-recipes" "a literal is made by an op on the bank's constants";
-    PredicatedSelects 18 "predicated-selects" "selects on one condition share its test, as moves under p0";
-    TestChains 19 "test-chains" "`&&` and `||` are tests under p0, with no Boolean in a register";
+    ConstantRecipes 15 "constant-recipes" "a literal is made by an op on the bank's constants";
+    PredicatedSelects 16 "predicated-selects" "selects on one condition share its test, as moves under p0";
+    TestChains 17 "test-chains" "`&&` and `||` are tests under p0, with no Boolean in a register";
+    Pack 18 "pack" "an op passes its result to its user over a bus, in one group";
+    CoIssue 19 "co-issue" "independent ops share a group";
     HideLatency 20 "hide-latency" "other work goes after a complex op, and before a wait";
     OtherPlans 21 "other-plans" "-O2 tries other budgets of temps, and other prices";
     PackingOrders 22 "packing-orders" "-O2 packs each block in several orders";

@@ -1,5 +1,6 @@
 //! `rogueopt compare`.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::front::Front;
@@ -8,23 +9,27 @@ use super::sources::{self, Source};
 use super::tuning::Tuning;
 use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
 use super::{Diagnostic, Outcome, batch, output};
+use crate::attribute::{Attribution, Cause, Ledger};
 use crate::compile;
 use crate::error::{Error, Result};
+use crate::explain::{Code, Compiler};
 use crate::read::Entry;
-use crate::report::{Baseline, Comparison, Failure, Row};
+use crate::report::{Baseline, Budget, Comparison, Failure, Identity, Limit, NOTHING_CHECKED, Row, View};
 
 const EXAMPLES: &str = "\
 Examples:
   rogueopt compare bench/shaders
   rogueopt compare app.log --html report.html
   rogueopt compare logs/ --json > old.json
-  rogueopt compare logs/ --baseline old.json --threshold 2   Fail if a shader has grown by over 2%";
+  rogueopt compare logs/ --baseline old.json --threshold 2   Fail if a shader has grown by over 2%
+  rogueopt compare shaders/ --mesa --budget cycles=300       Fail if Mesa's code for one takes longer
+  rogueopt compare logs/ --attribute                         Rank the causes of the saving";
 
 /// Set naive, Mesa's and optimized code side by side
 ///
-/// The exit status is 1 if a shader fails to compile, or has grown past the threshold since the baseline.
+/// The exit status is 1 if a shader fails to compile, has grown past the threshold since the baseline, or is over the budget.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("gate").multiple(true))]
 pub struct Args {
     /// GLSL, SPIR-V, Mesa logs, IR files, and folders to search for logs and IR, or else for GLSL and SPIR-V
     #[arg(required = true, value_name = "PATH")]
@@ -32,15 +37,24 @@ pub struct Args {
     /// Print JSON instead of a table
     #[arg(long)]
     json: bool,
-    /// Also write a page with charts and listings
+    /// Also write a page with charts, and each source beside its listings
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// Say what has changed since this output of --json
-    #[arg(long, value_name = "OLD.json")]
+    #[arg(long, value_name = "OLD.json", group = "gate")]
     baseline: Option<PathBuf>,
     /// By how much a shader's bytes, groups, cycles or temps may grow
     #[arg(long, value_name = "PERCENT", default_value = "0", requires = "baseline", value_parser = percent)]
     threshold: f64,
+    /// The most bytes, groups, cycles or temps that a shader may have, such as `temps=32,fragment.cycles=120`
+    #[arg(long, value_name = "[STAGE.]FIGURE=N", value_delimiter = ',', group = "gate")]
+    budget: Vec<Limit>,
+    /// Hold Mesa's code to the baseline and the budget, instead of rogueopt's
+    #[arg(long, requires = "gate")]
+    mesa: bool,
+    /// Divide the saving against Mesa among passes, forms and rules, with an example of each
+    #[arg(long)]
+    attribute: bool,
     #[command(flatten)]
     tuning: Tuning,
     #[command(flatten)]
@@ -57,6 +71,8 @@ struct Job<'a> {
     input: &'a Input,
     entry: &'a Entry,
     siblings: usize,
+    identity: Option<Identity>,
+    duplicates: Vec<String>,
 }
 
 impl Args {
@@ -75,7 +91,7 @@ impl Args {
         });
         self.html.as_deref().map_or(Ok(()), output::check)?;
 
-        let (mut jobs, mut rows, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut jobs, mut failures) = (Vec::new(), Vec::new());
         let mut fail = |name: &str, diagnostic: &Diagnostic| {
             diagnostic.print_error();
             failures.push(Failure { name: name.to_owned(), error: diagnostic.message() });
@@ -86,16 +102,26 @@ impl Args {
                 Err(diagnostic) => fail(&source.name, diagnostic),
             }
         }
-        self.tuning.reading.require_picked(jobs.iter().map(|job| job.entry))?;
-        for (job, row) in jobs
-            .iter()
-            .zip(batch::each(&jobs, |job| job.measure(&options.within(job.entry.context.as_ref()))))
-        {
-            match row {
-                Ok(row) => {
+        self.tuning.reading.require_picked(files.iter().flatten().flat_map(|(_, entries)| entries))?;
+        let causes = self.attribute.then(|| Cause::in_order(&options));
+        if causes.is_some() && !jobs.is_empty() && jobs.iter().all(|job| job.entry.mesa.is_none()) {
+            let error = Error::new(
+                "--attribute divides the saving against Mesa, and no input has a binary of Mesa's",
+            );
+            return Err(error.help("GLSL, SPIR-V and a whole log have one").into());
+        }
+        let results = batch::each(&jobs, |job| {
+            let options = options.within(job.entry.context.as_ref());
+            self.measure(job, &options, causes.as_deref()).map_err(|error| job.input.locate(error))
+        });
+        let (mut rows, mut ledgers) = (Vec::new(), Vec::new());
+        for (job, result) in jobs.iter().zip(results) {
+            match result {
+                Ok((row, ledger)) => {
                     warn_of_reach(&job.name, row.facts.reach.as_ref().map(|reach| reach.verdict));
                     warn_of_disagreement(&job.name, row.facts.mesa_disagreement.as_deref());
                     rows.push(row);
+                    ledgers.push(ledger);
                 }
                 Err(diagnostic) => fail(&job.name, &diagnostic.about(job.entry, job.siblings)),
             }
@@ -104,30 +130,71 @@ impl Args {
         let mut settings = self.tuning.settings(jobs.iter().map(|job| job.entry));
         settings.extend(self.front.settings());
         let mut comparison = Comparison::new(settings, rows, failures);
-        comparison.baseline = baseline.map(|baseline| baseline.changes(&comparison, self.threshold));
-        self.report(&comparison)?;
-        if comparison.baseline.as_ref().is_some_and(|changes| changes.totals.is_empty()) {
-            let error = Error::new("none of these shaders is in the baseline, so nothing was checked");
-            return Err(error
-                .help("shaders are matched by their paths below the folder that is given")
-                .into());
-        }
-        let regressions = comparison.baseline.map_or(0, |changes| changes.regressions());
-        Ok(super::status(comparison.failures.is_empty() && regressions == 0))
+        let counted = ledgers.into_iter().zip(Row::are_first(&comparison.shaders));
+        let ledgers = counted.filter_map(|(ledger, is_first)| ledger.filter(|_| is_first)).collect();
+        comparison.attribution = causes.map(|causes| Attribution::new(ledgers, &causes, options.objective));
+        self.judge(comparison, baseline.as_ref())
     }
 
-    fn jobs<'a>(
-        &self,
-        source: &Source,
-        input: &'a Input,
-        entries: &'a [Entry],
-    ) -> impl Iterator<Item = Job<'a>> {
-        let siblings = entries.len();
-        entries.iter().filter(|entry| self.tuning.reading.picks(entry)).map(move |entry| {
+    /// One for each distinct shader of a file.
+    fn jobs<'a>(&self, source: &Source, input: &'a Input, entries: &'a [Entry]) -> Vec<Job<'a>> {
+        let (siblings, reading) = (entries.len(), &self.tuning.reading);
+        let (mut jobs, mut places) = (Vec::<Job<'a>>::new(), HashMap::new());
+        for entry in entries.iter().filter(|entry| reading.picks(entry)) {
             let name =
                 if siblings > 1 { format!("{}:{}", source.name, entry.name) } else { source.name.clone() };
-            Job { name, input, entry, siblings }
-        })
+            let identity = Identity::of(entry, reading.core_of(entry));
+            let place = identity.clone().map(|identity| *places.entry(identity).or_insert(jobs.len()));
+            match place.and_then(|place| jobs.get_mut(place)) {
+                Some(first) => first.duplicates.push(name),
+                None => jobs.push(Job { name, input, entry, siblings, identity, duplicates: Vec::new() }),
+            }
+        }
+        jobs
+    }
+
+    fn measure(
+        &self,
+        job: &Job<'_>,
+        options: &compile::Options,
+        causes: Option<&[Cause]>,
+    ) -> Result<(Row, Option<Ledger>)> {
+        let Job { name, input, entry, .. } = job;
+        let shader = entry.shader.as_ref().map_err(Error::clone)?;
+        let mesas = || Code::of_mesa(entry.mesa.as_ref(), entry.origins.as_ref());
+        // A gate must not pass for want of figures.
+        self.mesa.then(mesas).transpose()?;
+        let compiled = compile::compile(shader, options)?;
+        let naive = compile::naive(shader, options).ok().map(|(naive, _)| naive);
+        let input_line = |number: u32| input.line(number as usize - 1);
+        let mut row = Row {
+            identity: job.identity.clone(),
+            duplicates: job.duplicates.clone(),
+            view: self
+                .html
+                .is_some()
+                .then(|| View::new(entry, shader, options.core, naive.as_ref(), &compiled, input_line)),
+            ..Row::new(name, shader, entry.mesa.as_ref(), naive.as_ref(), &compiled)
+        };
+        row.facts.mesa_disagreement = disagreement(entry, &compiled, options.core);
+        let ledger = causes
+            .and_then(|causes| Some(Ledger::new(name, shader, mesas().ok()?, &compiled, options, causes)));
+        Ok((row, ledger))
+    }
+
+    /// Holds the results against the baseline and the budget, and reports all.
+    fn judge(&self, mut comparison: Comparison, baseline: Option<&Baseline>) -> Outcome {
+        let compiler = if self.mesa { Compiler::Mesa } else { Compiler::Rogueopt };
+        comparison.baseline =
+            baseline.map(|baseline| baseline.changes(&comparison, compiler, self.threshold));
+        comparison.budget =
+            (!self.budget.is_empty()).then(|| Budget::check(&self.budget, &comparison.shaders, compiler));
+        self.report(&comparison)?;
+        if comparison.misses_its_baseline() {
+            let help = "shaders are matched by their source's hash, or else by their paths below the folder that is given";
+            return Err(Error::new(NOTHING_CHECKED).help(help).into());
+        }
+        Ok(super::status(comparison.objections().is_empty()))
     }
 
     fn report(&self, comparison: &Comparison) -> Result<()> {
@@ -137,16 +204,6 @@ impl Args {
             output::print(&comparison.to_string())?;
         }
         self.html.as_ref().map_or(Ok(()), |path| output::write_text(path, &comparison.html()))
-    }
-}
-
-impl Job<'_> {
-    fn measure(&self, options: &compile::Options) -> Result<Row, Diagnostic> {
-        let shader = self.entry.shader.as_ref().map_err(|error| self.input.locate(error.clone()))?;
-        let compiled = compile::compile(shader, options).map_err(|error| self.input.locate(error))?;
-        let mut row = Row::new(&self.name, shader, self.entry.mesa.as_ref(), &compiled, options);
-        row.facts.mesa_disagreement = disagreement(self.entry, &compiled, options.core);
-        Ok(row)
     }
 }
 

@@ -175,7 +175,10 @@ impl Args {
         let compiled = compiles.then(|| compile::compile(shader, options)).transpose()?;
         let summarizes = matches!(self.destination(1), Destination::Nowhere) && !self.json;
         let summary = compiled.as_ref().filter(|_| summarizes);
-        let summary = summary.map(|it| Row::new(&entry.name, shader, entry.mesa.as_ref(), it, options));
+        let summary = summary.map(|compiled| {
+            let naive = compile::naive(shader, options).ok().map(|(naive, _)| naive);
+            Row::new(&entry.name, shader, entry.mesa.as_ref(), naive.as_ref(), compiled)
+        });
         let doubt = compiled.as_ref().and_then(|compiled| disagreement(entry, compiled, options.core));
         let request = input.requests.iter().find(|request| request.name == entry.name);
         Ok(Product { shader, request: request.map_or("", |request| &request.text), compiled, summary, doubt })

@@ -94,7 +94,8 @@ impl Input {
         }
     }
 
-    fn line(&self, index: usize) -> Option<String> {
+    /// By its place from 0.
+    pub fn line(&self, index: usize) -> Option<String> {
         let starts = self.line_starts.get_or_init(|| {
             let ends = self.bytes.iter().enumerate().filter(|(_, byte)| **byte == b'\n');
             std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect()

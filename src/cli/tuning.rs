@@ -9,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::reading::{Reading, shared_register, spill_register};
 use super::{Diagnostic, choice_parser};
+use crate::attribute::HOIST;
 use crate::choice::Choice;
 use crate::compile::{self, Level, Objective};
 use crate::egraph::RuleSet;
@@ -101,19 +102,23 @@ impl Tuning {
 }
 
 /// The names that `--without` was given, by kind.
-pub struct Without {
+struct Without {
     /// Those that are left.
-    pub passes: Passes,
-    pub forms: Forms,
-    pub rules: Vec<String>,
+    passes: Passes,
+    forms: Forms,
+    hoist: bool,
+    rules: Vec<String>,
 }
 
 impl Without {
-    pub fn new(names: &[String]) -> Self {
-        let is_rule = |name: &&String| Pass::from_name(name).is_none() && Form::from_name(name).is_none();
+    fn new(names: &[String]) -> Self {
+        let is_rule = |name: &&String| {
+            Pass::from_name(name).is_none() && Form::from_name(name).is_none() && *name != HOIST
+        };
         Self {
             passes: names.iter().filter_map(|name| Pass::from_name(name)).fold(Passes::ALL, Passes::without),
             forms: names.iter().filter_map(|name| Form::from_name(name)).collect(),
+            hoist: names.iter().any(|name| name == HOIST),
             rules: names.iter().filter(is_rule).cloned().collect(),
         }
     }
@@ -129,13 +134,13 @@ pub fn rules(added: Option<&Path>, without: &[String]) -> Result<Arc<RuleSet>> {
 
 impl Optimization {
     pub fn options(&self) -> Result<compile::Options> {
-        let Without { passes, forms, rules: unwanted } = Without::new(&self.without);
+        let Without { passes, forms, hoist: no_hoist, rules: unwanted } = Without::new(&self.without);
         let rules = rules(self.rules.as_deref(), &unwanted)?;
         Ok(compile::Options {
             level: Level::ALL[usize::from(self.level)],
             objective: self.objective,
             forms: self.forms.unwrap_or_else(Forms::documented) - forms,
-            hoist: self.hoist.unwrap_or_default(),
+            hoist: self.hoist.filter(|_| !no_hoist).unwrap_or_default(),
             max_temps: self.max_temps,
             verify: !self.no_verify,
             effort: self.effort,

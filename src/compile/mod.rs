@@ -21,6 +21,7 @@ pub use pipeline::SATURATION;
 
 use crate::backend::Region;
 use crate::error::{Error, Result};
+use crate::hoist::Hoist;
 use crate::ir::{Shader, Upload};
 use crate::isa::{self, Forms, Group};
 use crate::sim::{self, Verdict};
@@ -71,6 +72,12 @@ impl Compiled {
 
 pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
     explain(shader, options).map(|(compiled, _)| compiled)
+}
+
+/// The naive lowering, unchecked, to set beside a result with these options.
+pub fn naive(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)> {
+    let (level, hoist) = (Level::O0, Hoist::None);
+    explain(shader, &Options { level, hoist, verify: false, print_stages: false, ..options.clone() })
 }
 
 const FAILED_CHECK: &str = "the result fails its check: ";

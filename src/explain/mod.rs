@@ -3,6 +3,7 @@
 //! All is worked out from the final groups and from the input lines that each comes from, so Mesa's binary is
 //! explained in just the way that ours is.
 
+mod align;
 mod control;
 mod live;
 #[cfg(test)]
@@ -23,6 +24,8 @@ use crate::read::{Origin, Origins, Reference};
 
 choice! {
     /// Whose code is meant.
+    #[derive(Serialize)]
+    #[serde(rename_all = "lowercase")]
     #[non_exhaustive]
     pub enum Compiler {
         /// This one.
@@ -57,7 +60,6 @@ pub struct Explanation {
     #[serde(serialize_with = "by_name")]
     pub core: Core,
     /// Whose code this is.
-    #[serde(serialize_with = "by_name")]
     pub compiler: Compiler,
     /// Its bytes, groups and cycles.
     #[serde(flatten)]
@@ -144,11 +146,14 @@ fn by_name<S: Serializer>(choice: &impl Choice, serializer: S) -> Result<S::Ok, 
 }
 
 /// A binary of either compiler.
+#[derive(Clone, Debug)]
 pub struct Code {
     compiler: Compiler,
     pub groups: Vec<Group>,
     /// For each group, the input lines that it comes from.
     pub lines: Vec<Vec<u32>>,
+    /// Whether those were found by [`Code::aligned_with`].
+    pub lines_are_estimated: bool,
     temps: Option<u32>,
     spill_bytes: u32,
 }
@@ -160,6 +165,7 @@ impl Code {
             compiler: Compiler::Rogueopt,
             groups,
             lines,
+            lines_are_estimated: false,
             temps: Some(compiled.temps),
             spill_bytes: compiled.spill_bytes,
         }
@@ -180,9 +186,25 @@ impl Code {
             compiler: Compiler::Mesa,
             groups,
             lines,
+            lines_are_estimated: false,
             temps: mesa.temps,
             spill_bytes: mesa.spill_bytes.unwrap_or(0),
         })
+    }
+
+    /// A stock driver's log does not say where Mesa's groups come from. This estimates it from the naive lowering.
+    pub fn aligned_with(self, naive: &Compiled) -> Self {
+        if self.lines.iter().any(|lines| !lines.is_empty()) {
+            return self;
+        }
+        Self { lines: align::lines_of(&self.groups, naive), lines_are_estimated: true, ..self }
+    }
+
+    /// [`Code::lines`], where each branch and mask op has those of its test.
+    pub fn lines_with_control(&self) -> Vec<Vec<u32>> {
+        let mut lines = self.lines.clone();
+        control::fill_lines(&self.groups, &mut lines);
+        lines
     }
 }
 

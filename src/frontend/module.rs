@@ -90,6 +90,12 @@ impl Module {
         if bounds.next_back() != Some(Op::FunctionEnd) {
             return Err(cut_off());
         }
+        if instructions.iter().any(|instruction| instruction.op() == Op::TypeUntypedPointerKHR) {
+            let error = Error::new(
+                "this SPIR-V has untyped pointers, and rogueopt cannot tell its resources from them",
+            );
+            return Err(error.help("compile it without SPV_KHR_untyped_pointers"));
+        }
         Ok(Self::new(header, instructions))
     }
 

@@ -22,6 +22,8 @@ pub struct Entry {
     pub name: String,
     pub shader: Result<Shader>,
     pub mesa: Option<Reference>,
+    /// The BLAKE3 hash of its SPIR-V, in hexadecimal, if a log or a request says.
+    pub source_hash: Option<String>,
     /// How many groups the older compiler's result has, where a log lists it.
     pub listed_groups: Option<u32>,
     /// What the driver says of the shader, if it comes from a request.
@@ -74,7 +76,15 @@ impl Entry {
             let stage = shader.as_ref().map(|shader| shader.stage).ok().or(stage);
             name = stage.map_or("shader".to_owned(), |stage| stage.to_string());
         }
-        Self { name, shader, mesa: None, listed_groups: None, context: None, origins: None }
+        Self {
+            name,
+            shader,
+            mesa: None,
+            source_hash: None,
+            listed_groups: None,
+            context: None,
+            origins: None,
+        }
     }
 }
 

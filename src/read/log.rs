@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::damage::SETTING;
 use super::functions::Function;
-use super::source::{Line, Section, digits};
+use super::source::{Line, Section, digits, integer, items};
 use super::{Entry, Options, Reference, damage, nir::Nir, pco};
 use crate::choice::Choice;
 use crate::error::{Error, Result};
@@ -153,8 +153,16 @@ impl Trace<'_> {
             let help = format!("{SETTING}, or pass --rounded-floats to take the constants as printed");
             entry.shader = Err(ir.error(message).help(help));
         }
-        Entry { mesa: self.binary.and_then(reference), ..entry }
+        Entry { mesa: self.binary.and_then(reference), source_hash: self.nir.and_then(source_hash), ..entry }
     }
+}
+
+/// NIR's header has it as eight little-endian words. Those of the driver's own shaders are zero.
+fn source_hash(nir: Section<'_>) -> Option<String> {
+    let list = nir.lines().take(4).find_map(|line| line.code().strip_prefix("source_blake3: {"))?;
+    let words: Vec<u32> = items(list.strip_suffix('}')?).map(integer).collect::<Option<_>>()?;
+    let is_hash = words.len() == 8 && words.iter().any(|&word| word != 0);
+    is_hash.then(|| words.iter().map(|word| format!("{:08x}", word.swap_bytes())).collect())
 }
 
 /// A figure from the line of statistics after a binary.

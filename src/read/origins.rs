@@ -1,6 +1,7 @@
 //! The last part of a request: where in the source each instruction comes from. docs/capturing.md has the format.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -55,6 +56,15 @@ fn first_value(text: &str) -> Option<&str> {
 }
 
 impl Origins {
+    /// For an input that names no source: these lines of it stand for themselves.
+    pub fn of_input(name: &str, lines: RangeInclusive<u32>) -> Self {
+        Self {
+            files: [(name.to_owned(), None)].into(),
+            of_lines: lines.map(|line| (line, Origin::Source { file: 0, line })).collect(),
+            mesa_lines: Vec::new(),
+        }
+    }
+
     pub fn of(&self, input_line: u32) -> &Origin {
         self.of_lines.get(&input_line).unwrap_or(&Origin::Unknown)
     }

@@ -59,7 +59,8 @@ fn entry(section: Section<'_>, options: Options) -> Result<Entry> {
     {
         shader.vertex_inputs = shader.vertex_inputs.max(context.vertex_inputs);
     }
-    Ok(Entry { name, context: Some(context), origins: Origins::read(section)?, ..entry })
+    let source_hash = context.source.clone();
+    Ok(Entry { name, source_hash, context: Some(context), origins: Origins::read(section)?, ..entry })
 }
 
 impl Request {

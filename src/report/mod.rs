@@ -1,32 +1,42 @@
 //! Naive, Mesa's and optimized code side by side: as a table, as JSON and as a page.
 
+mod attribution;
 mod baseline;
+mod budget;
 pub mod cost;
 mod dot;
 pub mod explain;
 mod figures;
 mod hoisting;
 mod html;
+mod identity;
 mod row;
 pub mod rules;
 mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
+mod view;
 
 use serde::Serialize;
 
 pub use baseline::{Baseline, Changes};
+pub use budget::{Budget, Limit};
 pub use dot::dot;
 pub use figures::{Figures, Metric};
 pub use hoisting::Hoisting;
+pub use identity::Identity;
 pub use row::{Facts, Row, Verification};
 pub use table::inert;
+pub use view::View;
 
+use crate::attribute::Attribution;
 use summary::Summary;
 
 /// Goes up when a JSON field is removed or changes its meaning. `docs/json.md` has the schema.
 pub const JSON_VERSION: u32 = 1;
+
+pub const NOTHING_CHECKED: &str = "none of these shaders is in the baseline, so nothing was checked";
 
 /// A file or shader that gave no result.
 #[derive(Clone, Debug, Serialize)]
@@ -42,15 +52,44 @@ pub type Settings = std::collections::BTreeMap<String, String>;
 pub struct Comparison {
     version: u32,
     settings: Settings,
-    shaders: Vec<Row>,
+    pub shaders: Vec<Row>,
     pub failures: Vec<Failure>,
     summary: Summary,
     pub baseline: Option<Changes>,
+    pub budget: Option<Budget>,
+    pub attribution: Option<Attribution>,
 }
 
 impl Comparison {
     pub fn new(settings: Settings, shaders: Vec<Row>, failures: Vec<Failure>) -> Self {
         let summary = Summary::of(&shaders);
-        Self { version: JSON_VERSION, settings, shaders, failures, summary, baseline: None }
+        Self {
+            version: JSON_VERSION,
+            settings,
+            shaders,
+            failures,
+            summary,
+            baseline: None,
+            budget: None,
+            attribution: None,
+        }
+    }
+
+    /// Why the command fails, if it does.
+    pub fn objections(&self) -> Vec<String> {
+        let counts = [
+            ("shaders that gave no result", self.failures.len()),
+            ("figures that grew past the threshold", self.baseline.as_ref().map_or(0, Changes::regressions)),
+            ("figures over their budget", self.budget.as_ref().map_or(0, |budget| budget.over.len())),
+        ];
+        let counted = counts
+            .into_iter()
+            .filter(|&(_, count)| count > 0)
+            .map(|(what, count)| format!("{what}: {count}"));
+        counted.chain(self.misses_its_baseline().then(|| NOTHING_CHECKED.to_owned())).collect()
+    }
+
+    pub fn misses_its_baseline(&self) -> bool {
+        self.baseline.as_ref().is_some_and(|changes| changes.totals.is_empty())
     }
 }

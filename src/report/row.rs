@@ -1,14 +1,15 @@
 //! The figures of one shader.
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::{Figures, Hoisting};
+use super::{Figures, Hoisting, Identity, View};
 use crate::backend::Region;
 use crate::choice::{Choice, choice};
-use crate::compile::{self, Compiled, Level};
-use crate::hoist::Hoist;
+use crate::compile::Compiled;
+use crate::explain::Compiler;
 use crate::ir::Shader;
-use crate::isa::{self, Group};
+use crate::isa;
 use crate::read::Reference;
 use crate::sim::Verdict;
 
@@ -89,40 +90,51 @@ impl Facts {
 pub struct Row {
     #[serde(flatten)]
     pub facts: Facts,
+    /// Absent if the input has no hash of the source.
+    pub identity: Option<Identity>,
+    /// The names of the same shader further on in its file.
+    pub duplicates: Vec<String>,
     /// Absent if the naive lowering does not fit the temps that it may use.
     pub naive: Option<Figures>,
     pub mesa: Option<Figures>,
     pub optimized: Figures,
-    /// For the page: the code of Mesa, or else of the naive lowering, and the optimized code.
+    /// Only if a page is wanted.
     #[serde(skip)]
-    pub code: [Vec<Group>; 2],
+    pub view: Option<View>,
 }
 
 impl Row {
-    /// Sets a result beside Mesa's, and beside the naive lowering, which this compiles.
+    /// Sets a result beside Mesa's, and beside the naive lowering.
     pub fn new(
         name: &str,
         shader: &Shader,
         mesa: Option<&Reference>,
+        naive: Option<&Compiled>,
         compiled: &Compiled,
-        options: &compile::Options,
     ) -> Self {
-        let naive = compile::Options {
-            level: Level::O0,
-            hoist: Hoist::None,
-            verify: false,
-            print_stages: false,
-            ..options.clone()
-        };
-        let naive = compile::compile(shader, &naive).ok().map(|naive| (naive.groups, Some(naive.temps)));
-        let mesa = mesa.and_then(|mesa| Some((isa::decode(&mesa.binary).ok()?, mesa.temps)));
-        let figures = |(groups, temps): &(Vec<Group>, _)| Figures::new(groups, *temps);
+        let figures = |compiled: &Compiled| Figures::new(&compiled.groups, Some(compiled.temps));
         Self {
             facts: Facts::new(name, shader, compiled),
-            naive: naive.as_ref().map(figures),
-            mesa: mesa.as_ref().map(figures),
-            optimized: Figures::new(&compiled.groups, Some(compiled.temps)),
-            code: [mesa.or(naive).unwrap_or_default().0, compiled.groups.clone()],
+            identity: None,
+            duplicates: Vec::new(),
+            naive: naive.map(figures),
+            mesa: mesa.and_then(|mesa| Some(Figures::new(&isa::decode(&mesa.binary).ok()?, mesa.temps))),
+            optimized: figures(compiled),
+            view: None,
         }
+    }
+
+    pub fn figures_of(&self, compiler: Compiler) -> Option<Figures> {
+        if compiler == Compiler::Mesa { self.mesa } else { Some(self.optimized) }
+    }
+
+    /// For each row, whether it counts toward a total. A shader that an earlier file has too does not.
+    pub fn are_first(rows: &[Self]) -> impl Iterator<Item = bool> {
+        let mut seen = FxHashSet::default();
+        rows.iter().map(move |row| row.identity.as_ref().is_none_or(|identity| seen.insert(identity)))
+    }
+
+    pub fn distinct(rows: &[Self]) -> Vec<&Self> {
+        rows.iter().zip(Self::are_first(rows)).filter_map(|(row, is_first)| is_first.then_some(row)).collect()
     }
 }

@@ -65,15 +65,16 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(rows: &[Row]) -> Self {
+        let distinct = Row::distinct(rows);
         let bounds: Vec<_> =
-            rows.iter().map(|row| (row.facts.cycle_bound, row.optimized.census.cycles)).collect();
+            distinct.iter().map(|row| (row.facts.cycle_bound, row.optimized.census.cycles)).collect();
         let count = |verification| rows.iter().filter(|row| row.facts.verification == verification).count();
         let reaches = rows.iter().filter_map(|row| row.facts.reach.as_ref());
-        let with_hoisted = |row: &Row| Some((row.mesa?, row.facts.hoisting.as_ref()?.total(row.optimized)));
+        let with_hoisted = |row: &&Row| Some((row.mesa?, row.facts.hoisting.as_ref()?.total(row.optimized)));
         Self {
-            against_naive: Total::all(rows.iter().filter_map(|row| Some((row.naive?, row.optimized)))),
-            against_mesa: Total::all(rows.iter().filter_map(|row| Some((row.mesa?, row.optimized)))),
-            total_against_mesa: Total::all(rows.iter().filter_map(with_hoisted)),
+            against_naive: Total::all(distinct.iter().filter_map(|row| Some((row.naive?, row.optimized)))),
+            against_mesa: Total::all(distinct.iter().filter_map(|row| Some((row.mesa?, row.optimized)))),
+            total_against_mesa: Total::all(distinct.iter().filter_map(with_hoisted)),
             cycles_over_bound: Total::of(Metric::Cycles, &bounds).map(|total| total.ratio),
             compile_ms: rows.iter().fold(0.0, |sum, row| sum + row.facts.compile_ms),
             verified: count(Verification::Passed),

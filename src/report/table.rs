@@ -3,13 +3,15 @@
 use std::fmt;
 
 use super::baseline::Change;
+use super::budget::Excess;
 use super::summary::Total;
-use super::{Changes, Comparison, Facts, Figures, Metric, Row};
+use super::{Budget, Changes, Comparison, Facts, Figures, Metric, Row};
 use crate::choice::Choice;
+use crate::explain::Compiler;
 use crate::isa::Census;
 
 /// Lines of cells, with the first column aligned left and the others right.
-fn aligned(rows: &[Vec<String>]) -> String {
+pub(super) fn aligned(rows: &[Vec<String>]) -> String {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
     let widths: Vec<usize> = (0..columns).filter_map(width).collect();
@@ -21,7 +23,7 @@ fn aligned(rows: &[Vec<String>]) -> String {
     rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
 }
 
-fn cells<const N: usize>(texts: [&str; N]) -> Vec<String> {
+pub(super) fn cells<const N: usize>(texts: [&str; N]) -> Vec<String> {
     texts.map(str::to_owned).to_vec()
 }
 
@@ -141,6 +143,10 @@ impl fmt::Display for Comparison {
             totals(f, "Mesa, with preambles and literals", &summary.total_against_mesa)?;
             writeln!(f)?;
         }
+        let in_files: usize = self.shaders.iter().map(|row| row.duplicates.len()).sum();
+        if let duplicates @ 1.. = in_files + self.shaders.len() - Row::distinct(&self.shaders).len() {
+            writeln!(f, "duplicates, which the totals count once: {duplicates}")?;
+        }
         let hoistings = self.shaders.iter().filter_map(|row| row.facts.hoisting.as_ref());
         if let estimates @ 1.. = hoistings.filter(|hoisting| hoisting.free_shared_is_estimate).count() {
             writeln!(f, "the free shared registers are an estimate for {estimates} of the shaders")?;
@@ -157,22 +163,27 @@ impl fmt::Display for Comparison {
             writeln!(f, "each check reached {least}% of the groups or more; {warned} passed with a warning")?;
         }
         self.failures.iter().try_for_each(|failure| writeln!(f, "failed: {}", inert(&failure.name)))?;
-        self.baseline.as_ref().map_or(Ok(()), |changes| changes.fmt(f))
+        self.attribution.iter().try_for_each(|attribution| attribution.fmt(f))?;
+        self.baseline.iter().try_for_each(|changes| changes.fmt(f))?;
+        self.budget.iter().try_for_each(|budget| budget.fmt(f))
     }
 }
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, metric, before, after, past_threshold } = self;
+        let Self { name, baseline_name, metric, before, after, past_threshold } = self;
         let change = percent_change((*before).into(), (*after).into());
         let verdict = if *past_threshold { ", past the threshold" } else { "" };
-        write!(f, "{}: {metric} {before} -> {after} ({change}){verdict}", inert(name))
+        let was =
+            if name == baseline_name { String::new() } else { format!(" (was {})", inert(baseline_name)) };
+        write!(f, "{}{was}: {metric} {before} -> {after} ({change}){verdict}", inert(name))
     }
 }
 
 impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        totals(f, "the baseline", &self.totals)?;
+        let of_mesa = self.compiler == Compiler::Mesa;
+        totals(f, if of_mesa { "the baseline, for Mesa's code" } else { "the baseline" }, &self.totals)?;
         writeln!(f)?;
         self.helped.iter().try_for_each(|change| writeln!(f, "helped: {change}"))?;
         self.hurt.iter().try_for_each(|change| writeln!(f, "hurt: {change}"))?;
@@ -181,6 +192,22 @@ impl fmt::Display for Changes {
         if !self.other_settings.is_empty() {
             writeln!(f, "the baseline has other settings: {}", inert(&self.other_settings.join(", ")))?;
         }
-        writeln!(f, "figures that grew by more than {}%: {}", self.threshold_percent, self.regressions())
+        writeln!(f, "figures that grew by more than {}%: {}", self.threshold_percent, self.regressions())?;
+        if !of_mesa && self.mesa_regressions > 0 {
+            writeln!(f, "in Mesa's code, which only --mesa judges: {}", self.mesa_regressions)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f)?;
+        for Excess { name, metric, limit, figure } in &self.over {
+            let figure = figure.map_or("not in the log".to_owned(), |figure| figure.to_string());
+            writeln!(f, "over budget: {}: {metric} {figure}, limit {limit}", inert(name))?;
+        }
+        let whose = if self.compiler == Compiler::Mesa { " of Mesa's" } else { "" };
+        writeln!(f, "figures{whose} over the budget {}: {}", self.limits.join(","), self.over.len())
     }
 }

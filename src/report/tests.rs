@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Baseline, Comparison, Facts, Failure, Figures, Row, Settings, Verification};
+use crate::explain::Compiler;
 use crate::isa::Census;
 
 fn figures(bytes: u32) -> Figures {
@@ -26,7 +27,9 @@ fn row(name: &str, mesa: Option<u32>, optimized: u32) -> Row {
         naive: Some(figures(1000)),
         mesa: mesa.map(figures),
         optimized: figures(optimized),
-        code: Default::default(),
+        identity: None,
+        duplicates: Vec::new(),
+        view: None,
     }
 }
 
@@ -60,8 +63,8 @@ fn a_baseline_tells_helped_hurt_added_and_removed() {
         row("new", None, 1),
     ]);
     now.failures.push(Failure { name: "broken".to_owned(), error: String::new() });
-    let changes = serde_json::to_value(old.changes(&now, 5.0)).unwrap();
-    let change = |name, after, past| json!([{"name": name, "metric": "bytes", "before": 100, "after": after, "past_threshold": past}]);
+    let changes = serde_json::to_value(old.changes(&now, Compiler::Rogueopt, 5.0)).unwrap();
+    let change = |name, after, past| json!([{"name": name, "baseline_name": name, "metric": "bytes", "before": 100, "after": after, "past_threshold": past}]);
     assert_eq!(changes["helped"], change("down", 90, false));
     assert_eq!(changes["hurt"], change("up", 110, true));
     assert_eq!((&changes["added"], &changes["removed"]), (&json!(["new"]), &json!(["gone"])));
@@ -70,7 +73,10 @@ fn a_baseline_tells_helped_hurt_added_and_removed() {
 #[test]
 fn growth_equal_to_the_threshold_is_not_past_it() {
     let (old, now) = (baseline(vec![row("a", None, 100)]), comparison(vec![row("a", None, 110)]));
-    assert_eq!([0.0, 9.9, 10.0].map(|threshold| old.changes(&now, threshold).regressions()), [1, 1, 0]);
+    assert_eq!(
+        [0.0, 9.9, 10.0].map(|threshold| old.changes(&now, Compiler::Rogueopt, threshold).regressions()),
+        [1, 1, 0]
+    );
 }
 
 #[test]
