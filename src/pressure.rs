@@ -64,18 +64,28 @@ impl Neg for LiveWords {
     }
 }
 
-/// A segment tree over the points.
+/// A segment tree over the changes from each point to the next.
 pub struct Pressure {
-    nodes: Vec<Node>,
+    nodes: Vec<Changes>,
     vertex_inputs: u16,
 }
 
+/// What happens to the live words over a run of points.
 #[derive(Clone, Copy, Default)]
-struct Node {
-    /// The most at any point below the node.
-    peak: LiveWords,
-    /// What was added to all of those points.
-    added: LiveWords,
+struct Changes {
+    total: LiveWords,
+    /// The most that they rise on the way.
+    rise: LiveWords,
+}
+
+impl Changes {
+    fn of(total: LiveWords) -> Self {
+        Self { total, rise: total.max(LiveWords::default()) }
+    }
+
+    fn then(self, later: Self) -> Self {
+        Self { total: self.total + later.total, rise: self.rise.max(self.total + later.rise) }
+    }
 }
 
 impl Pressure {
@@ -85,72 +95,91 @@ impl Pressure {
         lives: impl Iterator<Item = (Range<u32>, LiveWords)>,
         vertex_inputs: u16,
     ) -> Self {
-        let leaves = (points as usize + 1).next_power_of_two();
-        let mut nodes = vec![Node::default(); 2 * leaves];
-        for (life, words) in lives {
-            for (point, change) in [(life.start, words), (life.end, -words)] {
-                let leaf = &mut nodes[leaves + point as usize].peak;
-                *leaf = *leaf + change;
+        let first_leaf = (points as usize + 1).next_power_of_two();
+        let mut nodes = vec![Changes::default(); 2 * first_leaf];
+        let leaves = &mut nodes[first_leaf..];
+        lives.for_each(|(life, words)| {
+            for (point, change) in [(life.start as usize, words), (life.end as usize, -words)] {
+                leaves[point] = Changes::of(leaves[point].total + change);
             }
-        }
-        (leaves + 1..2 * leaves).for_each(|leaf| nodes[leaf].peak = nodes[leaf].peak + nodes[leaf - 1].peak);
-        (1..leaves)
-            .rev()
-            .for_each(|node| nodes[node].peak = nodes[2 * node].peak.max(nodes[2 * node + 1].peak));
+        });
+        (1..first_leaf).rev().for_each(|node| nodes[node] = nodes[2 * node].then(nodes[2 * node + 1]));
         Self { nodes, vertex_inputs }
     }
 
-    fn whole(&self) -> Range<u32> {
-        0..self.nodes.len() as u32 / 2
+    fn temps(&self, LiveWords { all, in_temps }: LiveWords) -> u32 {
+        (all - i32::from(self.vertex_inputs)).max(in_temps).max(0) as u32
+    }
+
+    /// The leaves for the points of a range that the tree has.
+    fn leaves(&self, range: &Range<u32>) -> Range<usize> {
+        let first = self.nodes.len() / 2;
+        first + range.start as usize..self.nodes.len().min(first + range.end as usize)
     }
 
     pub fn peak(&self) -> u32 {
-        self.peak_in(&self.whole())
+        self.temps(self.nodes[1].rise)
     }
 
     /// The most temps in use at any of these points.
     pub fn peak_in(&self, range: &Range<u32>) -> u32 {
-        let LiveWords { all, in_temps } = self.query(1, self.whole(), range).unwrap_or_default();
-        (all - i32::from(self.vertex_inputs)).max(in_temps).max(0) as u32
+        let leaves = self.leaves(range);
+        if leaves.is_empty() {
+            return 0;
+        }
+        self.temps(self.words_at(leaves.start) + self.changes(leaves.start + 1..leaves.end).rise)
     }
 
     pub fn add(&mut self, range: &Range<u32>, words: LiveWords) {
-        self.update(1, self.whole(), range, words);
+        let leaves = self.leaves(range);
+        if !leaves.is_empty() {
+            self.change(leaves.start, words);
+            self.change(leaves.end, -words);
+        }
     }
 
     /// Takes more registers over each range, if the limit then still holds in all of them.
     pub fn reserve(&mut self, wanted: &[(Range<u32>, u32)], limit: u32) -> bool {
         wanted.iter().for_each(|(range, count)| self.add(range, LiveWords::anywhere(*count)));
-        let fits = wanted.iter().all(|(range, count)| *count == 0 || self.peak_in(range) <= limit);
+        let fits = self.peak() <= limit
+            || wanted.iter().all(|(range, count)| *count == 0 || self.peak_in(range) <= limit);
         if !fits {
             wanted.iter().for_each(|(range, count)| self.add(range, -LiveWords::anywhere(*count)));
         }
         fits
     }
 
-    fn query(&self, node: usize, span: Range<u32>, range: &Range<u32>) -> Option<LiveWords> {
-        let Node { peak, added } = self.nodes[node];
-        if range.start.max(span.start) >= range.end.min(span.end) {
-            None
-        } else if range.start <= span.start && span.end <= range.end {
-            Some(peak)
-        } else {
-            let middle = span.start.midpoint(span.end);
-            let halves = [(2 * node, span.start..middle), (2 * node + 1, middle..span.end)];
-            let peaks = halves.into_iter().filter_map(|(child, span)| self.query(child, span, range));
-            Some(peaks.reduce(LiveWords::max)? + added)
+    fn words_at(&self, mut node: usize) -> LiveWords {
+        let mut words = self.nodes[node].total;
+        while node > 1 {
+            // The lowest ancestor that is a right child has the points before it in its sibling.
+            node >>= node.trailing_zeros();
+            node -= 1;
+            words = words + self.nodes[node].total;
         }
+        words
     }
 
-    fn update(&mut self, node: usize, span: Range<u32>, range: &Range<u32>, change: LiveWords) {
-        let Node { peak, added } = self.nodes[node];
-        if range.start <= span.start && span.end <= range.end {
-            self.nodes[node] = Node { peak: peak + change, added: added + change };
-        } else if range.start.max(span.start) < range.end.min(span.end) {
-            let middle = span.start.midpoint(span.end);
-            self.update(2 * node, span.start..middle, range, change);
-            self.update(2 * node + 1, middle..span.end, range, change);
-            self.nodes[node].peak = self.nodes[2 * node].peak.max(self.nodes[2 * node + 1].peak) + added;
+    fn changes(&self, Range { mut start, mut end }: Range<usize>) -> Changes {
+        let (mut early, mut late) = (Changes::default(), Changes::default());
+        while start < end {
+            if start % 2 == 1 {
+                early = early.then(self.nodes[start]);
+            }
+            if end % 2 == 1 {
+                late = self.nodes[end - 1].then(late);
+            }
+            (start, end) = (start.div_ceil(2), end / 2);
+        }
+        early.then(late)
+    }
+
+    fn change(&mut self, mut node: usize, words: LiveWords) {
+        let Some(leaf) = self.nodes.get_mut(node) else { return };
+        *leaf = Changes::of(leaf.total + words);
+        while node > 1 {
+            node /= 2;
+            self.nodes[node] = self.nodes[2 * node].then(self.nodes[2 * node + 1]);
         }
     }
 }

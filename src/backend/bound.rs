@@ -7,7 +7,7 @@
 //! ops share are bounded by the units that those ops need, and by the chains before and after them. Three `fmul`s
 //! need two groups, since a group has two phases. If all three read one `fadd`, that comes before them: three groups.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::layout::{Item, Layout};
 use super::pack::BATCH;
@@ -31,7 +31,7 @@ impl Bound {
 }
 
 /// The bound looks this many groups in from each end of a block, which keeps it linear.
-const MARGIN: u32 = 12;
+const MARGIN: usize = 12;
 
 /// `program` has the ops that were packed, one after another.
 pub fn bound(program: &Program, layout: &Layout) -> Bound {
@@ -65,7 +65,8 @@ pub fn bound(program: &Program, layout: &Layout) -> Bound {
 /// `first_free`, and copies between a lane's registers go. Accesses to a lane's own memory lose their order, since
 /// [`Dependences`] keeps more of it than it must.
 fn without_allocation(ops: &[Op], first_free: usize) -> Vec<Op> {
-    let (mut renamed, mut names, mut free) = (Vec::new(), FxHashMap::default(), first_free as u32..);
+    let (mut renamed, mut free) = (Vec::with_capacity(ops.len()), first_free as u32..);
+    let mut names = FxHashMap::with_capacity_and_hasher(ops.len(), FxBuildHasher);
     for mut op in ops.iter().flat_map(without_repeated_copy) {
         if op.is_predicated() {
             // It reads the old values of its results.
@@ -92,14 +93,12 @@ fn without_allocation(ops: &[Op], first_free: usize) -> Vec<Op> {
 }
 
 /// The single copies of a repeated one, or else the op itself.
-fn without_repeated_copy(op: &Op) -> Vec<Op> {
-    if !(op.is_repeated()
+fn without_repeated_copy(op: &Op) -> impl Iterator<Item = Op> {
+    let is_copy = op.is_repeated()
         && op.has_instr(|instr| instr.op == Opcode::Mbyp)
-        && op.args.len() == op.results.len())
-    {
-        return vec![op.clone()];
-    }
-    op.results.iter().zip(&op.args).map(|(&to, &from)| Op::copy(to, from).with_access(op.access)).collect()
+        && op.args.len() == op.results.len();
+    let copy = |at: usize| Op::copy(op.results[at], op.args[at]).with_access(op.access);
+    (0..if is_copy { op.args.len() } else { 1 }).map(move |at| if is_copy { copy(at) } else { op.clone() })
 }
 
 fn is_plain_copy(op: &Op) -> bool {
@@ -109,7 +108,7 @@ fn is_plain_copy(op: &Op) -> bool {
 /// The most such ops on one chain.
 fn rounds(ops: &[Op], order: &Dependences, counts: fn(&Op) -> bool) -> u32 {
     let mut rounds: Vec<u32> = Vec::new();
-    for (op, links) in ops.iter().zip(&order.before) {
+    for (op, links) in ops.iter().zip(order.before.iter()) {
         rounds.push(links.iter().map(|link| rounds[link.0]).max().unwrap_or(0) + u32::from(counts(op)));
     }
     rounds.into_iter().max().unwrap_or(0)
@@ -122,13 +121,29 @@ struct UnitUse {
     outputs: u32,
 }
 
-impl UnitUse {
-    fn groups(demands: impl Iterator<Item = Self> + Clone) -> u32 {
-        let uses = |demand: Self, unit: Unit| match unit {
+/// What some ops take together.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    ops: u32,
+    by_unit: [u32; Unit::ALL.len()],
+}
+
+impl Tally {
+    fn of(demand: UnitUse) -> Self {
+        let uses = |unit| match unit {
             Unit::Output => demand.outputs,
             _ => demand.unit.is_some_and(|own| own.occupies(unit)).into(),
         };
-        Unit::groups_for(|unit| demands.clone().map(|demand| uses(demand, unit)).sum())
+        Self { ops: 1, by_unit: Unit::ALL.map(uses) }
+    }
+
+    fn and(self, other: Self) -> Self {
+        let by_unit = std::array::from_fn(|unit| self.by_unit[unit] + other.by_unit[unit]);
+        Self { ops: self.ops + other.ops, by_unit }
+    }
+
+    fn groups(self) -> u32 {
+        Unit::groups_for(|unit| self.by_unit[unit as usize])
     }
 }
 
@@ -209,15 +224,29 @@ fn shared_groups(ops: &[Op], order: &Dependences) -> (u32, u32) {
     let heads = distances(ops, links());
     let tails = distances(ops, links().rev().map(|(earlier, later, apart)| (later, earlier, apart)));
 
-    let demands = demands(ops);
-    let shared: Vec<usize> = (0..ops.len()).filter(|&at| is_shared(&ops[at])).collect();
-    let between = |(head, tail): (u32, u32)| {
-        let mut inner = shared.iter().filter(|&&at| heads[at] >= head && tails[at] >= tail).peekable();
-        inner.peek()?;
-        Some(head + tail + UnitUse::groups(inner.map(|&at| demands[at])).max(1))
-    };
-    let margins = (0..MARGIN).flat_map(|head| (0..MARGIN).map(move |tail| (head, tail)));
-    let chains = shared.iter().map(|&at| heads[at] + 1 + tails[at]);
-    let by_units = UnitUse::groups(demands.iter().copied());
-    (by_units, margins.filter_map(between).chain(chains).fold(by_units, u32::max))
+    let (mut all, mut least) = (Tally::default(), 0);
+    // By head and tail, each counted up to the margin.
+    let side = MARGIN.min(ops.len());
+    let mut tallies = vec![Tally::default(); side * side];
+    for (at, demand) in demands(ops).into_iter().map(Tally::of).enumerate() {
+        all = all.and(demand);
+        if is_shared(&ops[at]) {
+            let [head, tail] = [heads[at], tails[at]].map(|groups| (groups as usize).min(side - 1));
+            tallies[head * side + tail] = tallies[head * side + tail].and(demand);
+            least = least.max(heads[at] + 1 + tails[at]);
+        }
+    }
+    // By tail: the ops that lie at least so far from both ends.
+    let mut inner = [Tally::default(); MARGIN];
+    for head in (0..side).rev() {
+        let mut row = Tally::default();
+        for tail in (0..side).rev() {
+            row = row.and(tallies[head * side + tail]);
+            inner[tail] = inner[tail].and(row);
+            if inner[tail].ops > 0 {
+                least = least.max((head + tail) as u32 + inner[tail].groups().max(1));
+            }
+        }
+    }
+    (all.groups(), least.max(all.groups()))
 }

@@ -27,9 +27,10 @@ pub struct Census {
 impl Census {
     pub(crate) fn of(groups: &[Group]) -> Self {
         let of_unit = |alu| groups.iter().filter(|group| group.alu == alu).count() as u32;
-        let (shortest_path, longest_path) = paths(groups);
+        let offsets = offsets(groups);
+        let (shortest_path, longest_path) = paths(groups, &offsets);
         Self {
-            bytes: offsets(groups)[groups.len()] as u32,
+            bytes: offsets[groups.len()] as u32,
             groups: groups.len() as u32,
             cycles: groups.iter().map(|group| u32::from(group.repeat)).sum(),
             main_groups: of_unit(Alu::Main),
@@ -57,12 +58,15 @@ pub fn offsets(groups: &[Group]) -> Vec<usize> {
 
 /// For each relative branch that lands on a group or on the end, the number of that group.
 pub fn branch_targets(groups: &[Group]) -> Vec<Option<usize>> {
-    let offsets = offsets(groups);
+    targets(groups, &offsets(groups))
+}
+
+fn targets(groups: &[Group], offsets: &[usize]) -> Vec<Option<usize>> {
     let target = |(group, offset): (&Group, &usize)| {
         let branch = group.find(Opcode::Br).filter(|branch| !branch.has(Field::Absolute))?;
         offsets.binary_search(&offset.checked_add_signed(branch.get(Field::Offset) as i32 as isize)?).ok()
     };
-    groups.iter().zip(&offsets).map(target).collect()
+    groups.iter().zip(offsets).map(target).collect()
 }
 
 fn always_branches(group: &Group) -> bool {
@@ -71,9 +75,9 @@ fn always_branches(group: &Group) -> bool {
 }
 
 /// Without its branches back, a program is acyclic, so one pass from the end finds both paths.
-fn paths(groups: &[Group]) -> (u32, u32) {
+fn paths(groups: &[Group], offsets: &[usize]) -> (u32, u32) {
     let mut to_end = vec![(0, 0); groups.len() + 1];
-    for (at, target) in branch_targets(groups).into_iter().enumerate().rev() {
+    for (at, target) in targets(groups, offsets).into_iter().enumerate().rev() {
         let group = &groups[at];
         let next = if group.end { (0, 0) } else { to_end[at + 1] };
         let (shortest, longest) = match target.filter(|&target| target > at).map(|target| to_end[target]) {

@@ -56,8 +56,11 @@ fn block(
     chosen: Option<u8>,
 ) -> Result<(&'static Form, Contents), &'static str> {
     let contents = contents.ok_or("it names a register that does not exist")?;
-    let number = chosen.map(usize::from).or_else(|| block.shortest(contents));
-    let form = number.and_then(|number| block.forms().get(number)).filter(|form| form.holds(contents));
+    let holds = |form: &&Form| form.holds(contents);
+    let form = match chosen {
+        Some(number) => block.forms().get(usize::from(number)).filter(holds),
+        None => block.forms().iter().find(holds),
+    };
     Ok((form.ok_or("its registers fit no form of their slots")?, contents))
 }
 
@@ -154,6 +157,16 @@ impl Group {
     /// The size before it is rounded up to even.
     pub fn unpadded_size(&self) -> Result<usize, &'static str> {
         Ok(self.shape()?.unpadded)
+    }
+
+    /// The fewest bytes for the ops and the sources, which are all that differs between two ways to route the same work.
+    pub fn routed_size(&self) -> Option<usize> {
+        let ops: usize = self.ops().map(|(_, instr)| instr.form_size(instr.shortest_form())).sum();
+        let bytes = |half, sources, selected| {
+            Some(block(Block::Sources(half), Contents::new(sources, selected), None).ok()?.0.layout.bytes)
+        };
+        let (lower, upper) = self.sources.split_at(3);
+        Some(ops + bytes(Half::Lower, lower, self.route.free_slot)? + bytes(Half::Upper, upper, 0)?)
     }
 
     pub(super) fn write(&self, out: &mut Vec<u8>) -> Result<(), &'static str> {

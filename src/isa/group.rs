@@ -136,7 +136,7 @@ impl Group {
 
     /// The ops in the order of execution.
     pub fn ops(&self) -> impl DoubleEndedIterator<Item = (Phase, Instr)> + '_ {
-        self.alu.phases().iter().filter_map(|&phase| Some((phase, self.ops[phase.index()]?)))
+        self.alu.phases().iter().zip(&self.ops).filter_map(|(&phase, &instr)| Some((phase, instr?)))
     }
 
     /// The op of this kind, if the group has one.

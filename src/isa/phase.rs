@@ -27,10 +27,13 @@ impl Phase {
 
     /// The phase's place among those of its unit.
     pub(super) fn index(self) -> usize {
-        match self.alu() {
-            Alu::Main => self as usize,
-            Alu::Bitwise => self as usize - Self::Mask as usize,
-            Alu::Control => 0,
+        match self {
+            Self::Zero | Self::Mask | Self::Control => 0,
+            Self::One | Self::Logic => 1,
+            Self::Pack | Self::Shift => 2,
+            Self::Test => 3,
+            Self::Move => 4,
+            Self::Backend => 5,
         }
     }
 }

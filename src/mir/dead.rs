@@ -11,9 +11,9 @@ pub fn drop_dead_ops(program: &mut Program) {
     let mut live = LiveSet::new(program);
     for _ in 0..ROUNDS {
         let (out, mut dropped) = (live_out(program), false);
-        for (block, out) in program.blocks.iter_mut().zip(out) {
-            live.reset(&out);
-            let (count, mut p0_is_live) = (block.code.len(), block.successors.len() > 1);
+        for (block, out) in program.blocks.iter_mut().zip(out.iter()) {
+            live.reset(out);
+            let mut p0_is_live = block.successors.len() > 1;
             let is_needed = |op: &Op| {
                 let needed = op.has_side_effect()
                     || op.writes_p0() && p0_is_live
@@ -24,9 +24,9 @@ pub fn drop_dead_ops(program: &mut Program) {
                 }
                 needed
             };
-            block.code = block.code.drain(..).rev().filter(is_needed).collect();
-            block.code.reverse();
-            dropped |= block.code.len() < count;
+            let mut verdicts: Vec<bool> = block.code.iter().rev().map(is_needed).collect();
+            dropped |= verdicts.contains(&false);
+            block.code.retain(|_| verdicts.pop() == Some(true));
         }
         if !dropped || program.blocks.len() == 1 {
             break;

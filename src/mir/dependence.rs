@@ -1,8 +1,8 @@
 //! Which ops of a block must stay before which others.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
+use super::lists::Lists;
 use super::op::{Access, Extent, Op, VReg};
 use crate::isa::{Bank, Reg};
 
@@ -18,8 +18,8 @@ pub enum Link {
 }
 
 pub struct Dependences {
-    /// For each op, the earlier ones that it must not pass.
-    pub before: Vec<SmallVec<[(usize, Link); 4]>>,
+    /// For each op, the earlier ones that it must not pass, last first.
+    pub before: Lists<(usize, Link)>,
     /// For each op, how many list it there.
     pub followers: Vec<u32>,
 }
@@ -37,22 +37,35 @@ enum Resource {
 /// Past this many, an access to a lane's own memory is simply ordered against all before it.
 const PRIVATE_LIMIT: usize = 48;
 
+/// The last write of a resource, and the last read since, in [`History::reads`].
+#[derive(Clone, Copy, Default)]
+struct Touches {
+    writer: Option<u32>,
+    last_read: Option<u32>,
+}
+
 #[derive(Default)]
 struct History {
-    /// The last writer of each resource, and the readers since.
-    touches: FxHashMap<Resource, (Option<usize>, SmallVec<[usize; 4]>)>,
+    touches: FxHashMap<Resource, Touches>,
+    /// Each reader, and the read of the same value before its own.
+    reads: Vec<(usize, Option<u32>)>,
     /// With no extent for one that stands for all before it.
     private: Vec<(usize, bool, Option<Extent>)>,
-    links: SmallVec<[(usize, Link); 4]>,
+    /// Those of the op in hand.
+    links: Vec<(usize, Link)>,
 }
 
 impl Dependences {
     pub fn of(ops: &[Op]) -> Self {
-        let mut history = History::default();
-        history.touches.reserve(ops.len());
-        let before: Vec<_> = ops.iter().enumerate().map(|(at, op)| history.add(at, op)).collect();
+        let (mut history, mut before) = (History::default(), Lists::with_capacity(ops.len()));
+        history.touches.reserve(2 * ops.len());
+        history.reads.reserve(2 * ops.len());
+        for (at, op) in ops.iter().enumerate() {
+            history.add(at, op);
+            before.push(history.links.drain(..).filter(|&(earlier, _)| earlier != at));
+        }
         let mut followers = vec![0; ops.len()];
-        before.iter().flatten().for_each(|&(earlier, _)| followers[earlier] += 1);
+        before.items().iter().for_each(|&(earlier, _)| followers[earlier] += 1);
         Self { before, followers }
     }
 
@@ -64,11 +77,14 @@ impl Dependences {
 }
 
 impl History {
-    fn add(&mut self, at: usize, op: &Op) -> SmallVec<[(usize, Link); 4]> {
+    fn add(&mut self, at: usize, op: &Op) {
         op.uses().for_each(|vreg| self.read(at, Resource::Register(vreg), Link::Reads));
-        let indices = op.args.iter().chain(&op.results).filter_map(|operand| operand.fixed()?.index);
-        for resource in indices.map(Resource::Index).chain(op.is_predicated().then_some(Resource::P0)) {
-            self.read(at, resource, Link::Follows);
+        for operands in [&op.args[..], &op.results] {
+            let indices = operands.iter().filter_map(|operand| operand.fixed()?.index);
+            indices.for_each(|index| self.read(at, Resource::Index(index), Link::Follows));
+        }
+        if op.is_predicated() {
+            self.read(at, Resource::P0, Link::Follows);
         }
         self.access(at, op.access);
         for result in &op.results {
@@ -83,28 +99,30 @@ impl History {
         if op.writes_p0() {
             self.write(at, Resource::P0);
         }
-        let mut links = std::mem::take(&mut self.links);
-        links.sort_unstable_by(|a, b| b.cmp(a));
-        links.dedup_by_key(|link| link.0);
-        links.retain(|link| link.0 != at);
-        links
+        self.links.sort_unstable_by(|a, b| b.cmp(a));
+        self.links.dedup_by_key(|link| link.0);
     }
 
     fn read(&mut self, at: usize, resource: Resource, link: Link) {
-        let (writer, readers) = self.touches.entry(resource).or_default();
-        self.links.extend(writer.map(|writer| (writer, link)));
-        readers.push(at);
+        let Touches { writer, last_read } = self.touches.entry(resource).or_default();
+        if let Some(writer) = *writer {
+            self.links.push((writer as usize, link));
+        }
+        self.reads.push((at, last_read.replace(self.reads.len() as u32)));
     }
 
     fn write(&mut self, at: usize, resource: Resource) {
-        let (writer, readers) = self.touches.entry(resource).or_default();
+        let written = Touches { writer: Some(at as u32), last_read: None };
+        let Some(Touches { writer, mut last_read }) = self.touches.insert(resource, written) else { return };
         // The link to the last writer is implied if anything has read since.
-        self.links
-            .extend(writer.replace(at).filter(|_| readers.is_empty()).map(|last| (last, Link::Follows)));
+        self.links.extend(writer.filter(|_| last_read.is_none()).map(|last| (last as usize, Link::Follows)));
         // Nothing shows that a group reads these before it writes them.
         let is_shared = matches!(resource, Resource::World | Resource::Index(_));
         let link = if is_shared { Link::Follows } else { Link::Overwrites };
-        self.links.extend(readers.drain(..).map(|reader| (reader, link)));
+        while let Some((reader, earlier)) = last_read.map(|read| self.reads[read as usize]) {
+            self.links.push((reader, link));
+            last_read = earlier;
+        }
     }
 
     fn access(&mut self, at: usize, access: Access) {

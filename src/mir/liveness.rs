@@ -4,49 +4,63 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::lists::Lists;
 use super::op::{Op, VReg};
 use super::program::{Program, Step};
 use crate::pressure::{LiveWords, Pressure};
 
 /// For each block, what is live at its end. The time taken is that of the answer's size.
-pub fn live_out(program: &Program<impl Step>) -> Vec<Vec<VReg>> {
-    let blocks = program.blocks.len();
-    let mut predecessors = vec![SmallVec::<[usize; 2]>::new(); blocks];
-    // For each register, the blocks that touch it: whether each reads the old value, and whether it writes.
-    let mut touches = vec![SmallVec::<[(u32, bool, bool); 2]>::new(); program.vreg_count];
-    for (number, block) in (0..).zip(&program.blocks) {
-        block.successors.iter().for_each(|&next| predecessors[next].push(number as usize));
-        for step in block.steps() {
-            let reads = step.iter().flat_map(Op::reads).map(|vreg| (vreg, false));
-            for (vreg, writes) in reads.chain(step.iter().flat_map(Op::defs).map(|vreg| (vreg, true))) {
-                match touches[vreg.index()].last_mut() {
-                    Some(touch) if touch.0 == number => touch.2 |= writes,
-                    _ => touches[vreg.index()].push((number, !writes, writes)),
-                }
-            }
-        }
+pub fn live_out(program: &Program<impl Step>) -> Lists<VReg> {
+    let (blocks, mut edges) = (program.blocks.len(), Vec::new());
+    for (number, block) in program.blocks.iter().enumerate() {
+        edges.extend(block.successors.iter().map(|&next| (next as u32, number)));
     }
-    let mut out: Vec<Vec<VReg>> = vec![Vec::new(); blocks];
-    let (mut stops, mut pending) = (vec![None; blocks], Vec::new());
-    for (vreg, touches) in (0..).map(VReg).zip(touches) {
-        if program.pins_inputs && vreg.0 < program.vertex_inputs.into() {
-            out.iter_mut().for_each(|live| live.push(vreg));
-            continue;
-        }
-        for (block, reads, _) in touches {
-            stops[block as usize] = Some(vreg);
-            pending.extend(reads.then_some(block as usize));
+    let pinned = if program.pins_inputs { program.vertex_inputs.into() } else { 0 };
+    let mut out: Vec<(u32, VReg)> =
+        (0..pinned).flat_map(|input| (0..blocks as u32).map(move |block| (block, VReg(input)))).collect();
+    if edges.is_empty() {
+        return Lists::grouped(blocks, &out);
+    }
+    let predecessors = Lists::grouped(blocks, &edges);
+    // By block: the last register that it touches, and the last that is live at its end.
+    let (mut touched, mut reached, mut pending) = (vec![None; blocks], vec![None; blocks], Vec::new());
+    for (vreg, touches) in (0..).map(VReg).zip(first_touches(program).iter()).skip(pinned as usize) {
+        for &(block, reads) in touches {
+            touched[block as usize] = Some(vreg);
+            if reads {
+                pending.push(block as usize);
+            }
         }
         while let Some(block) = pending.pop() {
             for &before in &predecessors[block] {
-                if out[before].last() != Some(&vreg) {
-                    out[before].push(vreg);
-                    pending.extend((stops[before] != Some(vreg)).then_some(before));
+                if reached[before].replace(vreg) != Some(vreg) {
+                    out.push((before as u32, vreg));
+                    if touched[before] != Some(vreg) {
+                        pending.push(before);
+                    }
                 }
             }
         }
     }
-    out
+    Lists::grouped(blocks, &out)
+}
+
+/// For each register, the blocks that touch it, and whether each reads the value that it comes with.
+fn first_touches(program: &Program<impl Step>) -> Lists<(u32, bool)> {
+    let (mut touches, mut latest) =
+        (Vec::with_capacity(2 * program.vreg_count), vec![None; program.vreg_count]);
+    for (number, block) in (0..).zip(&program.blocks) {
+        let mut touch = |vreg: VReg, reads: bool| {
+            if latest[vreg.index()].replace(number) != Some(number) {
+                touches.push((vreg.0, (number, reads)));
+            }
+        };
+        for step in block.steps() {
+            step.iter().flat_map(Op::reads).for_each(|vreg| touch(vreg, true));
+            step.iter().flat_map(Op::defs).for_each(|vreg| touch(vreg, false));
+        }
+    }
+    Lists::grouped(program.vreg_count, &touches)
 }
 
 /// A set of virtual registers that is quick to clear and to walk.
@@ -71,6 +85,11 @@ impl LiveSet {
 
     pub fn contains(&self, vreg: VReg) -> bool {
         self.members.get(self.places[vreg.index()] as usize) == Some(&vreg)
+    }
+
+    /// Where a member stands in [`LiveSet::members`].
+    pub fn place(&self, vreg: VReg) -> usize {
+        self.places[vreg.index()] as usize
     }
 
     /// Says whether the register is new to the set.
@@ -118,24 +137,24 @@ impl Ranges {
         for block in &program.blocks {
             starts.push(starts[starts.len() - 1] + 1 + 2 * block.code.len() as u32);
         }
-        let mut of = vec![SmallVec::<[Range<u32>; 1]>::new(); program.vreg_count];
+        let mut of = Vec::new();
+        of.resize_with(program.vreg_count, SmallVec::new);
         // Going backward, a range is first taken to reach the top of its block, and cut short by a write.
-        for (number, (block, out)) in program.blocks.iter().zip(live_out(program)).enumerate().rev() {
+        let out = live_out(program);
+        for (number, block) in program.blocks.iter().enumerate().rev() {
             let (top, mut point) = (starts[number], starts[number + 1]);
             let reach = |ranges: &mut SmallVec<[Range<u32>; 1]>, end: u32| match ranges.last_mut() {
                 Some(range) if range.start <= end => range.start = top,
                 _ => ranges.push(top..end),
             };
-            for vreg in out {
+            for vreg in &out[number] {
                 reach(&mut of[vreg.index()], point);
             }
             for step in block.steps().rev() {
-                for vreg in step.iter().flat_map(Op::defs) {
-                    reach(&mut of[vreg.index()], point);
-                    if let Some(range) = of[vreg.index()].last_mut() {
-                        range.start = point - 1;
-                    }
-                }
+                step.iter().flat_map(Op::defs).for_each(|vreg| match of[vreg.index()].last_mut() {
+                    Some(range) if range.start <= point => range.start = point - 1,
+                    _ => of[vreg.index()].push(point - 1..point),
+                });
                 // A repeat still reads after it has begun to write.
                 let end = if step[0].is_repeated() { point } else { point - 1 };
                 step.iter().flat_map(Op::reads).for_each(|vreg| reach(&mut of[vreg.index()], end));

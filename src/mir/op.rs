@@ -152,7 +152,7 @@ pub enum Access {
     Private { writes: bool, extent: Extent },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Op {
     pub kind: Kind,
     pub args: SmallVec<[Operand; 4]>,
@@ -165,12 +165,20 @@ pub struct Op {
     pub line: u32,
 }
 
+/// A `SmallVec` clones itself element by element, and the passes clone many ops.
+impl Clone for Op {
+    fn clone(&self) -> Self {
+        let (args, results) = (SmallVec::from_slice(&self.args), SmallVec::from_slice(&self.results));
+        Self { kind: self.kind.clone(), args, results, ..*self }
+    }
+}
+
 impl Op {
     pub fn new(kind: Kind, args: &[Operand], results: &[Operand]) -> Self {
         Self {
             kind,
-            args: args.into(),
-            results: results.into(),
+            args: SmallVec::from_slice(args),
+            results: SmallVec::from_slice(results),
             condition: Condition::Enabled,
             access: Access::None,
             value: None,

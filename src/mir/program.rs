@@ -1,7 +1,5 @@
 //! Blocks of machine ops in structured control flow, before and after packing.
 
-use smallvec::SmallVec;
-
 use super::op::{Op, Operand, VReg};
 use crate::isa::Condition;
 
@@ -12,7 +10,7 @@ pub trait Step {
 
 /// The ops that share one group.
 #[derive(Clone, Debug)]
-pub struct Bundle(pub SmallVec<[Op; 4]>);
+pub struct Bundle(pub Vec<Op>);
 
 impl Step for Op {
     fn ops(&self) -> &[Op] {
@@ -28,7 +26,7 @@ impl Step for Bundle {
 
 impl From<Op> for Bundle {
     fn from(op: Op) -> Self {
-        Self(SmallVec::from_iter([op]))
+        Self(vec![op])
     }
 }
 

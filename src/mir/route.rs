@@ -49,6 +49,7 @@ fn packed_constant(reg: Reg) -> Option<Format> {
 pub fn commuted(instr: Instr) -> Option<Instr> {
     let swap = |instr: Instr, a, b| instr.try_with(a, instr.get(b))?.try_with(b, instr.get(a));
     match instr.op {
+        Opcode::Fmul | Opcode::Fmad | Opcode::Fadd if instr == Instr::new(instr.op) => Some(instr),
         _ if instr.has(Field::FloorA) => None,
         // A product's sign may sit on either factor.
         Opcode::Fmul | Opcode::Fmad => swap(instr, Field::AbsA, Field::AbsB),
@@ -70,7 +71,8 @@ impl Demand {
             self.alus.iter().any(|(instr, _)| instr.op.is_integer()).then_some(Signal::High);
         for test in self.tests() {
             router.test = test;
-            router.uses = (0..self.alus.len()).map(|alu| (Signal::Alu(alu), ANY)).collect();
+            router.uses.clear();
+            router.uses.extend((0..self.alus.len()).map(|alu| (Signal::Alu(alu), ANY)));
             router.uses.extend(self.pack.map(|(_, signal)| (signal, PACKED)));
             router.uses.extend(test.map(|test| (test.left, LEFT)));
             router.uses.extend(test.and_then(|test| Some((test.right?, RIGHT))));
@@ -94,6 +96,7 @@ struct Router<'a> {
     condition: Condition,
     forms: Forms,
     goal: Goal,
+    /// With its [`Group::routed_size`].
     best: Option<(Group, usize)>,
 }
 
@@ -104,6 +107,16 @@ fn find(buses: &Buses, signal: Signal, among: &[Bus]) -> Option<Bus> {
 impl Router<'_> {
     fn is_done(&self) -> bool {
         self.goal == Goal::Any && self.best.is_some()
+    }
+
+    /// The group's size, unless it has no encoding or does not beat the best.
+    fn winning_size(&self, group: &Group) -> Option<usize> {
+        match self.goal {
+            Goal::Any => self.best.is_none().then_some(0),
+            Goal::Shortest => {
+                group.routed_size().filter(|size| self.best.as_ref().is_none_or(|(_, best)| size < best))
+            }
+        }
     }
 
     fn can_carry(&self, bus: Bus, signal: Signal) -> bool {
@@ -158,8 +171,9 @@ impl Router<'_> {
 
     fn build(&mut self, buses: &Buses) {
         let Some(frame) = self.late_phases(buses) else { return };
-        for zero in self.drivers(buses[Bus::Ft0 as usize], 0) {
-            for one in self.drivers(buses[Bus::Ft1 as usize], 3) {
+        let ones = self.drivers(buses[Bus::Ft1 as usize], 3);
+        for &zero in &self.drivers(buses[Bus::Ft0 as usize], 0) {
+            for &one in &ones {
                 let mut group = frame;
                 for (phase, first, driver) in [(Phase::Zero, 0, zero), (Phase::One, 3, one)] {
                     if let Some((instr, regs)) = driver {
@@ -172,15 +186,22 @@ impl Router<'_> {
                     (_, Some(Signal::Source(reg, _))) => Some(reg),
                     _ => None,
                 };
+                // One source more makes no group shorter.
+                let Some(least) = self.winning_size(&group) else { continue };
                 let Some(reg) = selected else {
-                    self.consider(group);
+                    self.accept(group, least);
                     continue;
                 };
                 for slot in (0..6).filter(|&slot| reg.fits_slot(slot)) {
+                    if self.best.as_ref().is_some_and(|&(_, best)| best <= least) {
+                        break;
+                    }
                     let mut group = group;
-                    if *group.sources[slot].get_or_insert(reg) == reg && !self.is_done() {
-                        group.route.free_slot = slot as u8;
-                        self.consider(group);
+                    group.route.free_slot = slot as u8;
+                    if *group.sources[slot].get_or_insert(reg) == reg
+                        && let Some(size) = self.winning_size(&group)
+                    {
+                        self.accept(group, size);
                     }
                 }
             }
@@ -247,16 +268,15 @@ impl Router<'_> {
         }
     }
 
-    fn consider(&mut self, mut group: Group) {
+    fn accept(&mut self, mut group: Group, size: usize) {
         if group.op(Phase::Zero).is_some() {
             group.sources[0].get_or_insert(Reg::ZERO);
         }
-        let Some(group) = keep_to(self.forms, group) else { return };
-        // Small numbers always fit some form, so the size matters only to a choice or with far registers.
-        let near =
-            self.goal == Goal::Any && group.registers().all(|reg| reg.index.is_none() && reg.number < 128);
-        let Ok(size) = (if near { Ok(0) } else { group.unpadded_size() }) else { return };
-        if self.best.is_none_or(|(_, best)| size < best) {
+        // Small numbers always fit some form.
+        let is_near = |reg: Reg| reg.index.is_none() && reg.number < 128;
+        if let Some(group) = keep_to(self.forms, group)
+            && (group.registers().all(is_near) || group.size().is_ok())
+        {
             self.best = Some((group, size));
         }
     }

@@ -18,6 +18,7 @@
 //! the budget.
 
 mod check;
+mod occupancy;
 #[cfg(test)]
 mod tests;
 
@@ -26,12 +27,13 @@ pub use check::check_assignment;
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::layout::Layout;
 use crate::isa::{Bank, Reg};
 use crate::mir::{Packed, Ranges, VReg};
 use crate::pressure::Pressure;
+use occupancy::{Footprint, Occupancy};
 
 #[derive(Clone, Debug, Default)]
 pub struct Assignment {
@@ -53,19 +55,17 @@ impl Assignment {
 
 /// What needs consecutive registers: a vector, a lone virtual register or a counter.
 struct Run {
-    members: Vec<usize>,
+    members: SmallVec<[usize; 2]>,
+    footprint: Footprint,
     start: u32,
     /// No request writes it.
     may_be_input: bool,
 }
 
-/// The places from which registers are chosen: the vertex inputs, and after them the temps.
-const FIRST_TEMP: usize = 256;
-
-struct Allocator {
-    ranges: Ranges,
+struct Allocator<'a> {
+    ranges: &'a Ranges,
     /// In the order in which they choose.
-    runs: Vec<Run>,
+    runs: Vec<&'a Run>,
     vertex_inputs: usize,
     budget: usize,
 }
@@ -81,7 +81,8 @@ pub fn allocate(program: &Packed, layout: &Layout, budget: u32, rounds: usize) -
     let mut pressure = Pressure::new(ranges.points(), ranges.lives(program), program.vertex_inputs);
     let enough = budget.max(pressure.peak());
     extend_varyings(program, &mut ranges, &mut pressure, budget);
-    let mut runs = runs(program, &ranges);
+    let (ranges, runs) = (&ranges, runs(program, &ranges));
+    let mut runs: Vec<&Run> = runs.iter().collect();
     runs.sort_by_key(|run| (Reverse(run.members.len()), run.start));
     let mut allocator =
         Allocator { ranges, runs, vertex_inputs: program.vertex_inputs.into(), budget: budget as usize };
@@ -93,7 +94,7 @@ pub fn allocate(program: &Packed, layout: &Layout, budget: u32, rounds: usize) -
         }
         match round {
             1 => allocator.runs.sort_by_key(|run| run.start),
-            2 => allocator.runs.sort_by_cached_key(|run| Reverse(run.area(&allocator.ranges))),
+            2 => allocator.runs.sort_by_cached_key(|run| Reverse(run.area(ranges))),
             _ => allocator.promote_highest(&last, best.temps),
         }
         last = allocator.place_all();
@@ -126,12 +127,13 @@ fn runs(program: &Packed, ranges: &Ranges) -> Vec<Run> {
     let vectors = program.vectors.iter().map(|vector| vector.iter().map(|vreg| vreg.index()).collect());
     let lone =
         (program.vertex_inputs.into()..ranges.of.len()).filter(|&vreg| in_vector.get(vreg) != Some(&true));
-    let run = |members: Vec<usize>| {
+    let run = |members: SmallVec<[usize; 2]>| {
         let start = members.iter().filter_map(|&member| Some(ranges.of[member].first()?.start)).min()?;
-        Some(Run { may_be_input: needs_temp.get(members[0]) != Some(&true), members, start })
+        let footprint = Footprint::of(members.iter().map(|&member| &ranges.of[member][..]));
+        Some(Run { may_be_input: needs_temp.get(members[0]) != Some(&true), members, footprint, start })
     };
     let live = lone.filter(|&vreg| !ranges.of[vreg].is_empty());
-    vectors.chain(live.map(|vreg| vec![vreg])).filter_map(run).collect()
+    vectors.chain(live.map(|vreg| smallvec![vreg])).filter_map(run).collect()
 }
 
 impl Run {
@@ -140,70 +142,40 @@ impl Run {
     }
 }
 
-/// For each place, a bit for each point at which it is taken.
-struct Occupancy(Vec<Vec<u64>>);
-
-/// The words of a bit set that a range touches, each with its bits there.
-fn words(range: &Range<u32>) -> impl Iterator<Item = (usize, u64)> {
-    let below = |end: u32, word: u32| {
-        1_u64.checked_shl(end.saturating_sub(64 * word)).map_or(u64::MAX, |bit| bit - 1)
-    };
-    (range.start / 64..range.end.div_ceil(64))
-        .map(move |word| (word as usize, below(range.end, word) & !below(range.start, word)))
-}
-
-impl Occupancy {
-    fn is_free(&self, place: usize, ranges: &[Range<u32>]) -> bool {
-        let taken = self.0.get(place).map_or(&[][..], Vec::as_slice);
-        ranges.iter().flat_map(words).all(|(word, bits)| taken.get(word).is_none_or(|busy| busy & bits == 0))
-    }
-
-    fn take(&mut self, place: usize, ranges: &[Range<u32>]) {
-        self.0.resize(self.0.len().max(place + 1), Vec::new());
-        let taken = &mut self.0[place];
-        for (word, bits) in ranges.iter().flat_map(words) {
-            taken.resize(taken.len().max(word + 1), 0);
-            taken[word] |= bits;
-        }
-    }
-}
-
-impl Allocator {
+impl Allocator<'_> {
     /// Lets the runs that kept an assignment from using fewer than `temps` choose earlier next time.
     fn promote_highest(&mut self, last: &Assignment, temps: u32) {
         let is_too_high = |run: &Run| {
             let top = last.registers[run.members[run.members.len() - 1]];
             top.bank == Bank::Temp && u32::from(top.number) + 1 >= temps
         };
-        let mut ranked: Vec<(usize, Run)> = self.runs.drain(..).enumerate().collect();
-        ranked.sort_by_key(|(rank, run)| if is_too_high(run) { (rank / 2, false) } else { (*rank, true) });
+        let mut ranked: Vec<(usize, &Run)> = self.runs.drain(..).enumerate().collect();
+        ranked.sort_by_cached_key(|(rank, run)| if is_too_high(run) { 2 * (rank / 2) } else { 2 * rank + 1 });
         self.runs.extend(ranked.into_iter().map(|(_, run)| run));
     }
 
+    /// The places from which registers are chosen are the vertex inputs, and after them the temps.
     fn place_all(&self) -> Assignment {
-        let mut occupancy = Occupancy(Vec::new());
-        (0..self.vertex_inputs).for_each(|input| occupancy.take(input, &self.ranges.of[input]));
+        let (first_temp, mut occupancy) = (self.vertex_inputs, Occupancy::new(self.ranges.points()));
+        occupancy.take(0, &Footprint::of(self.ranges.of[..first_temp].iter().map(|lives| &lives[..])));
         let mut assignment =
             Assignment { registers: vec![Reg::temp(0); self.ranges.of.len()], ..Assignment::default() };
         for run in &self.runs {
             let starts = |room: usize| (room + 1).saturating_sub(run.members.len());
-            let cheap = FIRST_TEMP + starts(self.budget.max(assignment.temps as usize));
+            let cheap = first_temp + starts(self.budget.max(assignment.temps as usize));
             let inputs = 0..if run.may_be_input { starts(self.vertex_inputs) } else { 0 };
-            let is_free = |&first: &usize| {
-                (first..)
-                    .zip(&run.members)
-                    .all(|(at, &member)| occupancy.is_free(at, &self.ranges.of[member]))
-            };
-            let first = (FIRST_TEMP..cheap).chain(inputs).chain(cheap..).find(is_free).unwrap_or(cheap);
+            let mut choices = [first_temp..cheap, inputs, cheap..usize::MAX].into_iter();
+            let first =
+                choices.find_map(|places| occupancy.first_free(places, &run.footprint)).unwrap_or(cheap);
+            occupancy.take(first, &run.footprint);
             for (place, &member) in (first..).zip(&run.members) {
-                occupancy.take(place, &self.ranges.of[member]);
-                assignment.registers[member] = match place.checked_sub(FIRST_TEMP) {
+                assignment.registers[member] = match place.checked_sub(first_temp) {
                     Some(temp) => Reg::temp(temp as u16),
                     None => Reg::new(Bank::VertexIn, place as u16),
                 };
             }
             assignment.temps =
-                assignment.temps.max((first + run.members.len()).saturating_sub(FIRST_TEMP) as u32);
+                assignment.temps.max((first + run.members.len()).saturating_sub(first_temp) as u32);
         }
         assignment
     }

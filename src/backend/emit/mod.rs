@@ -5,8 +5,6 @@ mod latency;
 mod stores;
 mod stream;
 
-use smallvec::SmallVec;
-
 use super::allocate::Assignment;
 use super::layout::{Item, Layout, deactivate_op};
 use crate::error::{Error, Result};
@@ -53,7 +51,7 @@ pub fn emit(
     }
     groups.iter_mut().for_each(|group| group.lengthen_for(forms));
     isa::align_end(&mut groups)?;
-    let offsets = isa::offsets(&groups);
+    let offsets = if labels.is_empty() { Vec::new() } else { isa::offsets(&groups) };
     for (at, (group, entry)) in groups.iter_mut().zip(&entries).enumerate() {
         if let Some((branch, label)) = group.find(Opcode::Br).zip(entry.target) {
             let offset = offsets[labels[label]].wrapping_sub(offsets[at]);
@@ -107,7 +105,7 @@ impl Emitter<'_> {
 
     /// The step on real registers, unless that leaves it nothing to do.
     fn assigned(&self, step: &[Op]) -> Option<Bundle> {
-        let mut ops: SmallVec<[Op; 4]> = step.iter().cloned().collect();
+        let mut ops = step.to_vec();
         for op in &mut ops {
             op.rename(|vreg| Operand::Fixed(self.assignment.of(vreg)));
             let in_lane = op

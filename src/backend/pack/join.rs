@@ -1,23 +1,17 @@
 //! Adds an op to a group, passing its result over a bus to the ops that read it there.
 
-use smallvec::{SmallVec, smallvec};
-
 use crate::isa::{Phase, Unit};
 use crate::mir::{Access, Kind, Op, Operand, VReg};
 
 /// A group that is being filled. Whether it can be encoded is for `mir::fits` to say.
 #[derive(Clone)]
 pub struct Draft {
-    pub ops: SmallVec<[Op; 4]>,
+    pub ops: Vec<Op>,
 }
 
 impl Draft {
     pub fn of(seed: &Op) -> Self {
-        Self { ops: smallvec![seed.clone()] }
-    }
-
-    pub fn has_room(&self) -> bool {
-        !self.ops[0].is_repeated() && self.ops[0].kind != Kind::Keep
+        Self { ops: vec![seed.clone()] }
     }
 
     /// A quick look at whether an unrelated op could join.
@@ -35,9 +29,19 @@ impl Draft {
         }
     }
 
+    /// A quick look at whether an op of phase 0 or 1 lacks a free phase, or a bus to its reader.
+    pub fn shuts_out(&self, op: &Op) -> bool {
+        let is_alu = |op: &&Op| matches!(op.kind, Kind::Alu(_));
+        let mut alus = self.ops.iter().filter(is_alu);
+        is_alu(&op)
+            && (alus.clone().count() >= Unit::Arithmetic.info().count as usize
+                || alus.any(|user| op.defs().any(|vreg| user.args.contains(&Operand::Virtual(vreg)))))
+    }
+
     /// `ends_here` tells the registers that nothing reads after this group.
     pub fn with(&self, op: &Op, feeds: bool, ends_here: impl Fn(VReg) -> bool) -> Option<Self> {
-        let (mut ops, mut op) = (self.ops.clone(), op.clone());
+        let (mut ops, mut op) = (Vec::with_capacity(self.ops.len() + 1), op.clone());
+        ops.extend_from_slice(&self.ops);
         if !feeds {
             ops.push(op);
             return Some(Self { ops });
@@ -58,9 +62,7 @@ impl Draft {
             let [copy @ Op { kind: Kind::Copy, .. }] = &ops[..] else { return None };
             let is_moved = op.results[..] == copy.args[..] && op.defs().all(&ends_here);
             (is_moved && !group.atomic && group.op(Phase::Control).is_none()).then_some(())?;
-            return Some(Self {
-                ops: smallvec![Op { results: copy.results.clone(), access: copy.access, ..op }],
-            });
+            return Some(Self { ops: vec![Op { results: copy.results.clone(), access: copy.access, ..op }] });
         }
         for (number, result) in (0..).zip(&mut op.results) {
             let Some(vreg) = result.vreg() else { continue };

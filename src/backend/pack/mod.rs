@@ -20,8 +20,9 @@
 //! ```
 //!
 //! [`rank`] orders the ready ops, [`queue`] keeps a move from raising the pressure past its limit, and [`join`] wires an
-//! op to its user. Whether the result is a legal group is always asked of `mir::fits`.
+//! op to its user. Whether the result is a legal group is asked of `mir::fits`, and [`drafts`] keeps the answers.
 
+mod drafts;
 mod exact;
 mod join;
 mod queue;
@@ -34,13 +35,14 @@ pub use exact::{Region, pack_exactly};
 pub use rank::Tactic;
 pub use single::pack_singly;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::isa::{Field, Form, Forms};
-use crate::mir::{self, Access, Block, Bundle, Dependences, Kind, Link, Op, Packed, Program, VReg, live_out};
+use crate::mir::{self, Access, Block, Bundle, Dependences, Link, Op, Packed, Program, VReg, live_out};
 use crate::pressure::LiveWords;
-use join::Draft;
+use drafts::{DraftId, Drafts};
 use queue::{Live, Queue};
+use rank::Traits;
 
 /// The most requests that vendor code puts behind one wait.
 pub const BATCH: usize = 7;
@@ -70,7 +72,7 @@ impl Packing<'_> {
 /// The ops of one group.
 #[derive(Clone)]
 struct PackedGroup {
-    ops: SmallVec<[Op; 4]>,
+    ops: Vec<Op>,
     /// The block's ops that went into it, in an order in which they could run one by one.
     sources: SmallVec<[usize; 4]>,
 }
@@ -80,9 +82,9 @@ fn bundles(steps: Vec<PackedGroup>) -> Vec<Bundle> {
 }
 
 pub fn pack(program: &Program, packing: &Packing) -> Packed {
-    let (mut live, blocks) = (Live::new(program), program.blocks.iter().zip(live_out(program)));
-    program
-        .with_code(blocks.map(|(block, out)| bundles(pack_block(program, block, &out, &mut live, packing))))
+    let (mut live, out) = (Live::new(program), live_out(program));
+    let blocks = program.blocks.iter().zip(out.iter());
+    program.with_code(blocks.map(|(block, out)| bundles(pack_block(program, block, out, &mut live, packing))))
 }
 
 fn pack_block(
@@ -92,126 +94,170 @@ fn pack_block(
     live: &mut Live,
     packing: &Packing,
 ) -> Vec<PackedGroup> {
+    if block.code.is_empty() {
+        return Vec::new();
+    }
     let (ops, order) = (&block.code[..], Dependences::of(&block.code));
-    let (absorbed, limit) = (&rank::absorbed_copies(ops, &order), packing.room(program, block));
+    let mut packer = Packer {
+        ops,
+        traits: Traits::of(ops, &order),
+        limit: packing.room(program, block),
+        packing,
+        queue: Queue::new(ops, &order, live_out, live),
+        drafts: Drafts::new(ops, packing),
+        ranks: Vec::new(),
+        candidates: Candidates::default(),
+    };
     // A short block has few packings.
     let tactics = &packing.tactics[..packing.tactics.len().min(1 + ops.len() / 3)];
-    let attempts = tactics.iter().map(|&tactic| {
-        let (queue, ranks) = (Queue::new(ops, &order, live_out, live), tactic.ranks(ops, &order));
-        Packer { ops, queue, ranks, absorbed, tactic, limit, packing, packed: Vec::new() }.run()
-    });
-    let best =
-        if tactics.len() == 1 { attempts.last() } else { attempts.min_by_key(|steps| cost(steps, packing)) };
-    best.unwrap_or_default()
+    let mut attempts: Vec<Vec<DraftId>> = tactics.iter().map(|&tactic| packer.run(tactic)).collect();
+    attempts.dedup();
+    let drafts = packer.drafts;
+    let cost = |attempt: &&Vec<DraftId>| {
+        let fences = fence_cost(attempt.iter().map(|&id| &drafts.get(id).ops[0]), packing);
+        fences + attempt.iter().map(|&id| drafts.cost(id)).sum::<u32>()
+    };
+    let best = if attempts.len() == 1 { attempts.first() } else { attempts.iter().min_by_key(cost) };
+    best.map_or(Vec::new(), |best| drafts.into_groups(best))
 }
 
-/// In bytes, with the groups at their price.
-fn cost(steps: &[PackedGroup], packing: &Packing) -> u32 {
+/// In bytes, with the group at its price.
+fn group_cost(ops: &[Op], packing: &Packing) -> u32 {
+    let bytes = mir::fit(ops, packing.forms).and_then(|group| group.size().ok());
+    bytes.map_or(0, |bytes| packing.group_price + bytes as u32)
+}
+
+/// Likewise for the fences around some groups, given the first op of each.
+fn fence_cost<'a>(firsts: impl Iterator<Item = &'a Op>, packing: &Packing) -> u32 {
     const FENCE_BYTES: u32 = 26;
-    let of_group = |step: &PackedGroup| {
-        Some(packing.group_price + mir::fit(&step.ops, packing.forms)?.size().ok()? as u32)
-    };
-    let runs = steps.chunk_by(|a, b| a.ops[0].is_fenced() && b.ops[0].is_fenced());
-    let fences: usize = runs.filter(|run| run[0].ops[0].is_fenced()).map(|run| run.len() + 1).sum();
-    fences as u32 * (3 * packing.group_price + FENCE_BYTES) + steps.iter().filter_map(of_group).sum::<u32>()
+    let (mut fences, mut follows_fence) = (0, false);
+    for is_fenced in firsts.map(Op::is_fenced) {
+        fences += u32::from(is_fenced) + u32::from(is_fenced && !follows_fence);
+        follows_fence = is_fenced;
+    }
+    fences * (3 * packing.group_price + FENCE_BYTES)
+}
+
+/// Ops, each with its priority. Few are ever taken, so they are not sorted.
+#[derive(Default)]
+struct Candidates(Vec<(u32, usize)>);
+
+impl Candidates {
+    fn fill(&mut self, all: impl Iterator<Item = (u32, usize)>) {
+        self.0.clear();
+        all.for_each(|candidate| self.0.push(candidate));
+    }
+
+    /// The first [`TRIES`], best first. Of two that tie, the later op wins.
+    fn best(&mut self) -> impl Iterator<Item = usize> {
+        let take_best = || Some(self.0.swap_remove((0..self.0.len()).max_by_key(|&place| self.0[place])?).1);
+        std::iter::from_fn(take_best).take(TRIES)
+    }
 }
 
 struct Packer<'a> {
     ops: &'a [Op],
-    queue: Queue<'a>,
-    ranks: Vec<u32>,
-    absorbed: &'a [bool],
-    tactic: Tactic,
+    traits: Vec<Traits>,
     limit: LiveWords,
     packing: &'a Packing<'a>,
-    /// Last first.
-    packed: Vec<PackedGroup>,
+    queue: Queue<'a>,
+    drafts: Drafts<'a>,
+    /// By op, under the tactic in hand.
+    ranks: Vec<u32>,
+    candidates: Candidates,
 }
 
 impl Packer<'_> {
-    fn run(mut self) -> Vec<PackedGroup> {
+    fn run(&mut self, tactic: Tactic) -> Vec<DraftId> {
+        self.queue.refill();
+        self.ranks = tactic.ranks(&self.traits).collect();
+        let (mut packed, limit) =
+            (Vec::with_capacity(self.ops.len()), self.limit - LiveWords::temps(tactic.reserve));
         while let Some(last) = self.queue.last() {
-            // Requests wait for as long as other work can go below them, so that they gather.
-            let seeds = self.ready(|op| !op.is_request() && op.kind != Kind::Keep, rank::seed_bonus);
-            let limit = self.limit - LiveWords::temps(self.tactic.reserve);
-            match seeds.into_iter().take(TRIES).find(|&seed| self.queue.can_take(seed, limit)) {
-                Some(seed) => self.group(seed),
-                None if self.ops[last].is_request() => self.batch(last),
-                None => self.group(last),
+            match self.seed(limit, packed.is_empty()) {
+                Some(seed) => packed.push(self.group(seed)),
+                None if self.traits[last].is_request => self.batch(last, &mut packed),
+                None => packed.push(self.group(last)),
             }
         }
-        self.packed.reverse();
-        self.packed
+        packed.reverse();
+        packed
     }
 
-    /// Best first.
-    fn ready(&self, wanted: impl Fn(&Op) -> bool, bonus: impl Fn(&Op, bool) -> u32) -> Vec<usize> {
-        let mut ready: Vec<usize> = self.queue.ready().filter(|&at| wanted(&self.ops[at])).collect();
-        let is_final = self.packed.is_empty();
-        ready.sort_by_cached_key(|&at| std::cmp::Reverse(self.ranks[at] + bonus(&self.ops[at], is_final)));
-        ready
+    /// Requests wait for as long as other work can go below them, so that they gather.
+    fn seed(&mut self, limit: LiveWords, is_final: bool) -> Option<usize> {
+        let seeds = self.queue.ready().filter(|&at| self.traits[at].seeds);
+        let seeds = seeds.map(|at| (self.ranks[at] + rank::seed_bonus(&self.ops[at], is_final), at));
+        self.candidates.fill(seeds);
+        self.candidates.best().find(|&seed| self.queue.can_take(seed, limit))
     }
 
-    fn group(&mut self, seed: usize) {
+    fn group(&mut self, seed: usize) -> DraftId {
         self.queue.begin_group();
         self.queue.take(seed);
-        let mut draft = Draft::of(&self.ops[seed]);
-        let (mut sources, mut refused): (SmallVec<_>, _) = (smallvec![seed], Vec::new());
-        while draft.has_room() {
-            let feeds = |at: usize| self.queue.link_to_group(at) == Some(Link::Reads);
-            let mut partners =
-                self.ready(|op| !op.is_request() && !op.is_repeated() && op.kind != Kind::Keep, |_, _| 0);
-            partners
-                .retain(|&at| self.queue.link_to_group(at) != Some(Link::Follows) && !refused.contains(&at));
-            partners.retain(|&at| {
-                feeds(at) || self.packing.co_issue && !self.absorbed[at] && draft.may_suit(&self.ops[at])
-            });
-            partners.sort_by_key(|&at| !feeds(at));
-            let joins = |at: usize| {
-                let grown =
-                    draft.with(&self.ops[at], feeds(at), |vreg| self.queue.is_read_only_in_group(vreg));
-                let fits = |grown: &Draft| {
-                    mir::fits(&grown.ops, self.packing.forms) && self.queue.can_take(at, self.limit)
-                };
-                refused.push(at);
-                Some((at, grown.filter(fits)?))
-            };
-            let Some((partner, grown)) = partners.into_iter().take(TRIES).find_map(joins) else { break };
+        let (mut draft, mut tried) = (self.drafts.seed(seed), SmallVec::new());
+        while self.traits[seed].joins
+            && let Some((partner, grown)) = self.partner(draft, &mut tried)
+        {
             self.queue.take(partner);
-            sources.insert(0, partner);
             draft = grown;
         }
-        self.packed.push(PackedGroup { ops: draft.ops, sources });
+        draft
     }
 
-    fn batch(&mut self, last: usize) {
+    /// An op that joins the draft, and the result. Those that feed it go first, and no op is `tried` twice.
+    fn partner(&mut self, id: DraftId, tried: &mut SmallVec<[usize; TRIES]>) -> Option<(usize, DraftId)> {
+        const FEEDER_BONUS: u32 = 1 << 31;
+        let Self { ops, traits, queue, ranks, .. } = self;
+        let draft = self.drafts.get(id);
+        let priority = |at: usize| match queue.link_to_group(at) {
+            Some(Link::Follows) => None,
+            Some(Link::Reads) => Some(ranks[at] + FEEDER_BONUS),
+            _ => (self.packing.co_issue && !traits[at].is_absorbed && draft.may_suit(&ops[at]))
+                .then(|| ranks[at]),
+        };
+        let partners =
+            queue.ready().filter(|&at| traits[at].joins).filter_map(|at| Some((priority(at)?, at)));
+        self.candidates.fill(partners.filter(|(_, at)| !tried.contains(at)));
+        self.candidates.best().find_map(|at| {
+            tried.push(at);
+            let feeds = queue.link_to_group(at) == Some(Link::Reads);
+            let grown = self.drafts.join(id, at, feeds, |vreg| queue.is_read_only_in_group(vreg))?;
+            queue.can_take(at, self.limit).then_some((at, grown))
+        })
+    }
+
+    fn batch(&mut self, last: usize, packed: &mut Vec<DraftId>) {
         self.queue.begin_group();
-        let below: Vec<VReg> = self.queue.live().to_vec();
-        let is_other = |&at: &usize| at != last && self.ops[at].is_request();
-        let others: Vec<usize> = self.queue.ready().filter(is_other).collect();
-        self.queue.take(last);
-        let mut requests = vec![last];
-        let ops_of = |requests: &[usize]| -> Vec<&Op> { requests.iter().map(|&at| &self.ops[at]).collect() };
         // An alpha test writes p0 at some time before the wait, and a fence rewrites it.
         let is_alpha_test = |op: &Op| op.has_instr(|instr| instr.has(Field::NoFeedback));
-        let is_lone = |&at: &usize| self.ops[at].access == Access::Coherent || is_alpha_test(&self.ops[at]);
-        let most = if self.packing.forms.contains(Form::BatchedRequests) { BATCH } else { 1 };
+        let is_lone = |at: usize| self.ops[at].access == Access::Coherent || is_alpha_test(&self.ops[at]);
+        let most =
+            if self.packing.forms.contains(Form::BatchedRequests) && !is_lone(last) { BATCH } else { 1 };
+        let is_other = |&at: &usize| at != last && self.traits[at].is_request && !is_lone(at);
+        let others: Vec<usize> = self.queue.ready().filter(is_other).collect();
+        let below = if others.is_empty() { Vec::new() } else { self.queue.live().to_vec() };
+        let words_below = self.queue.count(below.iter().copied());
+        self.queue.take(last);
+        let mut requests = vec![last];
+        let wait_for =
+            |requests: &[usize]| Op::wait_for(&requests.iter().map(|&at| &self.ops[at]).collect::<Vec<_>>());
         for at in others {
+            if requests.len() == most {
+                break;
+            }
             let mut grown = [&[at][..], &requests].concat();
             grown.sort_by_key(|&at| !self.ops[at].is_fenced());
-            let mut held: Vec<VReg> =
-                Op::wait_for(&ops_of(&grown)).reads().chain(below.iter().copied()).collect();
+            let mut held: Vec<VReg> = wait_for(&grown).reads().filter(|vreg| !below.contains(vreg)).collect();
             held.sort_unstable();
             held.dedup();
-            let has_room = grown.len() <= most && self.queue.count(held.into_iter()).fit(self.limit);
-            if has_room && !grown.iter().any(is_lone) && self.queue.can_take(at, self.limit) {
+            let has_room = (words_below + self.queue.count(held.into_iter())).fit(self.limit);
+            if has_room && self.queue.can_take(at, self.limit) {
                 self.queue.take(at);
                 requests = grown;
             }
         }
-        self.packed
-            .push(PackedGroup { ops: smallvec![Op::wait_for(&ops_of(&requests))], sources: SmallVec::new() });
-        let alone = |at: usize| PackedGroup { ops: smallvec![self.ops[at].clone()], sources: smallvec![at] };
-        self.packed.extend(requests.into_iter().rev().map(alone));
+        packed.push(self.drafts.wait(wait_for(&requests)));
+        packed.extend(requests.into_iter().rev().map(|at| self.drafts.seed(at)));
     }
 }

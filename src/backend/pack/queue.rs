@@ -48,11 +48,53 @@ impl Live {
     }
 }
 
+/// An op on its way to the end of the queue.
+struct Move {
+    /// What it does to the pressure after the next op that it passes, going from the last to its own place.
+    change: LiveWords,
+    /// Its operands that would live longer there.
+    extended: SmallVec<[VReg; 8]>,
+}
+
+impl Move {
+    fn of(op: &Op, live: &Live) -> Self {
+        let mut extended = SmallVec::<[VReg; 8]>::new();
+        op.reads().for_each(|vreg| {
+            if (!live.set.contains(vreg) || op.defs().any(|written| written == vreg))
+                && !extended.contains(&vreg)
+            {
+                extended.push(vreg);
+            }
+        });
+        let freed = live.count(op.defs().filter(|&vreg| live.set.contains(vreg)));
+        Self { change: live.count(extended.iter().copied()) - freed, extended }
+    }
+
+    /// Gives the change in the pressure after an op.
+    fn pass(&mut self, passed: &Op, live: &Live) -> LiveWords {
+        let here = self.change;
+        if !self.extended.is_empty() {
+            // Above its last read, an operand is live anyway.
+            for read in passed.args.iter().filter_map(|arg| arg.in_lane()) {
+                if let Some(place) = self.extended.iter().position(|&vreg| vreg == read) {
+                    self.change = self.change - live.count([self.extended.swap_remove(place)].into_iter());
+                }
+            }
+        }
+        here
+    }
+}
+
 pub struct Queue<'a> {
     ops: &'a [Op],
     order: &'a Dependences,
+    live_out: &'a [VReg],
+    /// In order.
     remaining: Vec<usize>,
-    /// By op, the registers in use just after it.
+    /// Those that no remaining op must follow, in order.
+    ready: Vec<usize>,
+    /// By op, the registers in use just after it: in the block's own order, and now.
+    first_pressure: Vec<LiveWords>,
     pressure: Vec<LiveWords>,
     /// No op in `remaining` has more.
     peak: LiveWords,
@@ -68,28 +110,42 @@ pub struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(ops: &'a [Op], order: &'a Dependences, live_out: &[VReg], live: &'a mut Live) -> Self {
-        let live_words = live.count(live_out.iter().copied());
-        let (mut pressure, mut words) = (vec![LiveWords::default(); ops.len()], live_words);
+    /// It is empty until [`Queue::refill`].
+    pub fn new(ops: &'a [Op], order: &'a Dependences, live_out: &'a [VReg], live: &'a mut Live) -> Self {
+        let mut first_pressure = vec![LiveWords::default(); ops.len()];
+        let mut words = live.count(live_out.iter().copied());
         live.set.reset(live_out);
-        for (op, pressure) in ops.iter().zip(&mut pressure).rev() {
+        for (op, pressure) in ops.iter().zip(&mut first_pressure).rev() {
             *pressure = words + live.unread(op);
             words = words + live.step_back(op, drop);
         }
-        live.set.reset(live_out);
         Self {
             ops,
             order,
-            remaining: (0..ops.len()).collect(),
-            peak: pressure.iter().copied().fold(LiveWords::default(), LiveWords::max),
-            pressure,
-            followers: order.followers.clone(),
+            live_out,
+            remaining: Vec::new(),
+            ready: Vec::new(),
+            first_pressure,
+            pressure: Vec::new(),
+            peak: LiveWords::default(),
+            followers: Vec::new(),
             live,
-            live_words,
+            live_words: LiveWords::default(),
             group: 0,
             links: vec![(0, Link::Overwrites); ops.len()],
             ending: SmallVec::new(),
         }
+    }
+
+    /// Puts all the ops into an empty queue.
+    pub fn refill(&mut self) {
+        self.remaining.extend(0..self.ops.len());
+        self.followers.clone_from(&self.order.followers);
+        self.ready.extend((0..self.ops.len()).filter(|&at| self.followers[at] == 0));
+        self.pressure.clone_from(&self.first_pressure);
+        self.peak = self.pressure.iter().copied().fold(LiveWords::default(), LiveWords::max);
+        self.live.set.reset(self.live_out);
+        self.live_words = self.live.count(self.live_out.iter().copied());
     }
 
     pub fn last(&self) -> Option<usize> {
@@ -106,7 +162,8 @@ impl<'a> Queue<'a> {
 
     /// The ops that no remaining op must follow, last first.
     pub fn ready(&self) -> impl Iterator<Item = usize> {
-        self.remaining.iter().rev().take(WINDOW).copied().filter(|&at| self.followers[at] == 0)
+        let earliest = self.remaining.len().checked_sub(WINDOW).map_or(0, |place| self.remaining[place]);
+        self.ready.iter().rev().copied().take_while(move |&at| at >= earliest)
     }
 
     pub fn begin_group(&mut self) {
@@ -122,50 +179,41 @@ impl<'a> Queue<'a> {
         self.ending.contains(&vreg)
     }
 
-    /// For each op that this one would pass, last first: the change in its pressure.
-    fn changes(&self, at: usize) -> impl Iterator<Item = (usize, LiveWords)> + use<'_, 'a> {
-        let (op, live) = (&self.ops[at], &self.live.set);
-        let is_extended = |vreg: &VReg| !live.contains(*vreg) || op.defs().any(|written| written == *vreg);
-        let mut extended: SmallVec<[VReg; 8]> = op.reads().filter(is_extended).collect();
-        extended.sort_unstable();
-        extended.dedup();
-        let freed = self.count(op.defs().filter(|&vreg| live.contains(vreg)));
-        let mut change = self.count(extended.iter().copied()) - freed;
-        self.remaining.iter().rev().take_while(move |&&passed| passed != at).map(move |&passed| {
-            let here = change;
-            if !extended.is_empty() {
-                // Above its last read, an operand is live anyway.
-                for read in self.ops[passed].args.iter().filter_map(|arg| arg.in_lane()) {
-                    if let Some(place) = extended.iter().position(|&vreg| vreg == read) {
-                        change = change - self.count([extended.swap_remove(place)].into_iter());
-                    }
-                }
-            }
-            (passed, here)
-        })
-    }
-
     /// Where the limit is passed already, it is enough not to make things worse.
     pub fn can_take(&self, at: usize, limit: LiveWords) -> bool {
         let (op, unread) = (&self.ops[at], self.live.unread(&self.ops[at]));
         let fits_here = unread.all == 0 || (self.live_words + unread).fit(limit.max(self.pressure[at]));
-        let fits = |(passed, change): (usize, LiveWords)| {
-            (self.pressure[passed] + change).fit(limit.max(self.pressure[passed]))
+        let fits_between = || {
+            let mut moving = Move::of(op, self.live);
+            self.remaining.iter().rev().take_while(|&&passed| passed != at).all(|&passed| {
+                let pressure = self.pressure[passed];
+                (pressure + moving.pass(&self.ops[passed], self.live)).fit(limit.max(pressure))
+            })
         };
-        fits_here
-            && ((self.peak + LiveWords::temps(op.args.len() as u32)).fit(limit) || self.changes(at).all(fits))
+        fits_here && ((self.peak + LiveWords::temps(op.args.len() as u32)).fit(limit) || fits_between())
     }
 
     pub fn take(&mut self, at: usize) {
-        let changes: SmallVec<[(usize, LiveWords); 32]> = self.changes(at).collect();
-        self.remaining.remove(self.remaining.len() - 1 - changes.len());
-        for (passed, change) in changes {
-            self.pressure[passed] = self.pressure[passed] + change;
-            self.peak = self.peak.max(self.pressure[passed]);
+        let mut passed = self.remaining.pop().unwrap_or(at);
+        if passed != at {
+            let mut moving = Move::of(&self.ops[at], self.live);
+            // Each op that it passes moves up by one place.
+            for place in self.remaining.iter_mut().rev() {
+                self.pressure[passed] = self.pressure[passed] + moving.pass(&self.ops[passed], self.live);
+                self.peak = self.peak.max(self.pressure[passed]);
+                passed = std::mem::replace(place, passed);
+                if passed == at {
+                    break;
+                }
+            }
         }
+        self.ready.remove(self.ready.partition_point(|&other| other < at));
         self.live_words = self.live_words + self.live.step_back(&self.ops[at], |vreg| self.ending.push(vreg));
         for &(earlier, link) in &self.order.before[at] {
             self.followers[earlier] -= 1;
+            if self.followers[earlier] == 0 {
+                self.ready.insert(self.ready.partition_point(|&other| other < earlier), earlier);
+            }
             self.links[earlier] = self.links[earlier].max((self.group, link));
         }
     }

@@ -2,8 +2,6 @@
 
 use std::hash::BuildHasher;
 
-use smallvec::SmallVec;
-
 use crate::isa::Unit;
 use crate::mir::{Dependences, Kind, Link, Op};
 
@@ -48,12 +46,56 @@ impl Tactic {
         fixed.into_iter().chain(varied)
     }
 
-    pub(super) fn ranks(self, ops: &[Op], order: &Dependences) -> Vec<u32> {
-        let rank = |(at, (op, depth)): (u32, (&Op, u32))| {
+    pub(super) fn ranks(self, traits: &[Traits]) -> impl Iterator<Item = u32> {
+        (0..).zip(traits).map(move |(at, traits)| {
             let noise = chance(self.noise.1, at) % (self.noise.0 + 1);
-            self.depth * depth + self.place * at + self.inflexibility * inflexibility(op) + noise
-        };
-        (0..).zip(ops.iter().zip(depths(ops, order))).map(rank).collect()
+            self.depth * traits.depth + self.place * at + self.inflexibility * traits.inflexibility + noise
+        })
+    }
+}
+
+/// What every tactic needs to know of an op.
+#[derive(Clone, Copy)]
+pub(super) struct Traits {
+    /// The fewest groups that must come before its own. Each request counts with its wait.
+    depth: u32,
+    inflexibility: u32,
+    pub is_request: bool,
+    /// It may be a group's first op, or a later one.
+    pub seeds: bool,
+    pub joins: bool,
+    /// It is a copy that the op before it, which shares no group, can do without.
+    pub is_absorbed: bool,
+}
+
+impl Traits {
+    pub fn of(ops: &[Op], order: &Dependences) -> Vec<Self> {
+        let mut all: Vec<Self> = Vec::with_capacity(ops.len());
+        for (op, links) in ops.iter().zip(order.before.iter()) {
+            let after = |&(earlier, link): &(usize, Link)| {
+                let (first, Self { depth, is_request, .. }) = (&ops[earlier], all[earlier]);
+                let apart = link == Link::Follows || link == Link::Reads && !first.can_feed(op);
+                depth + if is_request { 2 } else { u32::from(apart) * first.cycles() }
+            };
+            let absorbs = |&(earlier, link): &(usize, Link)| {
+                let first = &ops[earlier];
+                link == Link::Reads
+                    && order.followers[earlier] == 1
+                    && matches!(first.kind, Kind::Whole(_))
+                    && first.value.is_some()
+            };
+            let is_request = op.is_request();
+            let seeds = !is_request && op.kind != Kind::Keep;
+            all.push(Self {
+                depth: links.iter().map(after).max().unwrap_or(0),
+                inflexibility: inflexibility(op),
+                is_request,
+                seeds,
+                joins: seeds && !op.is_repeated(),
+                is_absorbed: op.kind == Kind::Copy && links.iter().any(absorbs),
+            });
+        }
+        all
     }
 }
 
@@ -83,31 +125,4 @@ pub(super) fn seed_bonus(op: &Op, is_final: bool) -> u32 {
         _ if op.defs().count() > 1 => 1 << 29,
         _ => 0,
     }
-}
-
-/// For each op, the fewest groups that must come before its own. Each request counts with its wait.
-fn depths(ops: &[Op], order: &Dependences) -> Vec<u32> {
-    let mut depths: Vec<u32> = Vec::with_capacity(ops.len());
-    for (op, links) in ops.iter().zip(&order.before) {
-        let after = |&(earlier, link): &(usize, Link)| {
-            let first = &ops[earlier];
-            let apart = link == Link::Follows || link == Link::Reads && !first.can_feed(op);
-            depths[earlier] + if first.is_request() { 2 } else { u32::from(apart) * first.cycles() }
-        };
-        depths.push(links.iter().map(after).max().unwrap_or(0));
-    }
-    depths
-}
-
-/// For each op, whether it is a copy that the op before it, which shares no group, can do without.
-pub(super) fn absorbed_copies(ops: &[Op], order: &Dependences) -> Vec<bool> {
-    let absorbs = |&(earlier, link): &(usize, Link)| {
-        let op = &ops[earlier];
-        link == Link::Reads
-            && order.followers[earlier] == 1
-            && matches!(op.kind, Kind::Whole(_))
-            && op.value.is_some()
-    };
-    let is_absorbed = |(op, links): (&Op, &SmallVec<_>)| op.kind == Kind::Copy && links.iter().any(absorbs);
-    ops.iter().zip(&order.before).map(is_absorbed).collect()
 }

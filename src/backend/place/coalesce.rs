@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 
-use crate::mir::{LiveSet, Operand, Program, VReg, live_out};
+use crate::mir::{Operand, Program, VReg, live_out};
 
 /// Disjoint sets of virtual registers.
 struct Sets(Vec<VReg>);
@@ -57,6 +58,9 @@ pub fn coalesce(program: &mut Program, coalescing: Coalescing) {
     for block in &program.blocks {
         copies.extend(block.code.iter().filter_map(|op| Some((block.loops.len(), op.as_virtual_copy()?))));
     }
+    if copies.is_empty() {
+        return;
+    }
     copies.sort_by_key(|copy| Reverse(copy.0));
     let interference = interference(program);
     let mut coalescer = Coalescer {
@@ -91,32 +95,75 @@ fn interference(program: &Program) -> Vec<FxHashSet<VReg>> {
         }
     }
     program.vectors.iter().flat_map(|vector| vector.windows(2)).for_each(|pair| webs.join(pair[0], pair[1]));
-    let webs: Vec<VReg> = (0..program.vreg_count as u32).map(|number| webs.find(VReg(number))).collect();
 
     let mut interference = vec![FxHashSet::default(); program.vreg_count];
-    let mut live = LiveSet::new(program);
-    for (block, out) in program.blocks.iter().zip(live_out(program)) {
-        live.reset(&out);
+    let mut live = LiveWebs::new(program, webs);
+    for (block, out) in program.blocks.iter().zip(live_out(program).iter()) {
+        out.iter().for_each(|&vreg| live.insert(vreg));
         for op in block.code.iter().rev() {
-            op.defs().for_each(|vreg| _ = live.insert(vreg));
+            op.defs().for_each(|vreg| live.insert(vreg));
             if op.is_repeated() || op.is_request() {
-                op.uses().for_each(|vreg| _ = live.insert(vreg));
+                op.uses().for_each(|vreg| live.insert(vreg));
             }
             let copied = op.as_virtual_copy().map(|(_, from)| values.find(from));
             for written in op.defs() {
-                for &other in
-                    live.members().iter().filter(|other| webs[other.index()] == webs[written.index()])
-                {
+                for &other in live.beside(written) {
                     if other != written && copied != Some(values.find(other)) {
                         interference[written.index()].insert(other);
                         interference[other.index()].insert(written);
                     }
                 }
             }
-            live.step_back(op);
+            op.defs().for_each(|vreg| live.remove(vreg));
+            op.reads().for_each(|vreg| live.insert(vreg));
         }
+        live.clear();
     }
     interference
+}
+
+/// The live registers of each web that has a copy.
+struct LiveWebs {
+    /// By virtual register, its list in `live`.
+    webs: Vec<Option<usize>>,
+    live: Vec<Vec<VReg>>,
+    /// The lists that may not be empty.
+    used: Vec<usize>,
+}
+
+impl LiveWebs {
+    fn new(program: &Program, mut sets: Sets) -> Self {
+        let (mut numbers, mut live) = (vec![None; program.vreg_count], Vec::new());
+        for (to, _) in program.ops().filter_map(|op| op.as_virtual_copy()) {
+            numbers[sets.find(to).index()].get_or_insert_with(|| {
+                live.push(Vec::new());
+                live.len() - 1
+            });
+        }
+        let webs = (0..program.vreg_count as u32).map(|number| numbers[sets.find(VReg(number)).index()]);
+        Self { webs: webs.collect(), live, used: Vec::new() }
+    }
+
+    fn beside(&self, vreg: VReg) -> &[VReg] {
+        self.webs[vreg.index()].map_or(&[], |web| &self.live[web])
+    }
+
+    fn insert(&mut self, vreg: VReg) {
+        if let Some(web) = self.webs[vreg.index()].filter(|&web| !self.live[web].contains(&vreg)) {
+            self.live[web].push(vreg);
+            self.used.push(web);
+        }
+    }
+
+    fn remove(&mut self, vreg: VReg) {
+        if let Some(web) = self.webs[vreg.index()] {
+            self.live[web].retain(|&other| other != vreg);
+        }
+    }
+
+    fn clear(&mut self) {
+        self.used.drain(..).for_each(|web| self.live[web].clear());
+    }
 }
 
 impl Coalescer {
@@ -137,8 +184,9 @@ impl Coalescer {
         {
             return;
         }
-        let members =
-            |vreg: VReg| place(&vreg).map_or(vec![vreg], |(vector, _)| self.vectors[vector].clone());
+        let members = |vreg: VReg| -> SmallVec<[VReg; LONGEST_OVERLAP]> {
+            place(&vreg).map_or(smallvec![vreg], |(vector, _)| SmallVec::from_slice(&self.vectors[vector]))
+        };
         let (mut joined, laid) = (members(pair[0]), members(pair[1]));
         let shift = first.map_or(0, |(_, place)| place) - second.map_or(0, |(_, place)| place);
         let longest = match self.coalescing {
@@ -162,7 +210,7 @@ impl Coalescer {
             self.vectors[vector].clear();
         }
         if let Some((vector, _)) = first {
-            self.vectors[vector] = joined;
+            self.vectors[vector] = joined.into_vec();
             self.locate(vector);
         }
     }

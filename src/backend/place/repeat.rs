@@ -62,14 +62,22 @@ fn repeats(run: &[usize], least: usize) -> impl Iterator<Item = &[usize]> {
 
 /// Puts the new ops where the last of the old ones stood.
 fn replace(ops: &mut Vec<Op>, changes: Vec<(&[usize], Vec<Op>)>) {
-    let mut new: Vec<Vec<Op>> = ops.drain(..).map(|op| vec![op]).collect();
-    for (old, mut replacement) in changes {
-        let last = old.iter().copied().max().unwrap_or(0);
-        replacement.iter_mut().for_each(|op| op.line = new[last][0].line);
-        old.iter().for_each(|&at| new[at].clear());
-        new[last] = replacement;
+    if changes.is_empty() {
+        return;
     }
-    ops.extend(new.into_iter().flatten());
+    let mut replacements: Vec<Option<Vec<Op>>> = vec![None; ops.len()];
+    for (old, new) in changes {
+        old.iter().for_each(|&at| replacements[at] = Some(Vec::new()));
+        replacements[old.iter().copied().max().unwrap_or(0)] = Some(new);
+    }
+    for (old, replacement) in
+        std::mem::replace(ops, Vec::with_capacity(ops.len())).into_iter().zip(replacements)
+    {
+        match replacement {
+            Some(new) => ops.extend(new.into_iter().map(|op| Op { line: old.line, ..op })),
+            None => ops.push(old),
+        }
+    }
 }
 
 /// Runs before coalescing, while the values that outputs read are written once.
@@ -130,6 +138,9 @@ pub fn spread_fills(program: &mut Program) {
             && steps_in_place(a.results[0], b.results[0])
     };
     for block in 0..program.blocks.len() {
+        if !program.blocks[block].code.iter().any(is_shared_write) {
+            continue;
+        }
         let mut ops = Vec::new();
         for run in std::mem::take(&mut program.blocks[block].code).chunk_by_mut(continues) {
             if run.len() >= SHORTEST_FILL {

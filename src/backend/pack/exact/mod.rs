@@ -34,7 +34,7 @@ mod tests;
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::{Live, PackedGroup, Packing, bundles, cost, pack_block};
+use super::{Live, PackedGroup, Packing, bundles, group_cost, pack_block};
 use crate::mir::{Alternatives, Kind, LiveSet, Op, Packed, Program, VReg, live_out};
 use covers::for_each_cover;
 use groups::RegionPacker;
@@ -74,10 +74,10 @@ pub fn pack_exactly(
 ) -> Searched {
     let mut exact = Exact { alternatives, fuel, vreg_count: program.vreg_count, regions: Vec::new() };
     let (mut live, mut packed, mut unpacked) = (Live::new(program), Vec::new(), Vec::new());
-    for (block, out) in program.blocks.iter().zip(live_out(program)) {
-        let mut steps = pack_block(program, block, &out, &mut live, packing);
+    for (block, out) in program.blocks.iter().zip(live_out(program).iter()) {
+        let mut steps = pack_block(program, block, out, &mut live, packing);
         let room = packing.room(program, block).all.max(0) as u32;
-        live.set.reset(&out);
+        live.set.reset(out);
         unpacked.push(exact.refine(&mut steps, &block.code, &mut live.set, room, packing));
         packed.push(bundles(steps));
     }
@@ -192,8 +192,9 @@ impl Exact<'_> {
             let lines = window.ops.iter().map(|op| op.line).filter(|&line| line > 0);
             let lines = [lines.clone().min(), lines.max()].map(|line| line.unwrap_or(0));
             let Findings { best, fewest_groups } = self.search(&window, packing);
-            let is_cheaper =
-                |found: &[PackedGroup]| cost(found, packing) < cost(&steps[range.clone()], packing);
+            let cost =
+                |steps: &[PackedGroup]| steps.iter().map(|step| group_cost(&step.ops, packing)).sum::<u32>();
+            let is_cheaper = |found: &[PackedGroup]| cost(found) < cost(&steps[range.clone()]);
             if let Some((ops, shorter)) = best.filter(|(_, found)| is_cheaper(found)) {
                 self.vreg_count = ops
                     .iter()
