@@ -23,4 +23,4 @@ pub use elaborate::{alternatives, elaborate};
 pub use emit::{Code, emit};
 pub use layout::{Branching, Layout, lay_out};
 pub use pack::{Packing, Region, Tactic, pack, pack_exactly, pack_singly};
-pub use place::{Coalescing, Placed, Placement, Repeats, place};
+pub use place::{Coalescing, Placed, Placement, Placer, Repeats};

@@ -1,16 +1,19 @@
 //! The stages from IR to code.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::rc::Rc;
 
 use super::options::{Level, Options};
 use super::plan::{PACKER_RESERVE, Plan};
-use crate::backend::{self, Assignment, Bound, Code, Layout, Packing, Placed, Placement, Region, Tactic};
+use crate::backend::{
+    self, Assignment, Bound, Code, Layout, Packing, Placed, Placement, Placer, Region, Tactic,
+};
 use crate::egraph::{self, Budget, Candidates, Extraction, Grammar, Price, Reach, Selector, Target, Terms};
 use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::isa::Form;
-use crate::mir::{Packed, Program, Ranges};
+use crate::mir::{Liveness, Packed, Program};
 use crate::pass::{Pass, Passes};
 use crate::prepare;
 
@@ -38,12 +41,19 @@ pub struct Selection {
     pub choices: Vec<Option<usize>>,
     /// Machine ops on virtual registers, one after another.
     pub program: Program,
+    placer: RefCell<Placer>,
+}
+
+impl Selection {
+    fn place(&self, placement: &Placement) -> Placed {
+        self.placer.borrow_mut().place(&self.program, placement)
+    }
 }
 
 pub struct Outcome {
     pub selection: Rc<Selection>,
     /// The result's ops, one after another.
-    pub unpacked: Program,
+    pub unpacked: Rc<Program>,
     pub packed: Packed,
     pub layout: Layout,
     pub assignment: Assignment,
@@ -119,7 +129,12 @@ pub fn select(exploration: &Rc<Exploration>, price: Price) -> Result<Selection> 
     let Exploration { shader, terms, candidates } = &**exploration;
     let extraction = Extraction::new(candidates, price).map_err(|node| terms.uncovered(node))?;
     let program = backend::elaborate(shader, terms, &extraction);
-    Ok(Selection { exploration: Rc::clone(exploration), choices: extraction.into_choices(), program })
+    Ok(Selection {
+        exploration: Rc::clone(exploration),
+        choices: extraction.into_choices(),
+        program,
+        placer: RefCell::default(),
+    })
 }
 
 /// What came of a plan.
@@ -137,12 +152,11 @@ pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Resu
     stages.after("preparation", shader);
     stages.after("selection", &selection.program);
 
-    let Placed { program, spill_bytes } =
-        backend::place(selection.program.clone(), &placement(options, plan, limit));
+    let Placed { program, spill_bytes, pressure } = selection.place(&placement(options, plan, limit));
     stages.after("placement", &program);
     // Packing and allocation are slow with thousands of live values, and could not succeed.
-    if program.vreg_count > HOPELESS as usize {
-        let live = Ranges::new(&program).pressure(&program).peak();
+    if pressure > HOPELESS {
+        let live = Liveness::of(&program).pressure.peak();
         if live > HOPELESS {
             return Ok(Attempt::Needs(live));
         }
@@ -159,7 +173,7 @@ pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Resu
     } else {
         let alternatives = backend::alternatives(candidates, &selection.choices);
         let searched = backend::pack_exactly(&program, &packing, &alternatives, plan.exact_fuel);
-        (searched.packed, searched.unpacked, searched.regions)
+        (searched.packed, Rc::new(searched.unpacked), searched.regions)
     };
     stages.after("packing", &packed);
 
@@ -188,8 +202,7 @@ pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Resu
 
 /// The temps that a plan needs by the pressure model, which is far quicker to learn than what it really takes.
 pub fn pressure(selection: &Selection, options: &Options, plan: &Plan) -> u32 {
-    let program = backend::place(selection.program.clone(), &placement(options, plan, plan.budget)).program;
-    Ranges::new(&program).pressure(&program).peak()
+    Liveness::of(&selection.place(&placement(options, plan, plan.budget)).program).pressure.peak()
 }
 
 fn placement(options: &Options, plan: &Plan, limit: u32) -> Placement {

@@ -90,7 +90,8 @@ pub fn constants() -> impl Iterator<Item = u32> + Clone {
 /// The number of the constant register that holds these bits.
 pub fn constant_number(bits: u32) -> Option<u16> {
     let find = |block: &[u32; 32], first: u16| {
-        block.iter().position(|&word| word == bits).map(|at| first + at as u16)
+        // Most words are in neither block, and `contains` compares many at once.
+        block.contains(&bits).then(|| first + block.iter().take_while(|&&word| word != bits).count() as u16)
     };
     if bits < 32 { Some(bits as u16) } else { find(&FIRST_BLOCK, 64).or_else(|| find(&SECOND_BLOCK, 128)) }
 }

@@ -1,5 +1,7 @@
 //! Bytes to groups.
 
+use std::sync::LazyLock;
+
 use super::encode::{FRAMES, MAX_SIZE, ORGANISATIONS};
 use super::operands::{Block, Contents, Half};
 use super::{Alu, Bus, Condition, Field, Group, Instr, Opcode, Phase, Reg, Route};
@@ -77,10 +79,18 @@ fn decode_group(bytes: &[u8]) -> Result<Group, &'static str> {
     if again == bytes { Ok(group) } else { Err("its header or padding does not agree with its contents") }
 }
 
+fn ops_of(phase: Phase) -> &'static [Opcode] {
+    static OPS: LazyLock<Vec<Vec<Opcode>>> = LazyLock::new(|| {
+        let of_phase =
+            |phase| Opcode::ALL.iter().copied().filter(|op| op.info().phases.contains(phase)).collect();
+        Phase::ALL.iter().map(of_phase).collect()
+    });
+    &OPS[phase as usize]
+}
+
 impl Decoder<'_> {
     fn try_op(&mut self, phase: Phase) -> Option<Instr> {
-        let mut candidates = Opcode::ALL.iter().filter(|op| op.info().phases.contains(&phase));
-        let (instr, form) = candidates.find_map(|&op| Instr::read(op, self.rest))?;
+        let (instr, form) = ops_of(phase).iter().find_map(|&op| Instr::read(op, self.rest))?;
         self.rest = &self.rest[instr.form_size(form)..];
         self.group.set(phase, instr);
         self.group.encoding.ops[phase.index()] = (form != instr.shortest_form()).then_some(form as u8);

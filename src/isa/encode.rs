@@ -50,6 +50,7 @@ struct Shape {
     unpadded: usize,
 }
 
+#[inline]
 fn block(
     block: Block,
     contents: Option<Contents>,
@@ -130,9 +131,9 @@ impl Group {
                 return Err("an op does not fit its form or its phase");
             }
             ops[phase.index()] = form;
-            unpadded += instr.form_size(form);
-            decode_assist +=
-                if matches!(phase, Phase::Zero | Phase::One) { 0 } else { instr.form_size(form) };
+            let size = instr.form_size(form);
+            unpadded += size;
+            decode_assist += if matches!(phase, Phase::Zero | Phase::One) { 0 } else { size };
         }
         if blocks.iter().all(Option::is_none) {
             decode_assist = 0;
@@ -161,7 +162,7 @@ impl Group {
 
     /// The fewest bytes for the ops and the sources, which are all that differs between two ways to route the same work.
     pub fn routed_size(&self) -> Option<usize> {
-        let ops: usize = self.ops().map(|(_, instr)| instr.form_size(instr.shortest_form())).sum();
+        let ops: usize = self.ops().map(|(_, instr)| instr.shortest_size()).sum();
         let bytes = |half, sources, selected| {
             Some(block(Block::Sources(half), Contents::new(sources, selected), None).ok()?.0.layout.bytes)
         };

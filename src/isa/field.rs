@@ -78,6 +78,7 @@ pub enum Values {
 }
 
 impl Values {
+    #[inline]
     pub(super) fn store(self, value: u32) -> Option<u32> {
         match self {
             Self::Flag | Self::Number => Some(value),
@@ -88,6 +89,7 @@ impl Values {
         }
     }
 
+    #[inline]
     pub(super) fn load(self, bits: u32) -> u32 {
         match self {
             Self::Count16 if bits == 0 => 16,
@@ -111,6 +113,7 @@ macro_rules! fields {
                 match self { $(Self::$field => $name),+ }
             }
 
+            #[inline(always)]
             pub fn values(self) -> Values {
                 use Values::*;
                 match self { $(Self::$field => $values),+ }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use super::layout::Layout;
+use super::layout::{Layout, ones};
 use super::{Field, LodMode, Opcode, SampleData};
 use crate::choice::Choice;
 use crate::numerics::Conversion;
@@ -25,14 +25,11 @@ struct Row {
     forms: Vec<(Layout, u64)>,
 }
 
-fn ones(width: u32) -> u64 {
-    (1 << width) - 1
-}
-
 impl Row {
+    #[inline]
     fn of(op: Opcode) -> &'static Self {
-        static ROWS: LazyLock<Vec<Row>> =
-            LazyLock::new(|| Opcode::ALL.iter().map(|&op| Row::new(op)).collect());
+        static ROWS: LazyLock<[Row; Opcode::ALL.len()]> =
+            LazyLock::new(|| std::array::from_fn(|number| Row::new(Opcode::ALL[number])));
         &ROWS[op as usize]
     }
 
@@ -57,29 +54,35 @@ impl Row {
 
 impl Instr {
     /// The op with all fields zero, except that `movc` moves every byte.
+    #[inline]
     pub fn new(op: Opcode) -> Self {
         Self { op, values: Row::of(op).defaults }
     }
 
+    #[inline]
     fn place(self, field: Field) -> (u32, u64) {
         let (first, width) = Row::of(self.op).places[field as usize];
         (u32::from(first), ones(u32::from(width)))
     }
 
+    #[inline]
     fn stored(self, field: Field) -> u32 {
         let (first, mask) = self.place(field);
         (self.values >> first & mask) as u32
     }
 
+    #[inline]
     pub fn takes(self, field: Field) -> bool {
         self.place(field).1 != 0
     }
 
     /// The field's value. One that the op lacks reads as if its bits were zero.
+    #[inline]
     pub fn get(self, field: Field) -> u32 {
         field.values().load(self.stored(field))
     }
 
+    #[inline]
     pub fn has(self, field: Field) -> bool {
         self.stored(field) != 0
     }
@@ -94,6 +97,7 @@ impl Instr {
     }
 
     /// Sets a field, if the op has it and the value fits. Any op can have a field at zero.
+    #[inline]
     pub fn try_with(self, field: Field, value: impl Into<u32>) -> Option<Self> {
         let (first, mask) = self.place(field);
         let bits = u64::from(field.values().store(value.into())?);
@@ -102,6 +106,7 @@ impl Instr {
 
     /// Sets a field to a value that is known to fit.
     #[track_caller]
+    #[inline]
     pub fn with(self, field: Field, value: impl Into<u32>) -> Self {
         self.try_with(field, value).expect("the op has this field, and the value fits it")
     }
@@ -115,6 +120,13 @@ impl Instr {
     pub fn shortest_form(self) -> usize {
         let last = self.op.info().forms.len() - 1;
         (0..last).find(|&form| self.fits_form(form)).unwrap_or(last)
+    }
+
+    /// The bytes of the shortest form.
+    pub(super) fn shortest_size(self) -> usize {
+        let row = Row::of(self.op);
+        let holding = row.forms.iter().find(|(_, stored)| (self.values ^ row.defaults) & !stored == 0);
+        holding.or(row.forms.last()).map_or(0, |(layout, _)| layout.bytes)
     }
 
     pub(super) fn form_size(self, form: usize) -> usize {

@@ -13,11 +13,18 @@ pub struct Layout {
     fields: Vec<(char, u64)>,
 }
 
-/// The single bits of a mask, lowest first.
-fn bits_of(mask: u64) -> impl Iterator<Item = u64> {
-    std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)))
-        .take_while(|&rest| rest != 0)
-        .map(|rest| rest & rest.wrapping_neg())
+/// Each run of ones in a mask, lowest first: where it starts, and how long it is.
+fn runs(mut mask: u64) -> impl Iterator<Item = (u32, u32)> {
+    std::iter::from_fn(move || {
+        let first = (mask != 0).then(|| mask.trailing_zeros())?;
+        let length = (mask >> first).trailing_ones();
+        mask ^= ones(length) << first;
+        Some((first, length))
+    })
+}
+
+pub fn ones(width: u32) -> u64 {
+    (1 << width) - 1
 }
 
 impl Layout {
@@ -55,12 +62,11 @@ impl Layout {
     pub fn write(&self, value_of: impl Fn(char) -> u32, out: &mut Vec<u8>) {
         let mut word = self.fixed_bits;
         for &(letter, mask) in &self.fields {
-            let value = value_of(letter);
-            word |= bits_of(mask)
-                .zip(0..)
-                .filter(|(_, at)| value >> at & 1 == 1)
-                .map(|(bit, _)| bit)
-                .sum::<u64>();
+            let mut value = u64::from(value_of(letter));
+            for (first, length) in runs(if value == 0 { 0 } else { mask }) {
+                word |= (value & ones(length)) << first;
+                value >>= length;
+            }
         }
         out.extend(&word.to_le_bytes()[..self.bytes]);
     }
@@ -69,7 +75,10 @@ impl Layout {
     pub fn read(&self, input: &[u8]) -> Option<impl Fn(char) -> u32 + use<'_>> {
         let word = input.get(..self.bytes)?.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
         (word & self.fixed_mask == self.fixed_bits).then_some(move |letter| {
-            bits_of(self.mask(letter)).zip(0..).map(|(bit, at)| u32::from(word & bit != 0) << at).sum()
+            let gather = |(value, width), (first, length)| {
+                (value | (word >> first & ones(length)) << width, width + length)
+            };
+            runs(self.mask(letter)).fold((0, 0), gather).0 as u32
         })
     }
 }

@@ -70,6 +70,7 @@ const BANK_SHIFT: usize = 16;
 
 impl Contents {
     /// `None` if a register does not exist.
+    #[inline]
     pub fn new(registers: &[Option<Reg>], selected_slot: u8) -> Option<Self> {
         let mut bits = u64::from(*SELECTOR_CODES.get(usize::from(selected_slot))?) << (3 * REGISTER_BITS);
         for (at, register) in registers.iter().enumerate() {

@@ -122,23 +122,34 @@ impl Reg {
     }
 
     /// The bank code and the number as an operand holds them, if the register exists.
+    #[inline]
     pub(super) fn code(self) -> Option<(u32, u32)> {
+        match DIRECT.iter().find(|(bank, _)| *bank == self.bank) {
+            Some(&(bank, code)) if self.index.is_none() && self.number < bank.size() => {
+                Some((code, self.number.into()))
+            }
+            _ => self.shared_code(),
+        }
+    }
+
+    /// For a register whose bank code serves other banks too.
+    fn shared_code(self) -> Option<(u32, u32)> {
         let number = u32::from(self.number);
-        let find =
-            |codes: &[(Bank, u32)]| codes.iter().find(|(bank, _)| *bank == self.bank).map(|&(_, code)| code);
+        let indexed =
+            || INDEXED.iter().find(|(bank, _)| *bank == self.bank).map(|&(_, code)| number << 3 | code);
         if self.number >= self.bank.size() {
             return None;
         }
         match (self.bank, self.index) {
-            (Bank::Index, None) => Some((FIRST_INDEXED + number, number << 3 | find(&INDEXED)?)),
+            (Bank::Index, None) => Some((FIRST_INDEXED + number, indexed()?)),
             (Bank::Index, Some(_)) | (_, Some(2..)) => None,
-            (_, Some(index)) => Some((FIRST_INDEXED + u32::from(index), number << 3 | find(&INDEXED)?)),
+            (_, Some(index)) => Some((FIRST_INDEXED + u32::from(index), indexed()?)),
             (Bank::Const | Bank::Special, None) => {
                 (Self::in_bank_zero(self.number) == self).then_some((0, number))
             }
             (Bank::PixelOut, None) => Some((0, number + if number < 4 { 32 } else { 160 })),
             (Bank::Internal, None) => Some((0, number + 36)),
-            (_, None) => Some((find(&DIRECT)?, number)),
+            (_, None) => None,
         }
     }
 

@@ -185,7 +185,7 @@ impl Ranges {
     }
 
     /// Includes the mask's counter, wherever one may be needed.
-    pub fn pressure(&self, program: &Program<impl Step>) -> Pressure {
+    fn pressure(&self, program: &Program<impl Step>) -> Pressure {
         let divergent =
             program.blocks.iter().zip(self.starts.windows(2)).filter(|(block, _)| block.divergent);
         let counters = divergent.map(|(_, ends)| (ends[0]..ends[1], LiveWords::one(false)));
@@ -197,5 +197,18 @@ impl Ranges {
         let needs_temp = program.needs_temp().into_iter().chain(std::iter::repeat(false));
         let words = self.of.iter().zip(needs_temp.map(LiveWords::one));
         words.flat_map(|(ranges, word)| ranges.iter().map(move |range| (range.clone(), word)))
+    }
+}
+
+/// What the passes that trade registers for code know of a program. One that changes the program must renew it.
+pub struct Liveness {
+    pub ranges: Ranges,
+    pub pressure: Pressure,
+}
+
+impl Liveness {
+    pub fn of(program: &Program) -> Self {
+        let ranges = Ranges::new(program);
+        Self { pressure: ranges.pressure(program), ranges }
     }
 }

@@ -21,7 +21,7 @@ pub use dead::drop_dead_ops;
 pub use dependence::{Dependences, Link};
 pub use fit::{fit, fits};
 pub use lists::Lists;
-pub use liveness::{LiveSet, Ranges, live_out};
+pub use liveness::{LiveSet, Liveness, Ranges, live_out};
 pub use op::{Access, Extent, Kind, Op, Operand, Sign, VReg, ValueNumber};
 pub use program::{Block, Bundle, Flow, Packed, Program, Split};
 pub use route::commuted;

@@ -1,5 +1,7 @@
 //! A binary made ready to run, and the obligations that can be checked without running it.
 
+use std::collections::BTreeSet;
+
 use super::circuit::Circuit;
 use super::interface::{Allocation, check_feedback};
 use super::{Fault, Faulty, Options, precision};
@@ -23,6 +25,9 @@ pub struct Binary {
     pub temps: u32,
     pub vertex_inputs: u32,
 }
+
+/// The target of each branch, and its group.
+type Jumps = BTreeSet<(usize, usize)>;
 
 fn ensure(holds: bool, message: impl FnOnce() -> String) -> Faulty<()> {
     if holds { Ok(()) } else { Err(Fault::new(message())) }
@@ -52,13 +57,16 @@ impl Binary {
         for (at, &group) in groups.iter().enumerate() {
             binary.slots.push(Slot::new(group, at, &offsets).map_err(|fault| fault.in_group(at as u32))?);
         }
+        let is_branch = |slot: &Slot| slot.action.is_some_and(|instr| instr.op == Opcode::Br);
+        let branches = binary.slots.iter().enumerate().filter(|(_, slot)| is_branch(slot));
+        let jumps: Jumps = branches.map(|(from, slot)| (slot.target, from)).collect();
         for at in 0..binary.slots.len() {
-            binary.check_place(at, groups).map_err(|fault| fault.in_group(at as u32))?;
+            binary.check_place(at, groups, &jumps).map_err(|fault| fault.in_group(at as u32))?;
         }
         Ok(binary)
     }
 
-    fn check_place(&self, at: usize, groups: &[Group]) -> Faulty<()> {
+    fn check_place(&self, at: usize, groups: &[Group], jumps: &Jumps) -> Faulty<()> {
         let group = &groups[at];
         if at + 1 == self.slots.len() {
             ensure(group.end, || "the last group lacks the end flag".into())?;
@@ -69,7 +77,7 @@ impl Binary {
             ensure(!group.end, || "the end flag comes before the last group".into())?;
         }
         if group.find(Opcode::Ditr).is_some() {
-            ensure(!self.was_in_use(at), || {
+            ensure(!self.was_in_use(at, jumps), || {
                 "ditr lacks its fence before it, and its registers may be in use".into()
             })?;
             ensure(self.is_fence(at + 1), || "ditr lacks its fence after it".into())?;
@@ -78,11 +86,11 @@ impl Binary {
     }
 
     /// Whether some path to a `ditr` touches its registers after the last fence, or with no fence on the way.
-    fn was_in_use(&self, ditr: usize) -> bool {
+    fn was_in_use(&self, ditr: usize, jumps: &Jumps) -> bool {
         let written = self.slots[ditr].group.temps().next().unwrap_or_default();
         let (mut seen, mut pending) = (vec![false; self.slots.len()], vec![ditr]);
         while let Some(at) = pending.pop() {
-            let jumps = (0..self.slots.len()).filter(|&from| self.slots[from].branches_to(at));
+            let jumps = jumps.range((at, 0)..(at + 1, 0)).map(|&(_, from)| from);
             for before in at.checked_sub(1).into_iter().chain(jumps) {
                 let ends_fence = before >= 2 && self.is_fence(before - 2);
                 if ends_fence || std::mem::replace(&mut seen[before], true) {
@@ -138,10 +146,6 @@ impl Slot {
             action,
             target,
         })
-    }
-
-    fn branches_to(&self, group: usize) -> bool {
-        self.target == group && self.action.is_some_and(|instr| instr.op == Opcode::Br)
     }
 
     fn check(&self, shader: &Shader, options: &Options) -> Faulty<()> {

@@ -8,6 +8,9 @@ use crate::isa::{
 };
 use crate::numerics::{Compare, Conversion, Format, Logic, Op, Relation, TestType, Wave, float};
 
+/// Few groups have more.
+const USUAL_GATES: usize = 12;
+
 /// The number of a gate, which stands for its output.
 pub type Wire = u16;
 
@@ -50,7 +53,8 @@ pub struct Circuit {
 impl Circuit {
     /// Fails with the name of an op whose meaning is not public.
     pub fn new(group: &Group) -> Result<Self, &'static str> {
-        let mut builder = Builder { group, repeat: 0, circuit: Self::default(), packed: None };
+        let circuit = Self { nodes: Vec::with_capacity(USUAL_GATES), ..Self::default() };
+        let mut builder = Builder { group, repeat: 0, circuit, packed: None };
         // The repeats of a plain pack fill one word.
         let merges = group.op(Phase::Pack).is_some_and(|pack| !pack.has(Field::Programmable));
         for repeat in 0..usize::from(group.repeat) {
@@ -97,7 +101,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn gate(&mut self, gate: Gate, inputs: &[Wire]) -> Wire {
-        self.circuit.nodes.push(Node { gate, inputs: inputs.into(), is_live: false });
+        self.circuit.nodes.push(Node { gate, inputs: SmallVec::from_slice(inputs), is_live: false });
         (self.circuit.nodes.len() - 1) as Wire
     }
 

@@ -1,7 +1,6 @@
 //! Holds what a binary did against what the IR did.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::environment::Environment;
 use super::ordering::compare_order;
@@ -84,22 +83,23 @@ fn compare_events(ir: &World, binary: &World) -> Faulty<()> {
 }
 
 pub fn compare_reads(ir: &[Read], binary: &[Read]) -> Faulty<()> {
-    let mut by_word: FxHashMap<_, SmallVec<[&Read; 2]>> = FxHashMap::default();
-    for read in ir {
-        let reads = by_word.entry((read.lane, read.place)).or_default();
-        if reads.iter().all(|other| other.cache != read.cache) {
-            reads.push(read);
-        }
+    // By lane and address, a bit for each cache mode.
+    let mut modes = FxHashMap::<(usize, u64), u32>::with_capacity_and_hasher(ir.len(), FxBuildHasher);
+    let word = |read: &Read| if let Place::Memory(at) = read.place { Some((read.lane, at)) } else { None };
+    for (read, word) in ir.iter().filter_map(|read| Some((read, word(read)?))) {
+        *modes.entry(word).or_default() |= 1 << read.cache;
     }
-    for read in binary.iter().filter(|read| matches!(read.place, Place::Memory(_))) {
+    for (read, word) in
+        binary.iter().filter(|read| read.is_outer).filter_map(|read| Some((read, word(read)?)))
+    {
         let blame =
             |why| Fault::new(format!("it loads {}{why}", read.place)).in_lane(read.lane).in_group(read.site);
-        match by_word.get(&(read.lane, read.place)) {
-            None if read.is_outer => return Err(blame(", which the IR does not read")),
-            Some(reads) if read.is_outer && reads.iter().all(|wanted| wanted.cache != read.cache) => {
+        match modes.get(&word) {
+            None => return Err(blame(", which the IR does not read")),
+            Some(modes) if modes >> read.cache & 1 == 0 => {
                 return Err(blame(" with another cache mode than the IR's"));
             }
-            _ => {}
+            Some(_) => {}
         }
     }
 
@@ -109,12 +109,15 @@ pub fn compare_reads(ir: &[Read], binary: &[Read]) -> Faulty<()> {
         return Ok(());
     }
     let moment = |read: &Read| (read.lane, read.place, read.epoch);
-    let wanted: FxHashSet<_> = ir.iter().map(moment).collect();
     let actual: FxHashSet<_> = binary.iter().map(moment).collect();
     let dropped: FxHashSet<_> = volatile()
         .filter(|read| !actual.contains(&moment(read)))
         .map(|read| (read.lane, read.place))
         .collect();
+    if dropped.is_empty() {
+        return Ok(());
+    }
+    let wanted: FxHashSet<_> = ir.iter().map(moment).collect();
     let has_moved =
         |read: &&Read| dropped.contains(&(read.lane, read.place)) && !wanted.contains(&moment(read));
     binary.iter().find(has_moved).map_or(Ok(()), |read| {

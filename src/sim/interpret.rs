@@ -151,6 +151,13 @@ impl<'a> Interpreter<'a> {
         self.values[start + lane] = word;
     }
 
+    /// Sets a value in the active lanes.
+    fn fill(&mut self, value: Value, word: Word) {
+        let start = self.start(value);
+        let row = &mut self.values[start..];
+        each(self.active).for_each(|lane| row[lane] = word);
+    }
+
     /// The value in another lane of the quad. The IR promises nothing about an inactive one.
     fn neighbour(&self, value: Value, lane: usize) -> Word {
         let word = self.get(value, lane);
@@ -219,16 +226,16 @@ impl<'a> Interpreter<'a> {
 
     fn inst(&mut self, inst: &Inst, world: &mut World) -> Faulty<()> {
         match inst.kind {
-            Kind::Const(bits) => {
-                each(self.active).for_each(|lane| self.set(inst.results[0], lane, bits.into()))
-            }
+            Kind::Const(bits) => self.fill(inst.results[0], bits.into()),
             Kind::Input(reg) => {
                 let (reg, value) = ((reg.bank, reg.number.into()), inst.results[0]);
-                let (is_uniform, mut before) = (world.is_uniform(reg), None);
-                for lane in each(self.active) {
-                    let client = Client { lane: self.team.first + lane, value: Some(value) };
-                    let word = before.filter(|_| is_uniform).unwrap_or_else(|| world.register(reg, client));
-                    self.set(value, lane, *before.insert(word));
+                let first = self.team.first;
+                let client = |lane| Client { lane: first + lane, value: Some(value) };
+                if world.is_uniform(reg) {
+                    self.fill(value, world.register(reg, client(self.active.trailing_zeros() as usize)));
+                } else {
+                    each(self.active)
+                        .for_each(|lane| self.set(value, lane, world.register(reg, client(lane))));
                 }
             }
             Kind::Pure(op) => self.pure(op, inst, world),
@@ -252,11 +259,12 @@ impl<'a> Interpreter<'a> {
             std::array::from_fn(|at| inst.args.get(at).map_or(0, |&arg| self.start(arg)));
         let output = self.start(inst.results[0]);
         Word::apply_in(self.active, op, &mut self.values, &inputs[..inst.args.len()], output, world.model);
-        for lane in each(self.active) {
-            self.values[output + lane] = self.values[output + lane].with_freedom_of(op);
-            if op.is_low_precision() {
-                world.allow_low_precision(op, self.values[output + lane]);
-            }
+        let row = &mut self.values[output..][..self.team.width()];
+        if Word::may_have_freedom(op, row) {
+            each(self.active).for_each(|lane| row[lane] = row[lane].with_freedom_of(op));
+        }
+        if op.is_low_precision() {
+            each(self.active).for_each(|lane| world.allow_low_precision(op, row[lane]));
         }
         if let Op::Compare(_) = op {
             let holds = those(self.active, |lane| self.get(inst.results[0], lane).bits != 0);

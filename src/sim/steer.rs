@@ -34,6 +34,7 @@ pub struct Steering<'a> {
 }
 
 type Goals = Vec<(Value, u32)>;
+type Guesses = SmallVec<[u32; 32]>;
 
 impl Steering<'_> {
     pub fn current(&self, value: Value) -> u32 {
@@ -127,13 +128,15 @@ impl Steering<'_> {
         let mut best = (now, SmallVec::<[(Value, u32); 8]>::new());
         for &arg in &free {
             let mut closest = (now, None);
-            for guess in self.guesses(op, inst, arg, result, target) {
-                let args: SmallVec<[u64; 4]> = inst
-                    .args
-                    .iter()
-                    .map(|&operand| u64::from(if operand == arg { guess } else { self.current(operand) }))
-                    .collect();
-                let gap = distance(op.eval(&args, self.model) as u32, target, is_float);
+            let mut args: [u64; 4] = std::array::from_fn(|at| {
+                inst.args.get(at).map_or(0, |&operand| self.current(operand).into())
+            });
+            let args = &mut args[..inst.args.len()];
+            for &guess in &self.guesses(op, inst, arg, result, target) {
+                for (bits, &operand) in args.iter_mut().zip(&inst.args[..]) {
+                    *bits = if operand == arg { guess.into() } else { *bits };
+                }
+                let gap = distance(op.eval(args, self.model) as u32, target, is_float);
                 if gap < closest.0 || gap == closest.0 && closest.1.is_some() && self.random.one_in(3) {
                     closest = (gap, Some(guess));
                 }
@@ -163,7 +166,7 @@ impl Steering<'_> {
     }
 
     /// Values of one operand that would give the target if the op were a sum, a product, a shift and so on.
-    fn guesses(&mut self, op: Op, inst: &Inst, arg: Value, result: u32, target: u32) -> Vec<u32> {
+    fn guesses(&mut self, op: Op, inst: &Inst, arg: Value, result: u32, target: u32) -> Guesses {
         let old = self.current(arg);
         let others = inst.args.iter().filter(|&&other| other != arg).map(|&other| self.current(other));
         let others: SmallVec<[u32; 4]> = others.collect();
@@ -174,37 +177,48 @@ impl Steering<'_> {
             let margin =
                 (limit.abs() * self.random.pick(&[0.05, 0.5])).max(self.random.pick(&[0.0, 0.01, 0.5]));
             return match compare.ty {
-                TestType::F32 => [limit + margin, limit - margin, limit].map(f32::to_bits).into(),
+                TestType::F32 => {
+                    Guesses::from_slice(&[limit + margin, limit - margin, limit].map(f32::to_bits))
+                }
                 // The operand may be unable to take the very next number, as when it is a multiple of four.
                 _ => {
                     let step = self.random.pick(&[1, 1, 1, 2, 4, 8, 32]);
-                    vec![other.wrapping_add(step), other.wrapping_sub(step), other.wrapping_sub(1), other]
+                    Guesses::from_slice(&[
+                        other.wrapping_add(step),
+                        other.wrapping_sub(step),
+                        other.wrapping_sub(1),
+                        other,
+                    ])
                 }
             };
         }
         if op == Op::Select && arg == inst.args[0] {
-            return vec![0, TRUE];
+            return Guesses::from_slice(&[0, TRUE]);
         }
         if self.usages[arg.index()] == Usage::Float {
-            let ratio = wanted / now;
-            let mut floats = vec![wanted, -wanted, x + wanted - now, x * ratio, x / ratio, x * ratio.sqrt()];
-            floats.extend([
-                1.0 / wanted,
-                1.0 / (wanted * wanted),
-                wanted.exp2(),
-                wanted.log2(),
-                wanted.ceil(),
-            ]);
-            floats.extend([target as i32 as f32, 0.0, 1.0, -x]);
+            let (ratio, mut guesses) = (wanted / now, Guesses::new());
+            let mut add = |floats: &[f32]| {
+                let sane = floats.iter().filter(|guess| guess.is_finite() || guess.to_bits() == target);
+                sane.for_each(|guess| guesses.push(guess.to_bits()));
+            };
+            add(&[wanted, -wanted, x + wanted - now, x * ratio, x / ratio, x * ratio.sqrt()]);
+            add(&[1.0 / wanted, 1.0 / (wanted * wanted), wanted.exp2(), wanted.log2(), wanted.ceil()]);
+            add(&[target as i32 as f32, 0.0, 1.0, -x]);
             for other in others.iter().map(|&other| f32::from_bits(other)) {
-                floats.extend([x + (wanted - now) / other, wanted / other, wanted - other]);
+                add(&[x + (wanted - now) / other, wanted / other, wanted - other]);
             }
-            let is_sane = |guess: &f32| guess.is_finite() || guess.to_bits() == target;
-            return floats.into_iter().filter(is_sane).map(f32::to_bits).collect();
+            return guesses;
         }
         let (flips, gap) = (target ^ result, target.wrapping_sub(result));
-        let mut words =
-            vec![target, !target, old ^ flips, old.wrapping_add(gap), old.wrapping_sub(gap), 0, 1];
+        let mut words = Guesses::from_slice(&[
+            target,
+            !target,
+            old ^ flips,
+            old.wrapping_add(gap),
+            old.wrapping_sub(gap),
+            0,
+            1,
+        ]);
         words.extend([wanted as i32 as u32, wanted.ceil() as i32 as u32, target.trailing_zeros()]);
         for other in others {
             let steps = (gap as i32).checked_div(other as i32).unwrap_or(0);

@@ -115,6 +115,9 @@ pub struct Trace {
 
 impl Trace {
     pub fn modifiers(&mut self, instr: Instr) -> Instr {
+        if instr.op.info().fields.is_empty() {
+            return instr;
+        }
         let known = self.latest.filter(|&(latest, _)| latest == instr);
         self.latest.insert(known.unwrap_or_else(|| (instr, modifiers(instr)))).1
     }

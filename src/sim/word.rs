@@ -6,8 +6,6 @@
 
 use std::fmt;
 
-use smallvec::SmallVec;
-
 use super::inputs::Mixer;
 use super::lanes::{Lanes, each};
 use crate::isa::AtomicOp;
@@ -85,6 +83,11 @@ impl Word {
         }
     }
 
+    /// Whether [`Word::with_freedom_of`] could change any of these results.
+    pub fn may_have_freedom(op: Op, results: &[Self]) -> bool {
+        matches!(op, Op::FFloor | Op::Pack(_)) || results.iter().any(|word| float::is_nan(word.low()))
+    }
+
     /// Whether a binary may give `actual` where the IR gives this.
     pub fn allows(self, actual: Self) -> bool {
         if self.is_any_nan() {
@@ -124,26 +127,35 @@ impl Word {
 
     /// Applies an op in several lanes. `inputs` and `output` say where in `words` each one's first lane is.
     pub fn apply_in(lanes: Lanes, op: Op, words: &mut [Self], inputs: &[usize], output: usize, model: Model) {
-        let mut before = None;
+        match *inputs {
+            [a] => Self::apply_to_rows(lanes, op, words, [a], output, model),
+            [a, b] => Self::apply_to_rows(lanes, op, words, [a, b], output, model),
+            [a, b, c] => Self::apply_to_rows(lanes, op, words, [a, b, c], output, model),
+            [a, b, c, d] => Self::apply_to_rows(lanes, op, words, [a, b, c, d], output, model),
+            _ => unreachable!("an op has one to four operands"),
+        }
+    }
+
+    /// The number of operands is a constant, so that the loops over them unroll.
+    fn apply_to_rows<const N: usize>(
+        lanes: Lanes,
+        op: Op,
+        words: &mut [Self],
+        inputs: [usize; N],
+        output: usize,
+        model: Model,
+    ) {
+        let mut before: Option<([u64; N], u64)> = None;
         for lane in each(lanes) {
-            let (mut bits, mut open) = ([0; 4], 0);
-            for at in 0..inputs.len() {
-                let arg = words[inputs[at] + lane];
-                bits[at] = arg.bits;
-                open |= arg.open;
-            }
+            let args: [Self; N] = std::array::from_fn(|at| words[inputs[at] + lane]);
+            let bits: [u64; N] = std::array::from_fn(|at| args[at].bits);
             // Much of a shader works on values that all lanes share.
             let result = match before {
-                Some((same, result)) if same == bits => result,
-                _ => op.eval(&bits[..inputs.len()], model),
+                Some((same, result)) if (0..N).all(|at| same[at] == bits[at]) => result,
+                _ => before.insert((bits, op.eval(&bits, model))).1,
             };
-            before = Some((bits, result));
-            words[output + lane] = if open == 0 {
-                Self::exact(result)
-            } else {
-                let args: SmallVec<[Self; 4]> = inputs.iter().map(|input| words[input + lane]).collect();
-                Self::exact(result).tainted_by(op, &args, model)
-            };
+            let (result, is_exact) = (Self::exact(result), args.iter().all(|arg| arg.open == 0));
+            words[output + lane] = if is_exact { result } else { result.tainted_by(op, &{ args }, model) };
         }
     }
 
@@ -165,18 +177,22 @@ impl Word {
             _ => {}
         }
 
-        let open_in =
-            |arg: &Self| if sees_only_numbers(op) && arg.is_any_nan() { 0 } else { arg.open & bits_read(op) };
-        let is_traceable = |(at, arg)| open_in(arg).count_ones() <= 1 || moves_bits_singly(op, at);
-        if !args.iter().enumerate().all(is_traceable) || op.result() == Width::Wide {
+        let (ignores_nans, read) = (sees_only_numbers(op), bits_read(op));
+        let (mut open_in, mut open_operands) = ([0; 4], 0_u32);
+        for (at, arg) in args.iter().enumerate() {
+            open_in[at] = if ignores_nans && arg.is_any_nan() { 0 } else { arg.open & read };
+            open_operands |= u32::from(open_in[at] != 0) << at;
+        }
+        let is_traceable = |at: usize| open_in[at].is_power_of_two() || moves_bits_singly(op, at);
+        if !each(open_operands).all(is_traceable) || op.result() == Width::Wide {
             return self.opened(origin);
         }
         // Each result bit depends on at most one open bit of each operand, so flipping them together shows all.
         let mut open = 0;
-        for flips in 1..1_u32 << args.len() {
+        for flips in (1..=open_operands).filter(|flips| flips & !open_operands == 0) {
             let mut bits = [0; 4];
             for (at, arg) in args.iter().enumerate() {
-                bits[at] = arg.bits ^ u64::from(if flips >> at & 1 == 1 { open_in(arg) } else { 0 });
+                bits[at] = arg.bits ^ u64::from(if flips >> at & 1 == 1 { open_in[at] } else { 0 });
             }
             open |= (op.eval(&bits[..args.len()], model) ^ self.bits) as u32;
         }

@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
-use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::mir::{Op, Operand, Program, Ranges, VReg, ValueNumber};
+use crate::mir::{Liveness, Op, Operand, Program, VReg};
 use crate::pressure::Pressure;
 
 /// Vectors leave gaps, so a program that stays at its peak throughout would need more than the peak.
@@ -49,19 +49,24 @@ struct Merger<'a> {
 }
 
 /// Where the program needs more than `limit` anyway, nearly as many are free to use elsewhere.
-pub fn eliminate_common_values(program: &mut Program, limit: u32, hoists: bool) {
-    let mut merger = Merger::new(program, limit);
-    let mut by_value: IndexMap<Option<ValueNumber>, Vec<usize>, rustc_hash::FxBuildHasher> =
-        IndexMap::default();
-    (0..merger.instances.len()).for_each(|at| by_value.entry(merger.op(at).value).or_default().push(at));
-    let mut pairs: Vec<&[usize]> = by_value.values().flat_map(|instances| instances.windows(2)).collect();
+pub fn eliminate_common_values(program: &mut Program, liveness: Liveness, limit: u32, hoists: bool) {
+    let mut merger = Merger::new(program, liveness, limit);
+    // Each instance with the one before it, and with the first, which orders the values.
+    let mut latest = FxHashMap::with_capacity_and_hasher(merger.instances.len(), FxBuildHasher);
+    let mut pairs = Vec::new();
+    for at in 0..merger.instances.len() {
+        let (first, before) = latest.entry(merger.op(at).value).or_insert((at, at));
+        pairs.extend((*before != at).then_some(([*before, at], *first)));
+        *before = at;
+    }
     // Near ones first, since they cost the least. An op's operands must have moved before it can.
-    pairs.sort_by_key(|pair| {
-        let [first, second] = [0, 1].map(|at| merger.instances[pair[at]].life.start);
-        if merger.op(pair[1]).uses().next().is_none() { (false, second - first) } else { (true, second) }
+    pairs.sort_by_cached_key(|&(pair, oldest)| {
+        let [first, second] = pair.map(|at| merger.instances[at].life.start);
+        let has_operands = merger.op(pair[1]).uses().next().is_some();
+        (has_operands, if has_operands { second } else { second - first }, oldest)
     });
-    for pair in pairs {
-        merger.merge(pair[0], pair[1]);
+    for ([first, second], _) in pairs {
+        merger.merge(first, second);
     }
     if hoists {
         (0..merger.instances.len()).for_each(|at| merger.hoist(at));
@@ -77,23 +82,23 @@ pub fn eliminate_common_values(program: &mut Program, limit: u32, hoists: bool) 
             moves.push((instance.place, (leader == at).then_some(instance.block)));
         }
     }
-    let mut moves = moves.into_iter().peekable();
-    for block in 0..program.blocks.len() {
-        for (index, mut op) in std::mem::take(&mut program.blocks[block].code).into_iter().enumerate() {
-            op.rename(|vreg| names[vreg.index()]);
-            if let Some(home) = moves
-                .next_if(|(place, _)| *place == Place { block, index })
-                .map_or(Some(block), |(_, home)| home)
-            {
-                program.blocks[home].code.push(op);
-            }
+    if moves.is_empty() {
+        return;
+    }
+    program.ops_mut().for_each(|op| op.rename(|vreg| names[vreg.index()]));
+    for moves in moves.chunk_by(|a, b| a.0.block == b.0.block) {
+        let mut ops = std::mem::take(&mut program.blocks[moves[0].0.block].code);
+        for &(place, home) in moves {
+            home.into_iter().for_each(|home| program.blocks[home].code.push(ops[place.index].clone()));
         }
+        let (mut gone, mut indices) = (moves.iter().map(|(place, _)| place.index).peekable(), 0..);
+        ops.retain(|_| indices.next().is_some_and(|index| gone.next_if_eq(&index).is_none()));
+        program.blocks[moves[0].0.block].code = ops;
     }
 }
 
 impl<'a> Merger<'a> {
-    fn new(program: &'a Program, limit: u32) -> Self {
-        let ranges = Ranges::new(program);
+    fn new(program: &'a Program, Liveness { ranges, pressure }: Liveness, limit: u32) -> Self {
         let (mut instances, mut origins) = (Vec::new(), vec![Origin::Block(0); program.vreg_count]);
         // An op that no lane reaches must stay there, since nothing keeps its operands alive.
         let reached = program.reachable();
@@ -114,7 +119,6 @@ impl<'a> Merger<'a> {
                 }
             }
         }
-        let pressure = ranges.pressure(program);
         Self {
             program,
             limit: limit.max(pressure.peak().saturating_sub(BELOW_PEAK)),

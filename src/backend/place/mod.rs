@@ -13,7 +13,9 @@ mod spill;
 pub use coalesce::Coalescing;
 pub use repeat::Repeats;
 
-use crate::mir::{Kind, Op, Operand, Program, Ranges, drop_dead_ops};
+use std::rc::Rc;
+
+use crate::mir::{Kind, Liveness, Op, Operand, Program, drop_dead_ops};
 
 /// The ops with which a value is computed again to keep to the budget, and to fit at all.
 const MOST_OPS_FOR_BUDGET: usize = 2;
@@ -35,33 +37,70 @@ pub struct Placement {
     pub repeats: Repeats,
 }
 
+#[derive(Clone)]
 pub struct Placed {
-    pub program: Program,
+    pub program: Rc<Program>,
     /// For each lane.
     pub spill_bytes: u32,
+    /// The pressure that the passes which lower it have left. Coalescing may still lower it.
+    pub pressure: u32,
 }
 
-pub fn place(mut program: Program, placement: &Placement) -> Placed {
-    if placement.repeats != Repeats::Never {
-        repeat::repeat_outputs(&mut program, placement.repeats);
+/// Remembers the placements of one program. Many plans share one, and nearly all share its order.
+#[derive(Default)]
+pub struct Placer {
+    ordered: Vec<((bool, Repeats), Program)>,
+    placed: Vec<(Placement, Placed)>,
+}
+
+/// The value for a key, which is made if it is new.
+fn remembered<K: PartialEq, V: Clone>(known: &mut Vec<(K, V)>, key: K, make: impl FnOnce() -> V) -> V {
+    let place = known.iter().position(|(other, _)| *other == key).unwrap_or(known.len());
+    if place == known.len() {
+        known.push((key, make()));
     }
-    if placement.reorders {
+    known[place].1.clone()
+}
+
+impl Placer {
+    pub fn place(&mut self, program: &Program, placement: &Placement) -> Placed {
+        let Placement { reorders, repeats, .. } = *placement;
+        remembered(&mut self.placed, *placement, || {
+            let ordered = remembered(&mut self.ordered, (reorders, repeats), || {
+                order(program.clone(), reorders, repeats)
+            });
+            place(ordered, placement)
+        })
+    }
+}
+
+/// The passes that do not depend on the number of temps.
+fn order(mut program: Program, reorders: bool, repeats: Repeats) -> Program {
+    if repeats != Repeats::Never {
+        repeat::repeat_outputs(&mut program, repeats);
+    }
+    if reorders {
         reorder::reorder(&mut program);
     }
-    if placement.repeats != Repeats::Never {
+    if repeats != Repeats::Never {
         repeat::spread_fills(&mut program);
     }
-    let mut has_copies = false;
+    program
+}
+
+fn place(mut program: Program, placement: &Placement) -> Placed {
+    let (mut liveness, mut has_copies) = (Liveness::of(&program), false);
     if let Some([budget, limit]) = placement.rematerialization
-        && program.vreg_count > budget as usize
-        && Ranges::new(&program).pressure(&program).peak() > budget
+        && liveness.pressure.peak() > budget
     {
-        has_copies |= rematerialize::rematerialize(&mut program, budget, MOST_OPS_FOR_BUDGET);
-        has_copies |= rematerialize::rematerialize(&mut program, limit, MOST_OPS_TO_FIT);
+        for (temps, most_ops) in [(budget, MOST_OPS_FOR_BUDGET), (limit, MOST_OPS_TO_FIT)] {
+            has_copies |= rematerialize::rematerialize(&mut program, &mut liveness, temps, most_ops);
+        }
     }
-    let spill_bytes = placement.spilling.map_or(0, |(temps, info)| spill::spill(&mut program, temps, info));
+    let spill = |(temps, info)| spill::spill(&mut program, &mut liveness, temps, info);
+    let (spill_bytes, pressure) = (placement.spilling.map_or(0, spill), liveness.pressure.peak());
     if let Some(temps) = placement.cse {
-        cse::eliminate_common_values(&mut program, temps, placement.hoists);
+        cse::eliminate_common_values(&mut program, liveness, temps, placement.hoists);
         if has_copies {
             drop_dead_ops(&mut program);
         }
@@ -71,7 +110,7 @@ pub fn place(mut program: Program, placement: &Placement) -> Placed {
         repeat::repeat_copies(&mut program);
     }
     discard_unread_halves(&mut program);
-    Placed { program, spill_bytes }
+    Placed { program: Rc::new(program), spill_bytes, pressure }
 }
 
 /// The half of a wide result that nothing reads needs neither a register nor an output of its group.

@@ -17,10 +17,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::mir::{Op, Operand, Program, Ranges, VReg, drop_dead_ops};
+use crate::mir::{Lists, Liveness, Op, Operand, Program, Ranges, VReg, drop_dead_ops};
 use crate::pressure::{LiveWords, Pressure};
 
 /// A round keeps the operands that its copies read, and the next may give those up in turn.
@@ -35,14 +34,15 @@ const WORD: LiveWords = LiveWords::one(false);
 type Site = (usize, usize);
 
 /// Says whether it changed anything. A value is computed again with at most `most_ops` ops.
-pub fn rematerialize(program: &mut Program, temps: u32, most_ops: usize) -> bool {
+pub fn rematerialize(program: &mut Program, liveness: &mut Liveness, temps: u32, most_ops: usize) -> bool {
     for round in 0..ROUNDS {
-        let edits = Planner::new(program, temps, most_ops).map_or(Vec::new(), Planner::plan);
+        let edits = Planner::new(program, liveness, temps, most_ops).map_or(Vec::new(), Planner::plan);
         if edits.is_empty() {
             return round > 0;
         }
         apply(program, edits);
         drop_dead_ops(program);
+        *liveness = Liveness::of(program);
     }
     true
 }
@@ -57,28 +57,29 @@ struct Edit {
 
 struct Planner<'a> {
     program: &'a Program,
-    ranges: Ranges,
-    pressure: Pressure,
+    /// These two change with each edit.
+    ranges: &'a mut Ranges,
+    pressure: &'a mut Pressure,
     temps: u32,
     most_ops: usize,
     /// By virtual register, the pure op that writes it, and the ops that read it.
     writers: Vec<Option<Site>>,
-    users: Vec<SmallVec<[Site; 2]>>,
+    users: Lists<Site>,
     /// By virtual register: a recipe reads it, so this round must not shorten its live range.
     is_relied_on: Vec<bool>,
 }
 
 impl<'a> Planner<'a> {
     /// `None` if the program fits as it is.
-    fn new(program: &'a Program, temps: u32, most_ops: usize) -> Option<Self> {
-        let ranges = Ranges::new(program);
-        let pressure = Some(ranges.pressure(program)).filter(|pressure| pressure.peak() > temps)?;
+    fn new(program: &'a Program, liveness: &'a mut Liveness, temps: u32, most_ops: usize) -> Option<Self> {
+        let Liveness { ranges, pressure } = liveness;
+        (pressure.peak() > temps).then_some(())?;
         let (count, reachable) = (program.vreg_count, program.reachable());
-        let (mut writers, mut users) = (vec![None; count], vec![SmallVec::new(); count]);
+        let (mut writers, mut users) = (vec![None; count], Vec::with_capacity(2 * count));
         for (number, block) in program.blocks.iter().enumerate().filter(|(number, _)| reachable[*number]) {
             for (at, op) in block.code.iter().enumerate() {
                 op.defs().for_each(|vreg| writers[vreg.index()] = op.value.map(|_| (number, at)));
-                op.reads().for_each(|vreg| users[vreg.index()].push((number, at)));
+                op.reads().for_each(|vreg| users.push((vreg.0, (number, at))));
             }
         }
         Some(Self {
@@ -88,7 +89,7 @@ impl<'a> Planner<'a> {
             temps,
             most_ops,
             writers,
-            users,
+            users: Lists::grouped(count, &users),
             is_relied_on: vec![false; count],
         })
     }
@@ -134,7 +135,8 @@ impl<'a> Planner<'a> {
         if !is_in_the_way || results.iter().any(|vreg| self.is_relied_on[vreg.index()]) {
             return None;
         }
-        let mut sites: Vec<Site> = results.iter().flat_map(|vreg| self.users[vreg.index()].clone()).collect();
+        let mut sites: Vec<Site> =
+            results.iter().flat_map(|vreg| &self.users[vreg.index()]).copied().collect();
         sites.push(writer);
         sites.sort_unstable();
         sites.dedup();
@@ -196,29 +198,37 @@ impl<'a> Planner<'a> {
 }
 
 fn apply(program: &mut Program, edits: Vec<Edit>) {
-    let (mut insertions, mut renamings) = (FxHashMap::<Site, Vec<Op>>::default(), Vec::new());
-    for Edit { recipe, users } in edits {
-        let mut names = FxHashMap::<VReg, VReg>::default();
-        for &(block, at) in &recipe {
+    let (mut insertions, mut renamings) = (Vec::new(), Vec::new());
+    for Edit { recipe, users } in &edits {
+        let mut names = SmallVec::<[(VReg, VReg); 8]>::new();
+        for &(block, at) in recipe {
             let mut copy = program.blocks[block].code[at].clone();
             names.extend(copy.defs().map(|old| (old, program.new_vreg())));
-            copy.rename(|vreg| Operand::Virtual(names.get(&vreg).copied().unwrap_or(vreg)));
-            insertions.entry(users[0]).or_default().push(copy);
+            copy.rename(|vreg| {
+                Operand::Virtual(names.iter().rfind(|name| name.0 == vreg).map_or(vreg, |name| name.1))
+            });
+            insertions.push((users[0], copy));
         }
-        let (block, at) = recipe[recipe.len() - 1];
-        renamings.extend(program.blocks[block].code[at].defs().map(|old| (users.clone(), old, names[&old])));
+        let wanted = insertions[insertions.len() - 1].1.defs().count();
+        renamings.extend(names[names.len() - wanted..].iter().map(|&(old, new)| (users, old, new)));
     }
     // Recipes were copied from the ops as they were, before any of those was given other operands.
     for (users, old, new) in renamings {
-        for (block, at) in users {
+        for &(block, at) in users {
             program.blocks[block].code[at]
                 .rename(|vreg| Operand::Virtual(if vreg == old { new } else { vreg }));
         }
     }
-    for (number, block) in program.blocks.iter_mut().enumerate() {
-        let ops = std::mem::take(&mut block.code).into_iter().enumerate();
-        let with_copies = |(at, op)| insertions.remove(&(number, at)).into_iter().flatten().chain([op]);
-        block.code = ops.flat_map(with_copies).collect();
+    insertions.sort_by_cached_key(|&(site, _)| site);
+    let mut insertions = insertions.into_iter().peekable();
+    while let Some(&((block, _), _)) = insertions.peek() {
+        let code = &mut program.blocks[block].code;
+        for (at, op) in std::mem::replace(code, Vec::with_capacity(2 * code.len())).into_iter().enumerate() {
+            while let Some((_, copy)) = insertions.next_if(|&(site, _)| site == (block, at)) {
+                code.push(copy);
+            }
+            code.push(op);
+        }
     }
 }
 
@@ -226,7 +236,7 @@ fn apply(program: &mut Program, edits: Vec<Edit>) {
 mod tests {
     use super::rematerialize;
     use crate::isa::{Bank, Instr, Opcode, Reg};
-    use crate::mir::{Access, Block, Kind, Op, Operand, Program, Ranges, VReg, ValueNumber};
+    use crate::mir::{Access, Block, Kind, Liveness, Op, Operand, Program, VReg, ValueNumber};
 
     fn word(number: u32) -> Operand {
         Operand::Virtual(VReg(number))
@@ -251,11 +261,9 @@ mod tests {
     /// The ops that were added, and the peak of the pressure.
     fn relieved(chain: u32, temps: u32, most_ops: usize) -> (usize, u32) {
         let mut program = example(chain);
-        rematerialize(&mut program, temps, most_ops);
-        (
-            program.ops().count() - example(chain).ops().count(),
-            Ranges::new(&program).pressure(&program).peak(),
-        )
+        let mut liveness = Liveness::of(&program);
+        rematerialize(&mut program, &mut liveness, temps, most_ops);
+        (program.ops().count() - example(chain).ops().count(), liveness.pressure.peak())
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use crate::isa::{Bank, DataSize, Field, Instr, Opcode, Reg, special};
-use crate::mir::{Access, Extent, Kind, Op, Operand, Program, Ranges, VReg, ValueNumber, Whole};
+use crate::mir::{Access, Extent, Kind, Liveness, Op, Operand, Program, VReg, ValueNumber, Whole};
 use crate::pressure::LiveWords;
 
 /// No class of the e-graph and no address of the IR has this number.
@@ -20,10 +20,10 @@ const LONGEST_BURST: usize = 4;
 /// Spills until at most `target` registers stay live, or nothing more can go. Gives a lane's bytes.
 ///
 /// `info` is the first of the shared registers with the area's address and the size of a lane's block.
-pub fn spill(program: &mut Program, target: u32, info: u16) -> u32 {
+pub fn spill(program: &mut Program, liveness: &mut Liveness, target: u32, info: u16) -> u32 {
     let info = Reg::new(Bank::Shared, info);
     // Spill code may stand where both index registers are in use, so a far block's address is made once and kept.
-    let slots = choose(program, target.saturating_sub(if info.is_far(3) { 2 } else { 0 }));
+    let slots = choose(program, liveness, target.saturating_sub(if info.is_far(3) { 2 } else { 0 }));
     let keeps_block = info.is_far(3) && slots.iter().any(Option::is_some);
     let kept_block = keeps_block.then(|| [(); 2].map(|()| Operand::Virtual(program.new_vreg())));
     let in_vector = program.in_vector();
@@ -52,13 +52,13 @@ pub fn spill(program: &mut Program, target: u32, info: u16) -> u32 {
         }
         program.blocks[block].code = spiller.ops;
     }
+    *liveness = Liveness::of(program);
     4 * slots.iter().flatten().count() as u32
 }
 
 /// A slot for each value that goes. Those that hold a register longest for each touch go first.
-fn choose(program: &Program, target: u32) -> Vec<Option<u32>> {
-    let ranges = Ranges::new(program);
-    let (mut pressure, in_vector) = (ranges.pressure(program), program.in_vector());
+fn choose(program: &Program, liveness: &mut Liveness, target: u32) -> Vec<Option<u32>> {
+    let (Liveness { ranges, pressure }, in_vector) = (liveness, program.in_vector());
     let (mut touches, mut pinned) = (vec![0_u32; program.vreg_count], vec![false; program.vreg_count]);
     let mut read_in_place = pinned.clone();
     for block in &program.blocks {

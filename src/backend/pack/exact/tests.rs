@@ -10,7 +10,7 @@ use super::problem::{Definition, Problem, Required};
 use super::{Exact, Window};
 use crate::backend::pack::Packing;
 use crate::backend::pack::join::Draft;
-use crate::backend::{Coalescing, Placement, Repeats, alternatives, elaborate, place};
+use crate::backend::{Coalescing, Placement, Placer, Repeats, alternatives, elaborate};
 use crate::egraph::check::Draw;
 use crate::egraph::{
     Budget, Candidates, Extraction, Grammar, Price, Reach, RuleSet, Selector, Target, saturate,
@@ -186,8 +186,8 @@ fn selected(seed: u64, forms: Forms, price: Price) -> (Alternatives, Program) {
         coalescing: Coalescing::Overlapping,
         repeats: Repeats::Never,
     };
-    let program = place(elaborate(&shader, &terms, &extraction), &placement).program;
-    (alternatives(&candidates, &extraction.into_choices()), program)
+    let program = Placer::default().place(&elaborate(&shader, &terms, &extraction), &placement).program;
+    (alternatives(&candidates, &extraction.into_choices()), Program::clone(&program))
 }
 
 fn exact<'a>(alternatives: &'a Alternatives, program: &Program, fuel: u32) -> Exact<'a> {
@@ -197,8 +197,8 @@ fn exact<'a>(alternatives: &'a Alternatives, program: &Program, fuel: u32) -> Ex
 /// Each block, cut into runs of a few ops, with the registers that are live after each.
 fn regions(program: &Program, length: usize) -> Vec<(&[Op], Vec<VReg>)> {
     let (mut regions, mut live) = (Vec::new(), LiveSet::new(program));
-    for (block, out) in program.blocks.iter().zip(live_out(program)) {
-        live.reset(&out);
+    for (block, out) in program.blocks.iter().zip(live_out(program).iter()) {
+        live.reset(out);
         for ops in block.code.rchunks(length) {
             regions.push((ops, live.members().to_vec()));
             super::step_back(&mut live, ops);
