@@ -30,20 +30,21 @@ passes! {
     Rematerialize 7 "rematerialize" "a value is computed again where keeping it would cost temps";
     Cse 8 "cse" "a value or a constant is computed once for all its users";
     LoopInvariants 9 "loop-invariants" "what does not change in a loop is computed before it";
-    OverlapVectors 10 "overlap-vectors" "vectors share registers in part, which saves copies";
-    Repeats 11 "repeats" "a run of outputs or copies is one repeated group";
-    LightBranches 12 "light-branches" "a short arm is predicated, and a condition that all lanes share needs no mask";
-    FewerFences 13 "fewer-fences" "a `ditr` has a fence before it only where its destination was in use";
-    MergeEnding 14 "merge-ending" "the last group also ends the shader";
-    ConstantRecipes 15 "constant-recipes" "a literal is made by an op on the bank's constants";
-    PredicatedSelects 16 "predicated-selects" "selects on one condition share its test, as moves under p0";
-    TestChains 17 "test-chains" "`&&` and `||` are tests under p0, with no Boolean in a register";
-    Pack 18 "pack" "an op passes its result to its user over a bus, in one group";
-    CoIssue 19 "co-issue" "independent ops share a group";
-    HideLatency 20 "hide-latency" "other work goes after a complex op, and before a wait";
-    OtherPlans 21 "other-plans" "-O2 tries other budgets of temps, and other prices";
-    PackingOrders 22 "packing-orders" "-O2 packs each block in several orders";
-    ExactSearch 23 "exact-search" "-O3 searches small regions exactly";
+    Coalesce 10 "coalesce" "a value is computed in the register where it is needed, with no move";
+    OverlapVectors 11 "overlap-vectors" "vectors share registers in part, which saves copies";
+    Repeats 12 "repeats" "a run of outputs or copies is one repeated group";
+    LightBranches 13 "light-branches" "an `if` or a loop has only the branches and masks that it needs";
+    FewerFences 14 "fewer-fences" "a `ditr` has a fence before it only where its destination was in use";
+    MergeEnding 15 "merge-ending" "the last group also ends the shader";
+    ConstantRecipes 16 "constant-recipes" "a literal is made by an op on the bank's constants";
+    PredicatedSelects 17 "predicated-selects" "selects on one condition share its test, as moves under p0";
+    TestChains 18 "test-chains" "`&&` and `||` are tests under p0, with no Boolean in a register";
+    Pack 19 "pack" "an op passes its result to its user over a bus, in one group";
+    CoIssue 20 "co-issue" "independent ops share a group";
+    HideLatency 21 "hide-latency" "other work goes after a complex op, and before a wait";
+    OtherPlans 22 "other-plans" "-O2 tries other budgets of temps, and other prices";
+    PackingOrders 23 "packing-orders" "-O2 packs each block in several orders";
+    ExactSearch 24 "exact-search" "-O3 searches small regions exactly";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,5 +60,18 @@ impl Passes {
 
     pub fn without(self, pass: Pass) -> Self {
         Self(self.0 & !(1 << pass as u32))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_each_pass() {
+        let row = |pass: &Pass| format!("| `{pass}` | {} |\n", pass.what().replace('|', "\\|"));
+        let table =
+            format!("| Name | With it |\n|---|---|\n{}", Pass::ALL.iter().map(row).collect::<String>());
+        crate::testing::assert_page_ends_with("docs/attribution.md", "## The passes\n\n", &table);
     }
 }

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 /// The folders that are held free of circles.
 const UNTANGLED: &[&str] =
-    &["numerics", "isa", "ir", "read", "sim", "gpu", "mir", "egraph", "mir", "fuzz", "report"];
+    &["numerics", "isa", "ir", "read", "sim", "gpu", "mir", "egraph", "attribute", "fuzz", "report"];
 
 /// The paths that a file names.
 struct File {

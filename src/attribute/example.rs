@@ -5,26 +5,37 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::Cause;
-use crate::compile::Compiled;
+use super::cause::Cause;
+use super::saving::Saving;
 use crate::explain::Code;
 use crate::ir::{Shader, Statement};
-use crate::isa::{self, Group};
+use crate::isa::{self, Group, Opcode};
+use crate::read::{Origin, Origins};
 
 /// No excerpt has more input lines.
-const MOST_LINES: usize = 24;
+const MOST_LINES: usize = 64;
+
+/// A shader, and Mesa's code for it.
+pub struct Subject<'a> {
+    pub name: &'a str,
+    pub shader: &'a Shader,
+    pub origins: Option<&'a Origins>,
+    pub mesa: Code,
+}
 
 /// The groups that some input lines become, as assembly text. They need not be neighbours.
 #[derive(Debug, Serialize)]
 pub struct Example {
     pub shader: String,
     pub lines: Vec<u32>,
+    /// The last of them that is in the source, as `FILE:LINE`.
+    pub source: Option<String>,
     pub mesa: Vec<String>,
     /// Whether the log does not say which of Mesa's groups those are.
     pub mesa_is_estimate: bool,
-    /// Ours, with the causes before this one.
+    /// With the causes before this one. For one that is credited by counting, that is Mesa's code.
     pub before: Vec<String>,
-    /// Ours, with this one too.
+    /// With this one too.
     pub after: Vec<String>,
     /// Some other part of the shader grew, so the work may only have moved.
     #[serde(skip)]
@@ -38,10 +49,24 @@ struct Listing<'a> {
     by_line: FxHashMap<u32, Vec<usize>>,
 }
 
+/// The places of some groups in a listing.
+type Excerpt = BTreeSet<usize>;
+
+fn request(group: &Group) -> Option<Opcode> {
+    group.ops().map(|(_, instr)| instr.op).find(|op| op.is_request())
+}
+
 impl<'a> Listing<'a> {
     fn new(code: &'a Code) -> Self {
-        let (mut lines, mut by_line) = (code.lines_with_control(), FxHashMap::<_, Vec<_>>::default());
-        for (at, lines) in lines.iter_mut().enumerate() {
+        let (mut lines, mut by_line, mut pending) =
+            (code.lines_with_control(), FxHashMap::<_, Vec<_>>::default(), Vec::new());
+        for (at, (lines, group)) in lines.iter_mut().zip(&code.groups).enumerate() {
+            // A wait belongs to all its requests.
+            if request(group).is_some() {
+                pending.extend(&*lines);
+            } else if group.find(Opcode::Wdf).is_some() {
+                lines.append(&mut pending);
+            }
             lines.extend(lines.is_empty().then_some(0));
             lines.iter().for_each(|&line| by_line.entry(line).or_default().push(at));
         }
@@ -57,21 +82,24 @@ impl<'a> Listing<'a> {
         self.of_line(line).iter().flat_map(|&at| &self.lines[at]).copied()
     }
 
-    fn excerpt(&self, lines: &BTreeSet<u32>) -> BTreeSet<usize> {
+    /// The line nearest to this one that has such a request.
+    fn nearest_request(&self, line: u32, op: Opcode) -> Option<u32> {
+        let alike = self.groups.iter().zip(&self.lines).filter(|(group, _)| request(group) == Some(op));
+        alike.map(|(_, lines)| lines[0]).min_by_key(|other| other.abs_diff(line))
+    }
+
+    fn excerpt(&self, lines: &BTreeSet<u32>) -> Excerpt {
         lines.iter().flat_map(|&line| self.of_line(line)).copied().collect()
     }
 
-    /// Groups, and then bytes. The padding at the end of the code is no part of an example.
-    fn size(&self, excerpt: &BTreeSet<usize>) -> (usize, usize) {
-        let bytes = |&at: &usize| {
-            let mut group = self.groups[at];
-            group.encoding.padding = 0;
-            group.size().unwrap_or(0)
-        };
-        (excerpt.len(), excerpt.iter().map(bytes).sum())
+    /// The padding at the end of the code is left out.
+    fn size(&self, excerpt: &Excerpt, counts: impl Fn(&Group) -> bool) -> Saving {
+        let mut groups: Vec<Group> = excerpt.iter().map(|&at| self.groups[at]).filter(counts).collect();
+        groups.iter_mut().for_each(|group| group.encoding.padding = 0);
+        Saving::of(&groups)
     }
 
-    fn text(&self, excerpt: &BTreeSet<usize>) -> Vec<String> {
+    fn text(&self, excerpt: &Excerpt) -> Vec<String> {
         let listing = isa::listing_lines(self.groups);
         excerpt.iter().map(|&at| listing[at].text.clone()).collect()
     }
@@ -100,18 +128,24 @@ fn operand_lines(shader: &Shader) -> FxHashMap<u32, Vec<u32>> {
     operands
 }
 
-/// The lines that belong with one, unless they are too many: those that share a group with it on either side, and
-/// those of operands that have no group of their own any more, since their work went into its groups.
+/// The lines that belong with one, unless they are too many: those that share a group with it on either side, those of
+/// operands whose work went into its groups, and that of the request into which its own has merged.
 fn closure(
     seed: u32,
     [before, after]: [&Listing<'_>; 2],
     operands: &FxHashMap<u32, Vec<u32>>,
 ) -> Option<BTreeSet<u32>> {
+    let is_gone = |line: u32| after.of_line(line).is_empty();
     let (mut lines, mut pending) = (BTreeSet::from([seed]), vec![seed]);
     while let Some(line) = pending.pop() {
-        let absorbed =
-            operands.get(&line).into_iter().flatten().copied().filter(|&line| after.of_line(line).is_empty());
-        let related = before.partners(line).chain(after.partners(line)).chain(absorbed);
+        let absorbed = operands.get(&line).into_iter().flatten().copied().filter(|&operand| is_gone(operand));
+        let lost_requests = before
+            .of_line(line)
+            .iter()
+            .filter(|_| is_gone(line))
+            .filter_map(|&at| request(&before.groups[at]));
+        let merged = lost_requests.filter_map(|op| after.nearest_request(line, op));
+        let related = before.partners(line).chain(after.partners(line)).chain(absorbed).chain(merged);
         pending.extend(related.filter(|&line| lines.insert(line)));
         if lines.len() > MOST_LINES {
             return None;
@@ -120,52 +154,57 @@ fn closure(
     Some(lines)
 }
 
-impl Example {
-    /// `ours` is the code without the cause and with it.
-    pub(super) fn shortest(
-        name: &str,
-        shader: &Shader,
-        cause: &Cause,
-        mesa: &Code,
-        ours: [&Compiled; 2],
-    ) -> Option<Self> {
-        let ours = ours.map(Code::ours);
-        let [mesas, before, after] = [mesa, &ours[0], &ours[1]].map(Listing::new);
-        let (operands, forms) = (operand_lines(shader), isa::forms_by_group(after.groups));
+impl Subject<'_> {
+    /// `codes` are those without the cause and with it.
+    pub(super) fn shortest_example(&self, cause: &Cause, codes: [&Code; 2]) -> Option<Example> {
+        let [mesa, before, after] = [&self.mesa, codes[0], codes[1]].map(Listing::new);
+        let (operands, forms) = (operand_lines(self.shader), isa::forms_by_group(after.groups));
         let seeds: BTreeSet<u32> = after.by_line.keys().copied().collect();
         let closures = seeds.into_iter().filter_map(|seed| closure(seed, [&before, &after], &operands));
         let pieces: Vec<_> = closures
-            .map(|lines| ([&mesas, &before, &after].map(|side| side.excerpt(&lines)), lines))
+            .map(|lines| ([&mesa, &before, &after].map(|side| side.excerpt(&lines)), lines))
             .collect();
 
-        let shows_cause = |[of_mesa, old, new]: &[BTreeSet<usize>; 3]| {
+        let is_counted = cause.counted_groups().unwrap_or(|_| true);
+        let shows_cause = |[of_mesa, old, new]: &[Excerpt; 3]| {
             let has_form = |form| new.iter().any(|&at| forms[at].contains(form));
-            after.size(new) < before.size(old).min(mesas.size(of_mesa))
+            after.size(new, is_counted) < before.size(old, is_counted)
+                && after.size(new, |_| true) < mesa.size(of_mesa, |_| true)
                 && if let Cause::Form(form) = cause { has_form(*form) } else { true }
         };
         let ([of_mesa, old, new], lines) = pieces
             .iter()
             .filter(|(sides, _)| shows_cause(sides))
-            .min_by_key(|([of_mesa, old, new], _)| rank([of_mesa, old, new].map(BTreeSet::len)))?;
-        let grew = pieces.iter().any(|([_, old, new], _)| new.len() > old.len());
-        Some(Self {
-            shader: name.to_owned(),
+            .min_by_key(|(sides, _)| rank(sides.each_ref().map(Excerpt::len)))?;
+        let grew = pieces.iter().any(|([_, old, new], _)| {
+            after.size(new, is_counted).groups > before.size(old, is_counted).groups
+        });
+        Some(Example {
+            shader: self.name.to_owned(),
             lines: lines.iter().copied().filter(|&line| line > 0).collect(),
-            mesa: mesas.text(of_mesa),
-            mesa_is_estimate: mesa.lines_are_estimated,
+            source: lines.iter().rev().find_map(|&line| self.source_of(line)),
+            mesa: mesa.text(of_mesa),
+            mesa_is_estimate: self.mesa.lines_are_estimated,
             before: before.text(old),
             after: after.text(new),
             is_doubtful: grew && !matches!(cause, Cause::Form(_)),
         })
     }
 
+    fn source_of(&self, input_line: u32) -> Option<String> {
+        let &Origin::Source { file, line } = self.origins?.of(input_line) else { return None };
+        Some(format!("{}:{line}", self.origins?.files.get_index(file)?.0))
+    }
+}
+
+impl Example {
     /// Lower is better.
     pub(super) fn rank(&self) -> impl Ord + use<> {
         (self.is_doubtful, rank([&self.mesa, &self.before, &self.after].map(Vec::len)))
     }
 }
 
-/// An example in which a group goes comes first, and then the shorter one.
+/// An example with fewer groups than both others comes first, and then the shorter one.
 fn rank([mesa, before, after]: [usize; 3]) -> (bool, usize) {
-    (after == before, mesa + before + after)
+    (after >= before.min(mesa), mesa + before + after)
 }

@@ -9,7 +9,7 @@ use super::sources::{self, Source};
 use super::tuning::Tuning;
 use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
 use super::{Diagnostic, Outcome, batch, output};
-use crate::attribute::{Attribution, Cause, Ledger};
+use crate::attribute::{Attribution, Cause, Ledger, Subject};
 use crate::compile;
 use crate::error::{Error, Result};
 use crate::explain::{Code, Compiler};
@@ -177,8 +177,10 @@ impl Args {
             ..Row::new(name, shader, entry.mesa.as_ref(), naive.as_ref(), &compiled)
         };
         row.facts.mesa_disagreement = disagreement(entry, &compiled, options.core);
-        let ledger = causes
-            .and_then(|causes| Some(Ledger::new(name, shader, mesas().ok()?, &compiled, options, causes)));
+        let ledger = causes.and_then(|causes| {
+            let subject = Subject { name, shader, origins: entry.origins.as_ref(), mesa: mesas().ok()? };
+            Some(Ledger::new(subject, &compiled, options, causes))
+        });
         Ok((row, ledger))
     }
 

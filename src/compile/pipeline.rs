@@ -215,7 +215,8 @@ fn placement(options: &Options, plan: &Plan, limit: u32) -> Placement {
         spilling: options.spill_info.filter(|_| plan.spills).map(|info| (plan.room, info)),
         cse: options.runs(Pass::Cse).then_some(plan.room.saturating_sub(PACKER_RESERVE)),
         hoists: plan.hoists_from_loops,
-        coalescing: plan.coalescing,
+        // The naive lowering does this too.
+        coalescing: options.passes.has(Pass::Coalesce).then_some(plan.coalescing),
         repeats: plan.repeats,
     }
 }

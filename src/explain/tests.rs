@@ -80,3 +80,20 @@ fn damaged_origins_are_refused_at_their_line() {
         assert!(error.message.contains(message) && error.span.is_some(), "{error}");
     }
 }
+
+#[test]
+fn the_diff_finds_the_lines_that_the_driver_gives_mesas_groups() {
+    let entry = crate::read::read(GLOW, Default::default()).unwrap().remove(0);
+    let code = |origins| Code::of_mesa(entry.mesa.as_ref(), origins).unwrap();
+    let (naive, _) = crate::compile::naive(entry.shader.as_ref().unwrap(), &Default::default()).unwrap();
+    let (known, estimated) =
+        (code(entry.origins.as_ref()).aligned_with(&naive), code(None).aligned_with(&naive));
+    assert!(estimated.lines_are_estimated && !known.lines_are_estimated);
+    let origins = entry.origins.as_ref().unwrap();
+    let pairs = known.lines.iter().zip(&estimated.lines).filter(|(known, _)| !known.is_empty());
+    let agree = |(known, estimate): &(&Vec<u32>, &Vec<u32>)| {
+        estimate.iter().any(|&line| origins.of(line) == origins.of(known[0]))
+    };
+    let (right, all) = (pairs.clone().filter(agree).count(), pairs.count());
+    assert!(all > 40 && 10 * right >= 8 * all, "{right} of {all}");
+}

@@ -118,3 +118,10 @@ fn glslangs_first_error_points_at_its_token() {
     assert_eq!((&*error.message, error.file.as_deref()), ("`x`: undeclared identifier", Some("a.frag")));
     assert_eq!(error.span.map(|span| (span.line, span.column, span.length)), Some((2, 15, 1)));
 }
+
+#[test]
+fn untyped_pointers_are_refused_by_name() {
+    let untyped = [3 << 16 | spirv::Op::TypeUntypedPointerKHR as u32, 999, 12].map(u32::to_le_bytes);
+    let bytes = [&SPIRV[..20], untyped.as_flattened(), &SPIRV[20..]].concat();
+    assert!(pipeline_of(&bytes).err().unwrap().message.contains("has untyped pointers"));
+}

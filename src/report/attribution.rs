@@ -8,13 +8,13 @@ use crate::attribute::{Attribution, Example, Saving};
 
 /// Mesa's groups on the left, and ours on the right.
 fn side_by_side(f: &mut fmt::Formatter<'_>, example: &Example) -> fmt::Result {
-    let Example { shader, lines, mesa, mesa_is_estimate, after, .. } = example;
-    let lines = if lines.is_empty() {
-        "its end".to_owned()
-    } else {
-        format!("input line {}", line_list(lines.clone()))
+    let Example { shader, lines, source, mesa, mesa_is_estimate, after, .. } = example;
+    let place = match source {
+        Some(source) => inert(source),
+        None if lines.is_empty() => "its end".to_owned(),
+        None => format!("input line {}", line_list(lines.clone())),
     };
-    writeln!(f, "  in {}, at {lines}", inert(shader))?;
+    writeln!(f, "  in {}, at {place}", inert(shader))?;
     let title = if *mesa_is_estimate { "Mesa, found by a diff" } else { "Mesa" };
     let width = mesa.iter().map(String::len).fold(title.len(), usize::max);
     writeln!(f, "    {title:width$} | rogueopt")?;
@@ -53,13 +53,20 @@ impl fmt::Display for Attribution {
         f.write_str(
             "Each cause is credited with what it adds to those before it, in this order: the short encodings, selection\n\
              rules, the passes on single ops, rewrites, packing, the forms of group, and the search.\n\
-             `unnamed` is how Mesa's code differs from ours with all of them off. `--without` takes these names.\n",
+             Those that Mesa has in part come first, and are credited with its surplus of moves, branches or tests.\n\
+             `--without` takes these names. The steps between Mesa's code and the result are not verified.\n",
         )?;
+        let Saving { groups, bytes } = self.unnamed_unsigned;
+        writeln!(f, "Where no shader offsets another, {groups} groups and {bytes} bytes are unnamed.")?;
         for share in self.causes.iter().filter(|share| share.saving.groups > 0 || share.saving.bytes > 0) {
             writeln!(f, "\n{}: {}", inert(&share.name), inert(&share.what))?;
             match &share.example {
                 Some(example) => side_by_side(f, example)?,
-                None => writeln!(f, "  no short piece of a shader shows it")?,
+                None => writeln!(
+                    f,
+                    "  no short piece shows it; the smallest shader that it changes is {}",
+                    inert(&share.smallest_shader)
+                )?,
             }
         }
         Ok(())

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{Baseline, Comparison, Facts, Failure, Figures, Row, Settings, Verification};
+use super::{
+    Baseline, Budget, Comparison, Facts, Failure, Figures, Identity, Limit, Row, Settings, Verification,
+};
 use crate::explain::Compiler;
 use crate::isa::Census;
 
@@ -96,4 +98,72 @@ fn names_stay_text() {
     let data: Value = serde_json::from_str(data.split('<').next().unwrap()).unwrap();
     assert_eq!(data["comparison"]["shaders"][0]["name"], name);
     assert!(comparison.to_string().contains("</script><!--\u{fffd}\u{fffd}[2J{data}"));
+}
+
+/// A vertex shader with these hashes.
+fn hashed(name: &str, source: &str, variant: &str, bytes: u32) -> Row {
+    let identity = Some(Identity { source: source.repeat(64), variant: variant.to_owned() });
+    Row { identity, ..row(name, Some(bytes), bytes) }
+}
+
+/// Each change as `OLD>NEW`, then what was added and removed.
+fn differences(old: Vec<Row>, now: Vec<Row>) -> Vec<String> {
+    let changes = baseline(old).changes(&comparison(now), Compiler::Rogueopt, 0.0);
+    let changed = changes
+        .hurt
+        .iter()
+        .chain(&changes.helped)
+        .map(|change| format!("{}>{}", change.baseline_name, change.name));
+    let added = changes.added.iter().map(|name| format!("+{name}"));
+    changed.chain(added).chain(changes.removed.iter().map(|name| format!("-{name}"))).collect()
+}
+
+#[test]
+fn shaders_are_matched_by_their_hashes_before_their_names() {
+    let old =
+        || vec![hashed("l:v", "a", "1", 10), hashed("l:v.2", "a", "2", 20), hashed("l:v.3", "b", "3", 30)];
+    let shuffled =
+        vec![hashed("l:v", "b", "3", 30), hashed("l:v.2", "a", "1", 10), hashed("l:v.3", "a", "2", 20)];
+    assert_eq!(differences(old(), shuffled), [""; 0]);
+    let other_state = vec![hashed("l:v", "b", "4", 31), hashed("l:v.2", "a", "2", 20)];
+    assert_eq!(differences(old(), other_state), ["l:v.3>l:v", "-l:v"]);
+    let edited =
+        vec![hashed("l:v", "a", "1", 10), hashed("l:v.2", "a", "2", 20), hashed("l:v.3", "c", "5", 35)];
+    assert_eq!(differences(old(), edited), ["l:v.3>l:v.3"]);
+    let edited_and_moved =
+        vec![hashed("l:v", "c", "5", 35), hashed("l:v.2", "a", "2", 20), hashed("l:v.3", "a", "1", 10)];
+    assert_eq!(differences(old(), edited_and_moved), ["l:v.3>l:v"]);
+}
+
+#[test]
+fn an_edited_capture_is_matched_unless_that_would_be_a_guess() {
+    let captured =
+        |source: &str, bytes| hashed(&format!("vertex-{}-0.log", source.repeat(8)), source, "0", bytes);
+    let edit = differences(vec![captured("a", 10)], vec![captured("b", 11)]);
+    assert_eq!(edit, ["vertex-aaaaaaaa-0.log>vertex-bbbbbbbb-0.log"]);
+    assert_eq!(differences(vec![captured("a", 10)], vec![captured("b", 11), captured("c", 12)]).len(), 3);
+    let files = differences(vec![hashed("sky.log", "a", "0", 10)], vec![hashed("sea.log", "b", "0", 11)]);
+    assert_eq!(files, ["+sea.log", "-sky.log"]);
+}
+
+#[test]
+fn a_shader_that_two_files_have_counts_once() {
+    let rows = vec![hashed("x", "a", "1", 10), hashed("y", "a", "1", 10), hashed("z", "a", "2", 20)];
+    let bytes = &comparison(rows).summary.against_mesa[0];
+    assert_eq!((bytes.shaders, bytes.after), (2, 30));
+}
+
+#[test]
+fn a_budget_is_by_stage_and_a_missing_figure_is_not_within_it() {
+    let over = |limits: &str, compiler| {
+        let limits: Vec<Limit> = limits.split(',').map(|limit| limit.parse().unwrap()).collect();
+        let rows = [row("small", Some(101), 100), row("large", None, 101)];
+        Vec::from_iter(Budget::check(&limits, &rows, compiler).over.into_iter().map(|excess| excess.figure))
+    };
+    assert_eq!(over("bytes=100", Compiler::Rogueopt), [Some(101)]);
+    assert_eq!(over("bytes=100", Compiler::Mesa), [Some(101), None]);
+    assert_eq!(over("vertex.bytes = 101, bytes=1,fragment.bytes=1", Compiler::Rogueopt), []);
+    for wrong in ["cycles", "cycles=-1", "cycle=1", "geometry.cycles=1", "=1"] {
+        assert!(wrong.parse::<Limit>().is_err(), "{wrong}");
+    }
 }

@@ -145,5 +145,5 @@ fn the_page_stands_alone_and_names_stay_text() {
     let data: Value = serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap();
     assert_eq!(names(&data["comparison"]["shaders"]), [name]);
     assert_eq!(names(&data["comparison"]["failures"]), ["<!--<script>.log"]);
-    assert_has(&data["listings"][0][1].to_string(), &["fadd", "uvsw.write"]);
+    assert_has(&data["views"][0]["listings"][1].to_string(), &["fadd", "uvsw.write"]);
 }

@@ -8,10 +8,13 @@ mod depth;
 mod discover;
 mod explain;
 mod fuzz;
+mod gates;
 mod hoist;
 mod library;
 mod manual;
 mod output;
+#[cfg(unix)]
+mod page;
 mod reach;
 mod rules;
 mod support;

@@ -68,6 +68,7 @@ impl Schema {
         }
         match kind {
             "integer" => assert!(value.is_u64(), "{value}"),
+            "signed integer" => assert!(value.is_i64(), "{value}"),
             "number" => assert!(value.is_number(), "{value}"),
             "string" => assert!(value.is_string(), "{value}"),
             "boolean" => assert!(value.is_boolean(), "{value}"),
@@ -98,6 +99,8 @@ fn json_has_the_documented_fields_and_types() {
     assert!(schema.page.contains(&format!("This page describes version {}.", old["version"])));
     schema.check(&old, "Comparison");
     schema.check(&json(&["compare", "logs", "--baseline", "old.json", "--json"]), "Comparison");
+    schema
+        .check(&json(&["compare", "logs", "-O1", "--attribute", "--budget=temps=1", "--json"]), "Comparison");
     schema.check(&json(&["compile", "cut.log", "-O3", "--json"]), "Compilation");
     schema.check(
         &sandbox.json(&[

@@ -33,7 +33,7 @@ pub struct Placement {
     pub cse: Option<u32>,
     /// Whether CSE also moves values out of loops.
     pub hoists: bool,
-    pub coalescing: Coalescing,
+    pub coalescing: Option<Coalescing>,
     pub repeats: Repeats,
 }
 
@@ -105,7 +105,9 @@ fn place(mut program: Program, placement: &Placement) -> Placed {
             drop_dead_ops(&mut program);
         }
     }
-    coalesce::coalesce(&mut program, placement.coalescing);
+    if let Some(coalescing) = placement.coalescing {
+        coalesce::coalesce(&mut program, coalescing);
+    }
     if placement.repeats != Repeats::Never {
         repeat::repeat_copies(&mut program);
     }

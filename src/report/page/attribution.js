@@ -1,20 +1,22 @@
 // The causes of the saving as a bar chart, and the example of the one that is picked.
 
-function exampleOf({ name, what, example }) {
+function exampleOf({ name, what, example, smallest_shader }) {
   const heading = [element("h3", {}, [name]), element("p", {}, [what])];
-  if (!example) return heading;
+  if (!smallest_shader) return heading;
+  if (!example) return [...heading, element("p", {}, ["No short piece shows it. The smallest shader that it changes is ", link(smallest_shader)])];
+  const place = example.source ?? (example.lines.length > 0 ? `input line ${example.lines.join(", ")}` : "its end");
   const side = (title, groups) => [element("div", { className: "faint" }, [title]), element("pre", {}, [groups.join("\n")])];
   return [
     ...heading,
-    element("p", {}, ["In ", link(example.shader), example.lines.length > 0 ? `, input line ${example.lines.join(", ")}:` : ", at its end:"]),
+    element("p", {}, ["In ", link(example.shader), `, at ${place}:`]),
     ...side(example.mesa_is_estimate ? "Mesa, found by a diff" : "Mesa", example.mesa),
-    ...side("rogueopt, with the causes before this one", example.before),
-    ...side("rogueopt, with this one too", example.after),
+    ...(`${example.before}` === `${example.mesa}` ? [] : side("rogueopt, with only the causes before this one", example.before)),
+    ...side("rogueopt", example.after),
   ];
 }
 
 function attributionSection({ shaders: count, whole, unnamed, causes }) {
-  const rest = { ...unnamed, name: "unnamed", kind: "", what: "How Mesa's code differs from rogueopt's with every cause off." };
+  const rest = { ...unnamed, name: "unnamed", kind: "", what: "What is left of the difference between Mesa's code and rogueopt's." };
   const parts = [...causes, rest];
   const bar = (part, metric) => {
     const longest = Math.max(1, ...parts.map((other) => Math.abs(other[metric])));

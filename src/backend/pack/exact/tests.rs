@@ -183,7 +183,7 @@ fn selected(seed: u64, forms: Forms, price: Price) -> (Alternatives, Program) {
         spilling: None,
         cse: Some(if seed.is_multiple_of(2) { 24 } else { 0 }),
         hoists: false,
-        coalescing: Coalescing::Overlapping,
+        coalescing: Some(Coalescing::Overlapping),
         repeats: Repeats::Never,
     };
     let program = Placer::default().place(&elaborate(&shader, &terms, &extraction), &placement).program;

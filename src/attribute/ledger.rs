@@ -1,0 +1,113 @@
+//! Divides one shader's saving.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::cause::{self, Cause};
+use super::example::{Example, Subject};
+use super::saving::Saving;
+use crate::compile::{self, Compiled, Options};
+use crate::error::Result;
+use crate::explain::Code;
+use crate::isa::Forms;
+
+/// What one cause does for one shader.
+pub struct Step {
+    /// Its place in the order.
+    pub cause: usize,
+    pub saving: Saving,
+    pub example: Option<Example>,
+}
+
+pub struct Ledger {
+    pub name: String,
+    pub mesa_groups: usize,
+    pub whole: Saving,
+    pub steps: Vec<Step>,
+}
+
+struct Bisection<'a> {
+    subject: Subject<'a>,
+    options: Options,
+    causes: &'a [Cause],
+    needed: FxHashSet<&'a str>,
+    steps: Vec<Step>,
+}
+
+impl Ledger {
+    /// `result` is what the options give, and `causes` are [`Cause::in_order`] of them.
+    pub fn new(subject: Subject<'_>, result: &Compiled, options: &Options, causes: &[Cause]) -> Self {
+        Self {
+            name: subject.name.to_owned(),
+            mesa_groups: subject.mesa.groups.len(),
+            whole: Saving::between(&subject.mesa.groups, &result.groups),
+            // A shader that fits its temps only once it is optimized has no first result to count from.
+            steps: steps(subject, result, options, causes).unwrap_or_default(),
+        }
+    }
+
+    pub fn unnamed(&self) -> Saving {
+        let mut rest = self.whole;
+        self.steps.iter().for_each(|step| rest -= step.saving);
+        rest
+    }
+}
+
+fn steps(subject: Subject<'_>, result: &Compiled, options: &Options, causes: &[Cause]) -> Result<Vec<Step>> {
+    let (naive, insight) =
+        compile::naive(subject.shader, &Options { forms: Forms::NONE, ..options.clone() })?;
+    let mut bisection = Bisection {
+        subject: Subject { mesa: subject.mesa.aligned_with(&naive), ..subject },
+        options: Options { verify: false, ..options.clone() },
+        causes,
+        needed: cause::needed_rules(&options.rules, &insight),
+        steps: Vec::new(),
+    };
+    let counted: Vec<_> = causes.iter().map_while(Cause::counted_groups).collect();
+    let (first, mesa) = (bisection.compile_with(counted.len())?, bisection.subject.mesa.clone());
+    for (cause, is_counted) in counted.iter().enumerate() {
+        let [before, after] =
+            [&mesa, &first].map(|code| code.groups.iter().filter(|group| is_counted(group)));
+        bisection.record(cause, Saving::between(before, after), [&mesa, &first]);
+    }
+    bisection.divide(counted.len()..causes.len(), &first, &Code::ours(result));
+    Ok(bisection.steps)
+}
+
+impl Bisection<'_> {
+    /// With the first so many causes on.
+    fn compile_with(&self, count: usize) -> Result<Code> {
+        let options = cause::without(&self.options, &self.causes[count..], &self.needed);
+        Ok(Code::ours(&compile::compile(self.subject.shader, &options)?))
+    }
+
+    /// Divides the difference that a run of causes makes. Few of them matter to any one shader, so a run that changes
+    /// nothing is not looked into.
+    fn divide(&mut self, run: Range<usize>, before: &Code, after: &Code) {
+        let saving = Saving::between(&before.groups, &after.groups);
+        if saving == Saving::default() {
+            return;
+        }
+        // A step that does not compile, as for want of temps, goes together with the next.
+        let middle = run.start.midpoint(run.end).max(run.start + 1);
+        let mut cuts = (middle..run.end).chain((run.start + 1..middle).rev());
+        match cuts.find_map(|cut| Some((cut, self.compile_with(cut).ok()?))) {
+            Some((cut, between)) => {
+                self.divide(run.start..cut, before, &between);
+                self.divide(cut..run.end, &between, after);
+            }
+            None => self.record(run.end - 1, saving, [before, after]),
+        }
+    }
+
+    fn record(&mut self, cause: usize, saving: Saving, codes: [&Code; 2]) {
+        if saving != Saving::default() {
+            self.steps.push(Step {
+                cause,
+                saving,
+                example: self.subject.shortest_example(&self.causes[cause], codes),
+            });
+        }
+    }
+}
