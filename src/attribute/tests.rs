@@ -85,7 +85,7 @@ fn an_example_shows_its_cause() {
         assert!(name == "coalesce" || count(&example.after, op) > 0, "{example:#?}");
     }
     let paired = example("phase1-arithmetic");
-    assert_eq!((paired.mesa.len(), paired.after.len()), (2, 1), "{paired:#?}");
+    assert_eq!([&paired.mesa, &paired.after].map(|groups| count(groups, " ; ")), [0, 1], "{paired:#?}");
 }
 
 #[test]

@@ -8,6 +8,9 @@ use similar::{Algorithm, capture_diff_slices};
 use crate::compile::Compiled;
 use crate::isa::{Alu, Field, Group, Opcode, Phase};
 
+/// How many groups on a copy's reader is looked for.
+const READER_DISTANCE: usize = 64;
+
 /// The op that a group is there for, and its immediate. A copy or a lone modifier has none.
 fn purpose(group: &Group) -> Option<(Opcode, u32)> {
     let mut ops = group.ops().map(|(_, instr)| instr);
@@ -42,10 +45,14 @@ pub fn lines_of(mesa: &[Group], naive: &Compiled) -> Vec<Vec<u32>> {
             lines[place] = partner.map(|&partner| naive.lines[partner].clone());
         }
     }
-    // What is left is mostly a copy or a constant for the op after it.
-    for at in (1..lines.len()).rev() {
-        if lines[at - 1].is_none() && mesa[at - 1].alu != Alu::Control {
-            lines[at - 1] = lines[at].clone();
+    // What is left is mostly a copy or a constant. It goes with its first reader, or else with the next group.
+    for at in (0..lines.len()).rev() {
+        if lines[at].is_none() && mesa[at].alu != Alu::Control {
+            let mut later = (at + 1..lines.len()).take(READER_DISTANCE);
+            let reads_it = |&other: &usize| {
+                mesa[at].dests[0].is_some() && mesa[other].sources.contains(&mesa[at].dests[0])
+            };
+            lines[at] = lines.get(later.find(reads_it).unwrap_or(at + 1)).cloned().flatten();
         }
     }
     lines.into_iter().map(Option::unwrap_or_default).collect()

@@ -90,10 +90,14 @@ fn the_diff_finds_the_lines_that_the_driver_gives_mesas_groups() {
         (code(entry.origins.as_ref()).aligned_with(&naive), code(None).aligned_with(&naive));
     assert!(estimated.lines_are_estimated && !known.lines_are_estimated);
     let origins = entry.origins.as_ref().unwrap();
-    let pairs = known.lines.iter().zip(&estimated.lines).filter(|(known, _)| !known.is_empty());
-    let agree = |(known, estimate): &(&Vec<u32>, &Vec<u32>)| {
-        estimate.iter().any(|&line| origins.of(line) == origins.of(known[0]))
+    // A move belongs to no line in particular.
+    let is_work = |&at: &usize| {
+        !known.lines[at].is_empty() && known.groups[at].ops().any(|(_, it)| it.op != Opcode::Mbyp)
     };
-    let (right, all) = (pairs.clone().filter(agree).count(), pairs.count());
-    assert!(all > 40 && 10 * right >= 8 * all, "{right} of {all}");
+    let agrees = |&at: &usize| {
+        estimated.lines[at].iter().any(|&line| origins.of(line) == origins.of(known.lines[at][0]))
+    };
+    let work = (0..known.groups.len()).filter(is_work);
+    let (right, all) = (work.clone().filter(agrees).count(), work.count());
+    assert!(all > 40 && 10 * right >= 9 * all, "{right} of {all}");
 }

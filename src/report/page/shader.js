@@ -34,10 +34,10 @@ function pane(id, ariaLabel, title, note, titles, rows) {
 }
 
 function sourcePane({ is_ir, rows }, firstTitle) {
-  const number = (value) => element("td", { className: "number faint" }, [value || ""]);
+  const number = (className) => (value) => element("td", { className: `number ${className}` }, [value || ""]);
   const lines = rows.flatMap(({ section, line, text, cycles }, at) => {
     const heading = element("tr", { className: "section" }, [element("th", { colSpan: 4 }, [section])]);
-    const row = pickable([at], [...cycles.map(number), number(line), element("td", { className: "text" }, [text])]);
+    const row = pickable([at], [...cycles.map(number("cycles")), number("faint")(line), element("td", { className: "text" }, [text])]);
     return section === rows[at - 1]?.section ? [row] : [heading, row];
   });
   const title = is_ir ? "IR, since the input has no source" : "Source";
