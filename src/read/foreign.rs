@@ -41,12 +41,12 @@ pub fn refuse_utf16(bytes: &[u8]) -> Result<()> {
 }
 
 pub fn refuse_bare_returns(whole: Section<'_>) -> Result<()> {
-    match whole.text.trim().split_once('\r') {
-        Some((first, _)) if !whole.text.trim().contains('\n') => {
+    match Some(whole.text.trim()).filter(|text| !text.contains('\n')).and_then(|text| text.split_once('\r')) {
+        Some((first, _)) => {
             let error = whole.lines().next().unwrap_or_default().error(first, "the lines end in CR alone");
             Err(error.help("save the file with LF or CRLF line ends"))
         }
-        _ => Ok(()),
+        None => Ok(()),
     }
 }
 

@@ -18,6 +18,7 @@ pub enum Function {
 impl Function {
     /// The functions of some IR, if it has just these two.
     pub fn both_in(ir: Section<'_>) -> Option<[Self; 2]> {
+        ir.contains("PREAMBLE").then_some(())?;
         let kinds: Vec<&str> = ir.split(kind_in_ir).into_iter().map(|(kind, _)| kind).collect();
         (kinds == ["PREAMBLE", "ENTRY"]).then_some([Self::Preamble, Self::Entry])
     }

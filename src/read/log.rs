@@ -1,5 +1,6 @@
 //! Finds the shaders in a log of Mesa's PCO compiler, with the NIR before each and the binary after it.
 
+use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::damage::SETTING;
@@ -28,7 +29,7 @@ enum Heading {
 
 /// An application's own output may stand before a heading, if it did not end its line.
 fn heading(line: Line<'_>) -> Option<Heading> {
-    let text = line.text.trim_end().strip_suffix(':')?;
+    let text = line.code().strip_suffix(':')?;
     let known = [
         ("shader ir before passes", Heading::Input),
         ("shader ir after passes", Heading::Listing),
@@ -165,10 +166,11 @@ fn source_hash(nir: Section<'_>) -> Option<String> {
     is_hash.then(|| words.iter().map(|word| format!("{:08x}", word.swap_bytes())).collect())
 }
 
-/// A figure from the line of statistics after a binary.
-fn statistic(section: Section<'_>, name: &str) -> Option<u32> {
-    let (_, list) = section.lines().find_map(|line| line.text.split_once(" shader: "))?;
-    list.split(',').find_map(|item| digits(item.trim().strip_suffix(name)?.trim()))
+/// The list of statistics after a binary.
+fn statistics(section: Section<'_>) -> Option<&str> {
+    const START: &str = " shader: ";
+    let start = memmem::find(section.text.as_bytes(), START.as_bytes())? + START.len();
+    section.text[start..].lines().next()
 }
 
 /// The hex dump and the statistics after it, unless the dump is damaged or cut short.
@@ -197,7 +199,8 @@ pub fn reference(section: Section<'_>) -> Option<Reference> {
             binary.push(u8::from_str_radix(word, 16).ok().filter(|_| word.len() == 2)?);
         }
     }
-    let figure = |name| statistic(section, name);
+    let statistics = statistics(section).unwrap_or_default();
+    let figure = |name| items(statistics).find_map(|item| digits(item.strip_suffix(name)?.trim()));
     let has_end = || isa::decode(&binary).is_ok_and(|groups| groups.last().is_some_and(|last| last.end));
     let whole =
         !repeats && figure("code size").map_or_else(has_end, |size: u32| size as usize == binary.len());

@@ -93,12 +93,13 @@ pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>> {
     check_size(bytes.len())?;
     foreign::refuse_binary(bytes)?;
     // An application's own output in a log may be in any encoding.
-    Ok(String::from_utf8_lossy(bytes))
+    Ok(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
 }
 
 /// Without colour codes, and with plain spaces for those of a web page. Columns then count what a terminal shows.
 fn as_shown(text: &str) -> Cow<'_, str> {
-    if !text.contains('\x1b') && !text.contains('\u{a0}') {
+    let whole = Section { first_line: 1, text };
+    if !whole.contains("\x1b") && !whole.contains("\u{a0}") {
         return Cow::Borrowed(text);
     }
     // Each line is stripped alone, so that none can swallow the next.

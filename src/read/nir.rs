@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::limits::MAX_WORKGROUP;
-use super::source::{Line, Section, digits, first_word, integer, items};
+use super::source::{Line, Section, cut, digits, first_word, integer, items, trim_start};
 use crate::isa::Bank;
 
 /// NIR's access qualifiers, without those of other vendors' drivers.
@@ -66,14 +66,15 @@ pub fn workgroup_lanes(axes: &str) -> Option<u32> {
 
 /// The number of the value that a line defines, and what follows its `=`.
 pub fn definition(line: Line<'_>) -> Option<(u32, &str)> {
-    let (name, definition) = first_word(line.code()).1.split_once('=')?;
-    Some((digits(name.trim_end().rsplit_once('%')?.1)?, definition.trim_start()))
+    let (name, definition) = cut(first_word(line.code()).1, b'=')?;
+    let number = &name[name.bytes().rposition(|byte| byte == b'%')? + 1..];
+    Some((digits(number.trim_end())?, trim_start(definition)))
 }
 
 /// One component of a 32-bit `load_const`. Mesa prints all eight digits, so fewer or more are damage.
 pub fn constant(definition: &str, component: usize) -> Option<u32> {
     let list = definition.strip_prefix("load_const")?.trim_start().strip_prefix('(')?;
-    let (bits, _) = first_word(items(list.split_once(')')?.0).nth(component)?);
+    let (bits, _) = first_word(items(cut(list, b')')?.0).nth(component)?);
     integer(bits).filter(|_| bits.starts_with("0x") && bits.len() == 10)
 }
 

@@ -40,6 +40,7 @@ fn is_signature(line: Line<'_>) -> bool {
 
 /// The shaders of one request or of several in a row, or `None` if the text has no request.
 pub fn read(whole: Section<'_>, options: Options) -> Option<Result<Vec<Entry>>> {
+    whole.contains(SIGNATURE).then_some(())?;
     let requests = whole.split(|line| is_signature(line).then_some(()));
     let (_, first) = *requests.first()?;
     if whole.lines().take_while(|line| line.number < first.first_line).any(log::is_heading) {

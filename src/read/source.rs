@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use memchr::{memchr_iter, memchr2, memmem};
+
 use crate::error::{Error, Result, Span};
 use crate::isa::{Bank, Reg};
 
@@ -25,11 +27,64 @@ pub fn offset(whole: &str, part: &str) -> usize {
     part.as_ptr().addr().wrapping_sub(whole.as_ptr().addr())
 }
 
+/// Whether a byte is a whole character that is surely no space. Logs are long, so the functions here go by bytes
+/// where they can, and leave other characters to the standard library.
+fn is_plain(byte: u8) -> bool {
+    byte.is_ascii_graphic()
+}
+
+/// As [`str::trim_start`].
+pub fn trim_start(text: &str) -> &str {
+    let text = &text[text.bytes().position(|byte| byte != b' ').unwrap_or(text.len())..];
+    if text.bytes().next().is_none_or(is_plain) { text } else { text.trim_start() }
+}
+
+/// As [`str::trim`].
+pub fn trim(text: &str) -> &str {
+    let text = trim_start(text);
+    if text.bytes().next_back().is_none_or(is_plain) { text } else { text.trim_end() }
+}
+
+/// As [`str::split_once`], for an ASCII character in a short text.
+pub fn cut(text: &str, separator: u8) -> Option<(&str, &str)> {
+    let at = text.bytes().position(|byte| byte == separator)?;
+    Some((&text[..at], &text[at + 1..]))
+}
+
+/// As [`str::split`], likewise.
+fn pieces(text: Option<&str>, separator: u8) -> impl Iterator<Item = &str> + Clone {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some((piece, after)) = cut(text, separator) else { return Some(text) };
+        rest = Some(after);
+        Some(piece)
+    })
+}
+
 impl<'a> Section<'a> {
     /// The lines that are not blank.
     pub fn lines(self) -> impl Iterator<Item = Line<'a>> + Clone {
-        let lines = self.text.lines().zip(self.first_line..).map(|(text, number)| Line { number, text });
-        lines.filter(|line| !line.code().is_empty())
+        let (mut start, mut number) = (0, self.first_line);
+        let mut ends = memchr_iter(b'\n', self.text.as_bytes());
+        std::iter::from_fn(move || {
+            while let Some(rest) = self.text.get(start..) {
+                let end = ends.next();
+                let text = end.map_or(rest, |end| &rest[..end - start]);
+                let line =
+                    Line { number, text: text.strip_suffix('\r').filter(|_| end.is_some()).unwrap_or(text) };
+                (start, number) = (start + text.len() + 1, number + 1);
+                if text.bytes().next_back().is_some_and(is_plain) || !line.code().is_empty() {
+                    return Some(line);
+                }
+            }
+            None
+        })
+    }
+
+    /// Far quicker than a look at each line.
+    pub fn contains(self, text: &str) -> bool {
+        memmem::find(self.text.as_bytes(), text.as_bytes()).is_some()
     }
 
     /// Cuts the text at the lines that `heading` knows. Each part starts with that line.
@@ -60,7 +115,7 @@ impl<'a> Section<'a> {
 
     /// The text with spaces in place of `/* */`, `//` and `#` comments, so that no token moves.
     pub fn without_comments(self) -> Cow<'a, str> {
-        if !self.text.contains('/') && !self.text.contains('#') {
+        if memchr2(b'/', b'#', self.text.as_bytes()).is_none() {
             return Cow::Borrowed(self.text);
         }
         let (mut kept, mut rest) = (String::with_capacity(self.text.len()), self.text);
@@ -118,24 +173,27 @@ pub fn one_of<T: Display>(choices: impl IntoIterator<Item = T>) -> String {
 
 /// The first word, and what follows it.
 pub fn first_word(text: &str) -> (&str, &str) {
-    let (word, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
-    (word, rest.trim_start())
+    let plain = text.bytes().position(|byte| !is_plain(byte)).unwrap_or(text.len());
+    let end = match text.as_bytes().get(plain) {
+        None | Some(b' ') => plain,
+        Some(_) => text.find(char::is_whitespace).unwrap_or(text.len()),
+    };
+    (&text[..end], trim_start(&text[end..]))
 }
 
 /// The items between commas. An empty text has none.
 pub fn items(text: &str) -> impl Iterator<Item = &str> + Clone {
-    let any = !text.trim().is_empty();
-    text.split(',').map(str::trim).filter(move |_| any)
+    pieces(Some(text).filter(|text| !trim_start(text).is_empty()), b',').map(trim)
 }
 
 /// The words of `.a.b`.
 pub fn dotted(text: &str) -> impl Iterator<Item = &str> + Clone {
-    text.split('.').skip(1)
+    pieces(cut(text, b'.').map(|(_, words)| words), b'.')
 }
 
 /// What `find` gives for the longest start of a mnemonic that it knows. A name has at most three words.
 pub fn longest_name<T>(mnemonic: &str, find: impl Fn(&str) -> Option<T>) -> Option<T> {
-    let ends = mnemonic.match_indices('.').map(|(at, _)| at).chain([mnemonic.len()]);
+    let ends = pieces(Some(mnemonic), b'.').map(|word| offset(mnemonic, word) + word.len());
     ends.take(3).filter_map(|end| find(&mnemonic[..end])).last()
 }
 
@@ -168,7 +226,7 @@ pub fn number(text: &str) -> Option<u32> {
 
 impl<'a> Line<'a> {
     pub fn code(self) -> &'a str {
-        self.text.trim()
+        trim(self.text)
     }
 
     /// The place of `token`, which is a slice of this line.
@@ -196,11 +254,11 @@ impl<'a> Line<'a> {
 
     /// The code without Mesa's instruction number before it or the semicolon after it.
     pub fn instruction(self, code: &'a str) -> Result<&'a str> {
-        let code = match code.split_once(':') {
-            Some((number, rest)) if digits::<u64>(number).is_some() => rest.trim_start(),
+        let code = match cut(code, b':') {
+            Some((number, rest)) if digits::<u64>(number).is_some() => trim_start(rest),
             _ => code,
         };
-        match code.split_once(';') {
+        match cut(code, b';') {
             None => Ok(code),
             Some((code, "")) => Ok(code.trim_end()),
             Some((_, more)) => Err(self.expected(more.trim_start(), "the end of the line after `;`")),

@@ -4,7 +4,7 @@ use super::ir::Instructions;
 use super::{Sequence, damaged, variables};
 use crate::error::Result;
 use crate::read::nir::{QUALIFIERS, constant, definition};
-use crate::read::source::{Line, Section, digits, first_word, integer, items, quoted};
+use crate::read::source::{Line, Section, cut, digits, first_word, integer, items, quoted};
 
 /// The starts of the NIR statements that give no value, and that each become at least one instruction that gives none.
 const EFFECTS: [&str; 12] = [
@@ -49,10 +49,10 @@ pub fn check(nir: Section<'_>, ir: &Instructions<'_>) -> Result<()> {
     }
     for &line in &ir.lines {
         let (op, operands) = parts(line);
-        let result = items(operands).next().and_then(|name| digits::<usize>(name.strip_prefix('%')?));
-        match (op, result.and_then(|number| values.get(number))) {
-            ("ld" | "smp", Some(value)) => check_access(value)?,
-            ("movi32", Some(value)) => check_integer(line, operands, value)?,
+        let result = || values.get(digits::<usize>(items(operands).next()?.strip_prefix('%')?)?);
+        match op {
+            "ld" | "smp" => result().map_or(Ok(()), check_access)?,
+            "movi32" => result().map_or(Ok(()), |value| check_integer(line, operands, value))?,
             _ => {}
         }
     }
@@ -65,8 +65,9 @@ fn is_effect(line: Line<'_>) -> bool {
 }
 
 fn mentions(line: Line<'_>, value: usize) -> bool {
-    let number = |rest: &str| digits::<usize>(rest.split(|c: char| !c.is_ascii_digit()).next()?);
-    line.text.split('%').skip(1).any(|rest| number(rest) == Some(value))
+    let number = |rest: &str| digits(&rest[..rest.bytes().take_while(u8::is_ascii_digit).count()]);
+    let signs = line.text.bytes().enumerate().filter(|&(_, byte)| byte == b'%');
+    signs.map(|(at, _)| number(&line.text[at + 1..])).any(|number| number == Some(value))
 }
 
 /// An instruction's op without its modifiers, and its operands.
@@ -75,7 +76,7 @@ fn parts(line: Line<'_>) -> (&str, &str) {
     while word.starts_with("if(") || word.starts_with("rpt") {
         (word, rest) = first_word(rest);
     }
-    (word.split('.').next().unwrap_or(word), rest)
+    (cut(word, b'.').map_or(word, |(op, _)| op), rest)
 }
 
 fn check_workgroup(nir: Section<'_>) -> Result<()> {

@@ -74,7 +74,11 @@ impl<'a> Parts<'a> {
 impl<'a> Operand<'a> {
     /// Stops once there are more than any op takes.
     pub fn parse_list(line: Line<'a>, text: &'a str) -> Result<SmallVec<[Self; 7]>> {
-        items(text).take(MAX_WORDS + 2).map(|text| Self::parse(line, text)).collect()
+        let mut operands = SmallVec::new();
+        for text in items(text).take(MAX_WORDS + 2) {
+            operands.push(Self::parse(line, text)?);
+        }
+        Ok(operands)
     }
 
     pub fn parse(line: Line<'a>, text: &'a str) -> Result<Self> {
