@@ -14,6 +14,12 @@ const INVOCATION: Reg = Reg::new(Bank::VertexIn, 0);
 
 /// Moves the constant part of each index into the operand, so that neighbouring accesses share an index.
 pub fn fold_index_constants(shader: &mut Shader) {
+    if !shader
+        .body
+        .has_inst(|inst| inst.effect().and_then(Effect::register).is_some_and(|reg| reg.index.is_some()))
+    {
+        return;
+    }
     let lanes = shader.workgroup_size.filter(|_| shader.stage == Stage::Compute);
     let words = Words::new(shader, |reg| match lanes {
         Some(lanes) if reg == INVOCATION => Facts::bounded(lanes.into(), 0),

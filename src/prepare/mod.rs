@@ -35,7 +35,11 @@ impl Inserter<'_> {
     /// Replaces each instruction with whatever `replace` pushes.
     fn rewrite(shader: &mut Shader, mut replace: impl FnMut(Inst, &mut Inserter)) {
         shader.body.for_each_region_mut(&mut |region| {
-            let mut out = Inserter { widths: &mut shader.widths, statements: Vec::new(), line: 0 };
+            let mut out = Inserter {
+                widths: &mut shader.widths,
+                statements: Vec::with_capacity(region.statements.len()),
+                line: 0,
+            };
             for statement in region.statements.drain(..) {
                 if let Statement::Inst(inst) = statement {
                     out.line = inst.line;

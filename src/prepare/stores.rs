@@ -10,6 +10,9 @@ use crate::pressure::{LiveWords, Pressure};
 const MAX_WORDS: usize = 16;
 
 pub fn merge_stores(shader: &mut Shader, limit: u32) {
+    if !shader.body.has_inst(|inst| scratch_store(inst).is_some()) {
+        return;
+    }
     let (addresses, lifetimes) = (Addresses::new(shader), Lifetimes::new(shader));
     let mut pressure = lifetimes.pressure();
     shader.body.for_each_region_mut(&mut |region| {
