@@ -21,6 +21,7 @@ pub fn each<'a, T: Sync, R: Send>(
     if let [only] = items {
         return vec![job(only)];
     }
+    crate::stack::start_pool();
     let progress = ProgressBar::new(items.len() as u64).with_finish(ProgressFinish::AndClear);
     items.par_iter().with_max_len(1).map(job).inspect(|_| progress.inc(1)).collect()
 }

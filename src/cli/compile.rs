@@ -132,6 +132,10 @@ impl Args {
         Ok(super::status(json.failures.is_empty()))
     }
 
+    pub fn checks_rules(&self) -> bool {
+        self.tuning.optimization.rules.is_some()
+    }
+
     fn emit(&self) -> Emit {
         self.emit.unwrap_or(Emit::Binary)
     }

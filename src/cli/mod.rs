@@ -96,14 +96,16 @@ pub fn run() -> ExitCode {
     unsafe {
         libc::mallopt(libc::M_TOP_PAD, 4 << 20);
     }
-    crate::stack::with_room(|| {
-        crate::stack::start_pool();
-        run_command()
-    })
+    crate::stack::with_room(run_command)
 }
 
 fn run_command() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let command = Cli::parse().command;
+    // `compile` mostly has one shader, and no use for more threads.
+    if !matches!(&command, Command::Compile(args) if !args.checks_rules()) {
+        crate::stack::start_pool();
+    }
+    let outcome = match command {
         #[cfg(target_os = "linux")]
         Command::Run(args) => args.run(),
         #[cfg(target_os = "linux")]

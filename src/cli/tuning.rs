@@ -23,7 +23,7 @@ use crate::report::Settings;
 #[derive(clap::Args)]
 pub struct Tuning {
     #[command(flatten)]
-    optimization: Optimization,
+    pub optimization: Optimization,
     /// Allow spills, to the area that this shared register and the next two describe
     #[arg(long, help_heading = "Optimization", value_name = "shN", value_parser = spill_register)]
     spill_info: Option<u16>,
