@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::terms::Terms;
-use super::tiles::{Found, Selector, Tests, Tile, Truth};
+use super::tiles::{Found, Labels, Selector, Tests, Tile, Truth};
 use crate::ir::{Region, Shader, Statement};
 
 /// An arm of at most this many statements is likely to run under a predicate, if it leaves p0 alone.
@@ -38,15 +38,15 @@ impl Candidates {
 
         let spares_p0 = in_short_arms(shader, terms);
         let (mut tiles, mut users, mut seen) = (Vec::new(), Vec::<Vec<usize>>::new(), Vec::new());
-        let (mut pending, mut tests) = (roots.clone(), Tests::default());
+        let (mut pending, labels, mut tests) = (roots.clone(), Labels::new(selector), Tests::default());
         while let Some(node) = pending.pop() {
             seen.resize(classes + truths.len(), false);
             if std::mem::replace(&mut seen[node], true) {
                 continue;
             }
             let Found { tiles: mut found, matched: rules } = match node.checked_sub(classes) {
-                Some(truth) => selector.truth_tiles(truths[truth], &mut tests),
-                None => selector.value_tiles(Id::from(node), !spares_p0[node]),
+                Some(truth) => selector.truth_tiles(truths[truth], &labels, &mut tests),
+                None => selector.value_tiles(Id::from(node), !spares_p0[node], &labels),
             };
             rules.into_iter().for_each(|rule| matched[usize::from(rule)] += 1);
             for tile in &mut found {
@@ -60,6 +60,7 @@ impl Candidates {
                 }
             }
             tiles.resize(users.len(), Vec::new());
+            found.shrink_to_fit();
             tiles[node] = found;
         }
         tiles.resize(classes + truths.len(), Vec::new());

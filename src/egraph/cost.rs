@@ -6,7 +6,7 @@ use std::ops::Add;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::isa::{Bank, Condition, Forms, Group, Phase, Reg, Unit};
+use crate::isa::{Bank, Condition, Forms, Group, Phase, Unit};
 use crate::mir::{self, Kind, Op, Operand, VReg};
 use crate::numerics::Rounding;
 
@@ -49,18 +49,22 @@ struct Shape(Kind, Condition, SmallVec<[Operand; 6]>);
 
 impl Shape {
     fn of(op: &Op) -> Self {
-        let operands = || op.args.iter().chain(&op.results);
-        let plain = |operand: &Operand| {
-            let first = operands().position(|other| other == operand).unwrap_or(0);
-            match *operand {
-                Operand::Virtual(_) => Operand::Virtual(VReg(first as u32)),
-                Operand::Fixed(reg) if reg.bank == Bank::Const => *operand,
+        let mut operands = SmallVec::from_slice(&op.args);
+        op.results.iter().for_each(|&result| operands.push(result));
+        // From the end, so that each is compared with the earlier ones as they were.
+        for at in (0..operands.len()).rev() {
+            let Some((operand, earlier)) = operands[..=at].split_last_mut() else { continue };
+            let first = earlier.iter().position(|other| other == operand).unwrap_or(at);
+            match operand {
+                Operand::Virtual(vreg) => *vreg = VReg(first as u32),
                 // The forms of a slot differ only in how many of a number's high bits they hold.
-                Operand::Fixed(reg) => Operand::Fixed(Reg { number: reg.number & !63 | first as u16, ..reg }),
-                _ => *operand,
+                Operand::Fixed(reg) if reg.bank != Bank::Const => {
+                    reg.number = reg.number & !63 | first as u16
+                }
+                _ => {}
             }
-        };
-        Self(op.kind.clone(), op.condition, operands().map(plain).collect())
+        }
+        Self(op.kind.clone(), op.condition, operands)
     }
 }
 

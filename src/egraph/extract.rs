@@ -43,6 +43,8 @@ pub struct Extraction<'a> {
     choices: Vec<Option<usize>>,
     /// By node, how many roots and chosen tiles of used nodes read it.
     uses: Vec<u32>,
+    /// The stack of [`Self::add_uses`], which is empty between calls.
+    pending: Vec<Id>,
 }
 
 impl<'a> Extraction<'a> {
@@ -63,7 +65,7 @@ impl<'a> Extraction<'a> {
 
     fn empty(candidates: &'a Candidates, price: Price) -> Self {
         let nodes = candidates.tiles.len();
-        Self { candidates, price, choices: vec![None; nodes], uses: vec![0; nodes] }
+        Self { candidates, price, choices: vec![None; nodes], uses: vec![0; nodes], pending: Vec::new() }
     }
 
     /// One pass of both steps, and the cost of its result.
@@ -146,16 +148,27 @@ impl<'a> Extraction<'a> {
 
     /// Adds a use of a node, or with -1 takes one away, and returns the change in cost.
     fn add_use(&mut self, node: usize, step: i32) -> i64 {
-        let (mut change, mut pending) = (0, SmallVec::<[usize; 16]>::from_elem(node, 1));
-        while let Some(node) = pending.pop() {
-            let before = self.uses[node];
-            self.uses[node] = before.wrapping_add_signed(step);
-            if let Some(tile) = self.tile(node).filter(|_| before == 0 || self.uses[node] == 0) {
-                change += i64::from(step) * i64::from(tile.cost.at(self.price));
-                pending.extend(tile.needs.iter().map(|&need| usize::from(need)));
+        self.add_uses(&[node.into()], step)
+    }
+
+    fn add_uses<'n>(&mut self, mut nodes: &'n [Id], step: i32) -> i64
+    where
+        'a: 'n,
+    {
+        let mut cost = 0;
+        loop {
+            for &node in nodes {
+                let uses = &mut self.uses[usize::from(node)];
+                let before = std::mem::replace(uses, uses.wrapping_add_signed(step));
+                if before == 0 || *uses == 0 {
+                    self.pending.push(node);
+                }
             }
+            let Some(node) = self.pending.pop() else { return i64::from(step) * cost };
+            let tile = self.tile(node.into());
+            cost += tile.map_or(0, |tile| i64::from(tile.cost.at(self.price)));
+            nodes = tile.map_or(&[], |tile| &tile.needs);
         }
-        change
     }
 
     /// Gives a used node another tile, and returns the change in cost.
@@ -166,7 +179,7 @@ impl<'a> Extraction<'a> {
         for (tile, step) in [(Some(new), 1), (old, -1)] {
             let Some(tile) = tile.filter(|_| self.uses[node] > 0) else { continue };
             change += i64::from(step) * i64::from(tile.cost.at(self.price));
-            change += tile.needs.iter().map(|&need| self.add_use(need.into(), step)).sum::<i64>();
+            change += self.add_uses(&tile.needs, step);
         }
         change
     }
@@ -186,7 +199,7 @@ impl<'a> Extraction<'a> {
             if (ranks[need] == ranks[node] || self.uses[need] == 0) && !seen.contains(&need) {
                 unused += usize::from(self.uses[need] == 0 && !tile.ops.is_empty());
                 seen.push(need);
-                pending.extend_from_slice(&tile.needs);
+                tile.needs.iter().for_each(|&need| pending.push(need));
             }
         }
         true

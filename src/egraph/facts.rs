@@ -1,9 +1,8 @@
 //! What is known of a word without knowing its value: some of its bits, and some [`Fact`]s.
 
-use smallvec::SmallVec;
+use tinyvec::ArrayVec;
 
 use super::Fact;
-use crate::choice::Choice;
 use crate::isa::{Bank, Reg, special};
 use crate::numerics::{Compare, Format, Logic, Op, Relation, Rounding, TestType, float};
 
@@ -11,7 +10,7 @@ use crate::numerics::{Compare, Format, Logic, Op, Relation, Rounding, TestType, 
 pub struct Facts {
     zeros: u32,
     ones: u32,
-    /// A bit for each fact that holds.
+    /// A bit for each fact that holds, of those that a word can have without being a constant.
     flags: u16,
 }
 
@@ -21,8 +20,6 @@ const NUMBER: u16 = 1 << Fact::Number as u8;
 const UNIT: u16 = 1 << Fact::Unit as u8;
 const NOT_MINUS_ZERO: u16 = 1 << Fact::NotMinusZero as u8;
 const BIT: u16 = 1 << Fact::Bit as u8;
-/// The facts that hold of one of two words if they hold of both. Being a constant is not among them.
-const CHOOSABLE: u16 = MASK | FLUSHED | NUMBER | UNIT | NOT_MINUS_ZERO | BIT;
 
 fn low_bits(count: u32) -> u32 {
     1_u32.checked_shl(count).map_or(u32::MAX, |bit| bit - 1)
@@ -30,7 +27,9 @@ fn low_bits(count: u32) -> u32 {
 
 impl Facts {
     pub fn constant(bits: u32) -> Self {
-        let flags = Fact::ALL.iter().filter(|fact| fact.holds(bits)).map(|&fact| 1 << fact as u8).sum();
+        use Fact::{Bit, Flushed, Mask, NotMinusZero, Number, Unit};
+        let flag = |fact: Fact| u16::from(fact.holds(bits)) << fact as u8;
+        let flags = flag(Mask) | flag(Flushed) | flag(Number) | flag(Unit) | flag(NotMinusZero) | flag(Bit);
         Self { zeros: !bits, ones: bits, flags }
     }
 
@@ -60,7 +59,7 @@ impl Facts {
     }
 
     pub fn shows(self, fact: Fact) -> bool {
-        self.flags >> fact as u8 & 1 == 1
+        self.value().map_or(self.flags >> fact as u8 & 1 == 1, |bits| fact.holds(bits))
     }
 
     pub fn is_not_zero(self) -> bool {
@@ -74,7 +73,7 @@ impl Facts {
     }
 
     fn or(self, other: Self) -> Self {
-        Self::new(self.zeros & other.zeros, self.ones & other.ones, self.flags & other.flags & CHOOSABLE)
+        Self::new(self.zeros & other.zeros, self.ones & other.ones, self.flags & other.flags)
     }
 
     /// The bits that may be set, which is also the greatest value.
@@ -145,8 +144,10 @@ impl Facts {
 
     /// What holds of the result of an op on words.
     pub fn of(op: Op, args: &[Self], rounding: Rounding) -> Self {
-        let values: Option<SmallVec<[u64; 4]>> = args.iter().map(|arg| arg.value().map(u64::from)).collect();
-        if let Some(result) = values.and_then(|values| op.fold(&values, rounding)) {
+        let values = || args.iter().map(|arg| u64::from(arg.ones)).collect::<ArrayVec<[u64; 4]>>();
+        if args.iter().all(|arg| arg.value().is_some())
+            && let Some(result) = op.fold(&values(), rounding)
+        {
             return Self::constant(result as u32);
         }
         let a = args[0];
@@ -190,7 +191,7 @@ mod tests {
     use quickcheck::{Arbitrary, Gen};
 
     use super::*;
-    use crate::numerics::{Model, Width};
+    use crate::numerics::Model;
 
     fn allows(facts: Facts, word: u32) -> bool {
         facts.and(Facts::constant(word)) == Some(Facts::constant(word))
@@ -205,14 +206,13 @@ mod tests {
             *random.choose(&edges).unwrap()
         };
         let (bits, hidden, flags) = (word(), word(), word() as u16);
-        (bits, Facts::new(!bits & !hidden, bits & !hidden, Facts::constant(bits).flags & flags & CHOOSABLE))
+        (bits, Facts::new(!bits & !hidden, bits & !hidden, Facts::constant(bits).flags & flags))
     }
 
     #[test]
     fn what_is_derived_holds_of_the_result() {
         let mut random = Gen::from_size_and_seed(100, 1);
-        let on_words = |op: &Op| op.result() == Width::Word && !op.operands().contains(&Width::Wide);
-        for op in Op::all().into_iter().filter(on_words) {
+        for op in Op::all().into_iter().filter(|op| op.is_on_words()) {
             for _ in 0..2000 {
                 let (words, facts): (Vec<_>, Vec<_>) =
                     op.operands().iter().map(|_| partly_known(&mut random)).unzip();

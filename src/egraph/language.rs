@@ -1,29 +1,32 @@
 //! The e-graph's nodes, and what it knows about each class.
 
 use egg::{Analysis, DidMerge, Id, Language};
-use smallvec::SmallVec;
+use tinyvec::ArrayVec;
 
 use super::facts::Facts;
 use crate::ir::Value;
 use crate::isa::Reg;
-use crate::numerics::{Op, Rounding, Width};
+use crate::numerics::{Op, Rounding};
 
 pub type Graph = egg::EGraph<Node, Knowledge>;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Something for each operand of an op.
+pub type Args<T> = ArrayVec<[T; 4]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Node {
     Const(u32),
     Input(Reg),
     /// A value that the skeleton of effects and control flow defines, and its rank in program order.
     Leaf(Value, u32),
-    Apply(Op, SmallVec<[Id; 4]>),
+    Apply(Op, Args<Id>),
 }
 
 impl Node {
     /// The node with its first two operands exchanged, if that gives the same value.
     pub fn mirrored(&self) -> Option<Self> {
         let Self::Apply(op, args) = self else { return None };
-        let mut args = op.commutes().then(|| args.clone())?;
+        let mut args = op.commutes().then_some(*args)?;
         args.swap(0, 1);
         Some(Self::Apply(*op, args))
     }
@@ -75,17 +78,21 @@ impl Analysis<Node> for Knowledge {
     type Data = Data;
 
     fn make(graph: &mut Graph, node: &Node, _: Id) -> Data {
-        let data = |id: &Id| graph[*id].data;
         let (facts, available) = match node {
             Node::Const(bits) => (Facts::constant(*bits), 0),
             Node::Input(reg) => (Facts::of_input(*reg), 0),
             Node::Leaf(_, rank) => (Facts::default(), *rank),
             Node::Apply(op, args) => {
-                let facts: SmallVec<[Facts; 4]> = args.iter().map(|arg| data(arg).facts).collect();
-                let words = op.result() == Width::Word && !op.operands().contains(&Width::Wide);
-                let facts =
-                    if words { Facts::of(*op, &facts, graph.analysis.rounding) } else { Facts::default() };
-                (facts, args.iter().map(|arg| data(arg).available).max().unwrap_or(0))
+                let (mut facts, mut available) = (Args::new(), 0);
+                for data in args.iter().map(|&arg| &graph[arg].data) {
+                    facts.push(data.facts);
+                    available = data.available.max(available);
+                }
+                let rounding = graph.analysis.rounding;
+                (
+                    if op.is_on_words() { Facts::of(*op, &facts, rounding) } else { Facts::default() },
+                    available,
+                )
             }
         };
         Data { facts, available, line: graph.analysis.line, is_written: graph.analysis.is_lifting }

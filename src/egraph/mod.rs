@@ -15,6 +15,7 @@ mod saturate;
 mod search;
 mod selection;
 mod sketch;
+mod snapshot;
 mod syntax;
 mod terms;
 mod tiles;

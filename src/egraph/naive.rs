@@ -13,7 +13,8 @@ use crate::numerics::{Op, Role};
 /// One term for each value, in the form that extraction reads.
 pub fn lower_naively(shader: &Shader, rules: &[Rule], forms: Forms) -> Terms {
     let rules = rules.iter().filter(|rule| rule.required && rule.guards.is_empty()).collect();
-    let mut lowering = Lowering { terms: Terms::default(), rules, forms, line: 0 };
+    let terms = Terms { values: vec![Id::default(); shader.widths.len()], ..Terms::default() };
+    let mut lowering = Lowering { terms, rules, forms, line: 0 };
     shader.body.for_each_definition(&mut |value, inst| {
         lowering.line = inst.map_or(0, |inst| inst.line);
         let class = match inst.map(|inst| (inst.kind, &inst.args)) {
@@ -25,7 +26,7 @@ pub fn lower_naively(shader: &Shader, rules: &[Rule], forms: Forms) -> Terms {
             }
             _ => lowering.add(Node::Leaf(value, 0)),
         };
-        lowering.terms.values.insert(value, class);
+        lowering.terms.values[value.index()] = class;
     });
     lowering.terms
 }
@@ -63,7 +64,7 @@ impl Lowering<'_> {
             || op == Op::Merge && !self.forms.contains(Form::GeneralMask);
         match self.rules.iter().copied().find(|rule| is_lowered && lowers(rule, op)) {
             Some(rule) => self.expand(&rule.right, args),
-            None => self.add(Node::Apply(op, args.into())),
+            None => self.add(Node::Apply(op, args.iter().copied().collect())),
         }
     }
 

@@ -8,6 +8,9 @@ use crate::error::{Error, Span};
 use crate::isa::constant_register;
 use crate::numerics::{Model, Op, Width, float};
 
+/// The matcher keeps a bit for each, and random tests lose their force long before that runs out.
+pub const MAX_VARIABLES: usize = 16;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
     /// By its place in [`Rule::variables`].
@@ -38,6 +41,12 @@ impl Term {
             Self::Const(_) => Width::Word,
             Self::Apply(op, _) => op.result(),
         }
+    }
+
+    /// How many ops lie on the longest path from the root to a leaf.
+    pub fn depth(&self) -> usize {
+        let Self::Apply(_, operands) = self else { return 0 };
+        1 + operands.iter().map(Self::depth).max().unwrap_or(0)
     }
 
     /// The term and all the terms inside it, outermost first.
@@ -99,6 +108,7 @@ choice! {
 }
 
 impl Fact {
+    #[inline]
     pub fn holds(self, word: u32) -> bool {
         match self {
             Self::Const => true,
@@ -127,6 +137,11 @@ impl Guard {
     pub fn term(&self) -> &Term {
         let (Self::If(term) | Self::Is(_, term)) = self;
         term
+    }
+
+    /// Whether the guard holds only if this term is a constant.
+    pub fn needs_constant(&self, term: &Term) -> bool {
+        matches!(self, Self::Is(Fact::Const | Fact::Bank | Fact::Literal, own) if own == term)
     }
 
     /// The same guard on another term.

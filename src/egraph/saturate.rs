@@ -2,10 +2,12 @@
 
 use egg::Id;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::language::{Data, Graph, Knowledge, Node};
-use super::search::{Bindings, matches};
+use super::search::{Bindings, Classes, matches};
 use super::sketch::Sketch;
+use super::snapshot::Snapshot;
 use super::terms::{Shortcut, Terms};
 use super::{Facts, Rule, Term};
 use crate::error::{Error, Result};
@@ -31,18 +33,32 @@ const STEPS_FOR_ONE_RULE: usize = 16;
 /// Lowerings that go on for this long are lowering each other.
 const LOWERING_ROUNDS: usize = 32;
 
+/// A rule, and what it takes for a match to be worth looking for.
+struct Trigger {
+    rule: usize,
+    /// What it needs of the operands of its root.
+    operands: Sketch,
+    depth: u8,
+}
+
+/// A class, the number of a rule that matches it, and the rule's bindings.
+type Match = (Id, usize, SmallVec<[Id; 6]>);
+
 struct Saturation<'a> {
     graph: Graph,
+    snapshot: Snapshot,
     rules: &'a [Rule],
-    /// By the op at its root, the number of each rule and what it needs of the operands.
-    by_op: FxHashMap<Op, Vec<(usize, Sketch)>>,
+    /// By the op at the root of the left side.
+    triggers: FxHashMap<Op, Vec<Trigger>>,
+    /// That of the deepest left side.
+    depth: u8,
     /// The size of the graph at which the optional rules stop.
     node_limit: usize,
     /// As those of [`Terms`], oldest first.
     origins: Vec<((Id, Op), (Id, usize))>,
     shortcuts: Vec<Shortcut>,
-    /// The matches that have been applied. Each round finds most of them again.
-    applied: FxHashSet<(Id, usize, Bindings)>,
+    /// The matches that have been applied. A change nearby brings one up again.
+    applied: FxHashSet<Match>,
 }
 
 pub fn saturate(shader: &Shader, rules: &[Rule], rounding: Rounding, budget: Budget) -> Result<Terms> {
@@ -60,17 +76,20 @@ pub fn saturate_given(
     let mut graph = Graph::new(Knowledge { rounding, line: 0, is_lifting: true, contradiction: false });
     let (values, conditions) = lift(shader, given, &mut graph);
     rebuild(&mut graph);
-    let mut by_op: FxHashMap<Op, Vec<_>> = FxHashMap::default();
-    for (number, rule) in rules.iter().enumerate() {
-        if let Term::Apply(op, operands) = &rule.left {
-            by_op.entry(*op).or_default().push((number, Sketch::of_terms(operands)));
+    let mut triggers: FxHashMap<Op, Vec<_>> = FxHashMap::default();
+    for (rule, Rule { left, guards, .. }) in rules.iter().enumerate() {
+        if let Term::Apply(op, operands) = left {
+            let (operands, depth) = (Sketch::of_terms(operands, guards), left.depth() as u8);
+            triggers.entry(*op).or_default().push(Trigger { rule, operands, depth });
         }
     }
     let node_limit = (graph.total_size() + 64) * (1 + budget.growth);
     let mut saturation = Saturation {
         graph,
+        snapshot: Snapshot::new(rounding),
         rules,
-        by_op,
+        depth: triggers.values().flatten().map(|trigger| trigger.depth).max().unwrap_or(0),
+        triggers,
         node_limit,
         origins: Vec::new(),
         shortcuts: Vec::new(),
@@ -88,7 +107,7 @@ pub fn saturate_given(
     }
 
     let (mut terms, renumber) = Terms::freeze(&graph);
-    terms.values = values.into_iter().map(|(value, id)| (value, renumber(id))).collect();
+    terms.values = values.into_iter().map(&renumber).collect();
     terms.conditions = conditions.into_iter().map(|(value, id)| (value, renumber(id))).collect();
     let origin = |((made, op), (matched, rule))| ((renumber(made), op), (renumber(matched), rule));
     terms.origins = origins.into_iter().rev().map(origin).collect();
@@ -103,8 +122,8 @@ fn rebuild(graph: &mut Graph) {
     quanta::with_clock(&quanta::Clock::mock().0, || graph.rebuild());
 }
 
-fn lift(shader: &Shader, given: &[Facts], graph: &mut Graph) -> (FxHashMap<Value, Id>, Vec<(Value, Id)>) {
-    let mut values: FxHashMap<Value, Id> = FxHashMap::default();
+fn lift(shader: &Shader, given: &[Facts], graph: &mut Graph) -> (Vec<Id>, Vec<(Value, Id)>) {
+    let mut values = vec![Id::default(); shader.widths.len()];
     let mut rank = 0;
     shader.body.for_each_definition(&mut |value, inst| {
         rank += 1;
@@ -112,21 +131,24 @@ fn lift(shader: &Shader, given: &[Facts], graph: &mut Graph) -> (FxHashMap<Value
         let node = match inst.map(|inst| (inst.kind, &inst.args)) {
             Some((Kind::Const(bits), _)) => Node::Const(bits),
             Some((Kind::Input(reg), _)) => Node::Input(reg),
-            Some((Kind::Pure(op), args)) => Node::Apply(op, args.iter().map(|arg| values[arg]).collect()),
+            Some((Kind::Pure(op), args)) => {
+                Node::Apply(op, args.iter().map(|arg| values[arg.index()]).collect())
+            }
             _ => Node::Leaf(value, rank),
         };
         let id = graph.add(node);
         if let Some(&facts) = given.get(value.index()) {
             graph[id].data.facts = facts;
         }
-        values.insert(value, id);
+        values[value.index()] = id;
     });
     graph.analysis.is_lifting = false;
     // Only a condition's truth matters, and rules can say so of a comparison with zero.
     let zero = graph.add(Node::Const(0));
     let truth = |value: Value| {
-        graph.analysis.line = graph[values[&value]].data.line;
-        let test = Node::Apply(Op::compare(Relation::Ne, TestType::U32), [values[&value], zero][..].into());
+        let class = values[value.index()];
+        graph.analysis.line = graph[class].data.line;
+        let test = Node::Apply(Op::compare(Relation::Ne, TestType::U32), [class, zero].into_iter().collect());
         (value, graph.add(test))
     };
     let conditions = shader.body.conditions().into_iter().map(truth).collect();
@@ -134,30 +156,30 @@ fn lift(shader: &Shader, given: &[Facts], graph: &mut Graph) -> (FxHashMap<Value
 }
 
 impl Saturation<'_> {
-    /// The matches of the required rules, and of the optional ones as far as their steps go.
-    fn find(&self, optional: bool) -> Vec<(Id, Data, usize, Bindings)> {
-        let mut found = Vec::new();
+    /// The matches that may be new: those of the required rules, and of the optional ones as far as their steps go.
+    fn find(&self, optional: bool) -> Vec<(Match, Data)> {
+        let (snapshot, mut found) = (&self.snapshot, Vec::new());
         let mut shared_steps = if optional { STEPS_FOR_ALL_RULES * self.node_limit } else { 0 };
         let mut own_steps = vec![STEPS_FOR_ONE_RULE * self.node_limit; self.rules.len()];
-        let mut sketches = vec![Sketch::default(); self.graph.nodes().len()];
         for class in self.graph.classes() {
-            sketches[usize::from(class.id)] = Sketch::of_class(&class.nodes, class.data.facts);
-        }
-        for class in self.graph.classes().filter(|class| class.data.facts.value().is_none()) {
-            for node in &class.nodes {
+            let Some(change_depth) = snapshot.change_depth(class.id) else { continue };
+            for node in snapshot.nodes(class.id) {
                 let Node::Apply(op, args) = node else { continue };
-                let operands: Sketch =
-                    args.iter().map(|&arg| sketches[usize::from(self.graph.find(arg))]).collect();
-                let rules = self.by_op.get(op).into_iter().flatten();
-                for &(number, _) in rules.filter(|(_, needed)| operands.may_have(*needed)) {
+                let operands: Sketch = args.iter().map(|&arg| snapshot.sketch(arg)).collect();
+                let is_met =
+                    |trigger: &&Trigger| trigger.depth >= change_depth && operands.may_have(trigger.operands);
+                for &Trigger { rule: number, .. } in
+                    self.triggers.get(op).into_iter().flatten().filter(is_met)
+                {
                     let rule = &self.rules[number];
-                    let mut keep =
-                        |bindings: &Bindings| found.push((class.id, class.data, number, bindings.clone()));
+                    let mut keep = |bindings: &Bindings| {
+                        found.push(((class.id, number, SmallVec::from_slice(bindings)), class.data))
+                    };
                     let allowed = shared_steps.min(own_steps[number]);
                     if rule.required {
-                        matches(&self.graph, rule.pattern(), args, usize::MAX, &mut keep);
+                        matches(snapshot, rule.pattern(), args, usize::MAX, &mut keep);
                     } else if allowed > 0 && class.len() < CLASS_LIMIT {
-                        let steps = matches(&self.graph, rule.pattern(), args, allowed, &mut keep);
+                        let steps = matches(snapshot, rule.pattern(), args, allowed, &mut keep);
                         shared_steps -= steps;
                         own_steps[number] -= steps;
                     }
@@ -167,23 +189,29 @@ impl Saturation<'_> {
         found
     }
 
+    /// The pairs of classes that have come to hold mirror images. The hash-consing knows nothing of commuting.
+    fn twins(&self) -> Vec<(Id, Id)> {
+        let mut twins = Vec::new();
+        for class in self.graph.classes().filter(|class| self.snapshot.change_depth(class.id) == Some(0)) {
+            let mirrors = class.nodes.iter().filter_map(|node| self.graph.lookup(node.mirrored()?));
+            twins.extend(mirrors.map(|twin| (class.id, twin)));
+        }
+        twins
+    }
+
     /// Applies each match once, and says whether that taught the graph anything.
     fn round(&mut self, optional: bool) -> bool {
+        self.snapshot.update(&self.graph, self.depth);
         let found = self.find(optional);
-        // The hash-consing knows nothing of commuting, so mirror images meet here.
-        let nodes =
-            self.graph.classes().flat_map(|class| class.nodes.iter().map(move |node| (class.id, node)));
-        let twins: Vec<(Id, Id)> =
-            nodes.filter_map(|(id, node)| Some((id, self.graph.lookup(node.mirrored()?)?))).collect();
         let mut progress =
-            twins.into_iter().fold(false, |progress, (a, b)| self.graph.union(a, b) | progress);
-        for (class, Data { line, is_written, .. }, number, bindings) in found {
+            self.twins().into_iter().fold(false, |progress, (a, b)| self.graph.union(a, b) | progress);
+        for ((class, number, bindings), Data { line, is_written, .. }) in found {
             let is_full =
                 self.graph.total_size() >= self.node_limit || self.graph[class].len() >= CLASS_CEILING;
             if is_full && !self.rules[number].required {
                 continue;
             }
-            if !self.applied.insert((class, number, bindings.clone())) {
+            if !self.applied.insert((class, number, SmallVec::from_slice(&bindings))) {
                 continue;
             }
             self.graph.analysis.line = self.graph[class].data.line;
@@ -196,7 +224,9 @@ impl Saturation<'_> {
             }
             progress |= is_new;
         }
-        rebuild(&mut self.graph);
+        if progress {
+            rebuild(&mut self.graph);
+        }
         progress
     }
 

@@ -3,35 +3,21 @@
 //! Ops that commute match in both orders, which spares the graph a mirror image of every sum and product.
 
 use egg::Id;
-use smallvec::{SmallVec, smallvec};
 
 use super::facts::Facts;
-use super::language::{Graph, Node};
+use super::language::{Args, Node};
+use super::rule::MAX_VARIABLES;
 use super::{Guard, Rule, Term};
-use crate::numerics::{Rounding, Width};
+use crate::numerics::{Op, Rounding};
 
 /// The class of each of a rule's variables.
-pub type Bindings = SmallVec<[Id; 6]>;
+pub type Bindings = [Id];
 
 /// The e-graph, while it grows or once it is frozen.
 pub trait Classes {
     fn nodes(&self, class: Id) -> &[Node];
     fn facts(&self, class: Id) -> Facts;
     fn rounding(&self) -> Rounding;
-}
-
-impl Classes for Graph {
-    fn nodes(&self, class: Id) -> &[Node] {
-        &self[class].nodes
-    }
-
-    fn facts(&self, class: Id) -> Facts {
-        self[class].data.facts
-    }
-
-    fn rounding(&self) -> Rounding {
-        self.analysis.rounding
-    }
 }
 
 /// The left side of a rewrite or of a selection rule.
@@ -63,7 +49,7 @@ struct Goals<'a> {
 struct Matcher<'a, G, F> {
     graph: &'a G,
     pattern: Pattern<'a>,
-    bindings: Bindings,
+    bindings: [Id; MAX_VARIABLES],
     /// A bit for each variable that has its class.
     bound: u64,
     steps_left: usize,
@@ -83,7 +69,7 @@ pub fn matches(
     most_steps: usize,
     found: &mut impl FnMut(&Bindings),
 ) -> usize {
-    let bindings = smallvec![Id::default(); pattern.variables];
+    let bindings = [Id::default(); MAX_VARIABLES];
     let mut matcher = Matcher { graph, pattern, bindings, bound: 0, steps_left: most_steps, found };
     match pattern.left {
         Term::Apply(op, terms) => matcher.arguments(op.commutes(), terms, args, None),
@@ -98,47 +84,55 @@ impl<G: Classes, F: FnMut(&Bindings)> Matcher<'_, G, F> {
         let indifferent =
             self.pattern.in_one_order && matches!(terms, [Term::Variable(_), Term::Variable(_), ..]);
         if commutes && classes[0] != classes[1] && !indifferent {
-            let mut exchanged: SmallVec<[Id; 4]> = classes.into();
+            let mut exchanged: Args<Id> = classes.iter().copied().collect();
             exchanged.swap(0, 1);
             self.solve(Some(&Goals { terms, classes: &exchanged, then }));
         }
     }
 
     fn solve(&mut self, goals: Option<&Goals>) {
-        let Some(steps_left) = self.steps_left.checked_sub(1) else { return };
-        self.steps_left = steps_left;
-        let Some(goals) = goals else {
-            if self.pattern.guards.iter().all(|guard| self.shows(guard)) {
-                self.steps_left = steps_left.saturating_sub(STEPS_PER_MATCH);
-                (self.found)(&self.bindings);
-            }
-            return;
-        };
-        let ([term, terms @ ..], [class, classes @ ..]) = (goals.terms, goals.classes) else {
-            return self.solve(goals.then);
-        };
-        let rest = Goals { terms, classes, then: goals.then };
-        match *term {
-            Term::Variable(number) if self.bound >> number & 1 == 0 => {
-                self.bindings[number] = *class;
-                self.bound ^= 1 << number;
-                self.solve(Some(&rest));
-                self.bound ^= 1 << number;
-            }
-            Term::Variable(number) if self.bindings[number] == *class => self.solve(Some(&rest)),
-            Term::Const(bits) if self.graph.facts(*class).value() == Some(bits) => self.solve(Some(&rest)),
-            // A constant's class holds every term that folded to it. Matching through those gains nothing.
-            Term::Apply(op, ref terms) if self.graph.facts(*class).value().is_none() => {
-                for node in self.graph.nodes(*class) {
-                    match node {
-                        Node::Apply(found, args) if *found == op => {
-                            self.arguments(op.commutes(), terms, args, Some(&rest))
-                        }
-                        _ => {}
+        let bound = self.bound;
+        self.bind_leaves(goals);
+        self.bound = bound;
+    }
+
+    /// Goes through the goals up to the first op, which is the only kind that leaves a choice.
+    fn bind_leaves(&mut self, mut goals: Option<&Goals>) {
+        while let Some(&Goals { terms, classes, then }) = goals {
+            for (at, (term, &class)) in terms.iter().zip(classes).enumerate() {
+                let Some(steps_left) = self.steps_left.checked_sub(1) else { return };
+                self.steps_left = steps_left;
+                match *term {
+                    Term::Variable(number) if self.bound >> number & 1 == 0 => {
+                        self.bindings[number] = class;
+                        self.bound |= 1 << number;
                     }
+                    Term::Variable(number) if self.bindings[number] == class => {}
+                    Term::Const(bits) if self.graph.facts(class).value() == Some(bits) => {}
+                    // A constant's class holds every term that folded to it. Matching through those gains nothing.
+                    Term::Apply(op, ref inner) if self.graph.facts(class).value().is_none() => {
+                        let rest = Goals { terms: &terms[at + 1..], classes: &classes[at + 1..], then };
+                        return self.each_application(op, inner, class, &rest);
+                    }
+                    _ => return,
                 }
             }
-            _ => {}
+            goals = then;
+        }
+        if self.pattern.guards.iter().all(|guard| self.shows(guard)) {
+            self.steps_left = self.steps_left.saturating_sub(STEPS_PER_MATCH);
+            (self.found)(&self.bindings[..self.pattern.variables]);
+        }
+    }
+
+    fn each_application(&mut self, op: Op, terms: &[Term], class: Id, then: &Goals) {
+        for node in self.graph.nodes(class) {
+            match node {
+                Node::Apply(found, args) if *found == op => {
+                    self.arguments(op.commutes(), terms, args, Some(then))
+                }
+                _ => {}
+            }
         }
     }
 
@@ -156,11 +150,9 @@ pub fn facts_of(graph: &impl Classes, term: &Term, bindings: &Bindings) -> Facts
     match term {
         Term::Variable(number) => graph.facts(bindings[*number]),
         Term::Const(bits) => Facts::constant(*bits),
-        Term::Apply(op, _) if op.result() == Width::Wide || op.operands().contains(&Width::Wide) => {
-            Facts::default()
-        }
+        Term::Apply(op, _) if !op.is_on_words() => Facts::default(),
         Term::Apply(op, args) => {
-            let args: SmallVec<[Facts; 4]> = args.iter().map(|arg| facts_of(graph, arg, bindings)).collect();
+            let args: Args<Facts> = args.iter().map(|arg| facts_of(graph, arg, bindings)).collect();
             Facts::of(*op, &args, graph.rounding())
         }
     }

@@ -4,6 +4,8 @@
 //! stands for a register, unless it names an operand *class*: then any member of that class may cover more of the
 //! term, and lends the op a modifier or another unit. The rules never enter the e-graph. `tiles` matches them against
 //! it once it is saturated, and `check` tries every combination of members that they allow.
+//!
+//! The left side of a *chain rule* is only a variable of a class, so the rule builds on any member of that class.
 
 use std::fmt;
 use std::sync::Arc;
@@ -78,6 +80,36 @@ pub enum Goal {
     Agreement,
 }
 
+impl Goal {
+    /// In a set of goals, whose low word is a set of classes.
+    fn bit(self) -> u128 {
+        1 << match self {
+            Self::Member(class) => class,
+            Self::Value => MAX_CLASSES,
+            Self::Agreement => MAX_CLASSES + 1,
+            Self::P0(sense) => MAX_CLASSES + 2 + usize::from(sense),
+        }
+    }
+}
+
+/// What a left side may match at its top.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Root {
+    Op(Op),
+    /// A word that is a constant, as a whole.
+    Constant,
+    /// Any other word, as a whole.
+    Word,
+}
+
+/// The rules that have one root.
+#[derive(Default)]
+struct Rooted {
+    rules: SmallVec<[usize; 2]>,
+    /// The classes that they are members of, and those that reach one of these through chain rules.
+    classes: u64,
+}
+
 /// A [`Selection`] with its classes numbered, and its rules indexed.
 pub struct Grammar<'a> {
     pub rules: &'a [SelectionRule],
@@ -85,8 +117,11 @@ pub struct Grammar<'a> {
     pub operands: Vec<SmallVec<[Takes<usize>; 4]>>,
     /// The classes that a plain register belongs to.
     with_register: u64,
-    /// By the op at the root of the left side, if that is no variable.
-    by_root: FxHashMap<(Goal, Option<Op>), SmallVec<[usize; 2]>>,
+    /// Those that reach one of these through chain rules, and so have members that cover nothing.
+    above_register: u64,
+    /// By rule, the goals that it meets.
+    goals: Vec<u128>,
+    by_root: FxHashMap<Root, Rooted>,
 }
 
 impl SelectionRule {
@@ -104,6 +139,13 @@ impl SelectionRule {
     pub fn root(&self) -> Option<Op> {
         if let Term::Apply(op, _) = self.left { Some(op) } else { None }
     }
+
+    fn roots(&self) -> impl Iterator<Item = Root> {
+        let is_guarded = self.guards.iter().any(|guard| guard.needs_constant(&self.left));
+        let takes_any_word = matches!(self.left, Term::Variable(_)) && !is_guarded;
+        std::iter::once(self.root().map_or(Root::Constant, Root::Op))
+            .chain(takes_any_word.then_some(Root::Word))
+    }
 }
 
 /// Extends each set by the sets of its members, until nothing is new.
@@ -112,6 +154,12 @@ fn close(sets: &mut [u64]) {
         let more = sets[via];
         sets.iter_mut().filter(|set| **set >> via & 1 == 1).for_each(|set| *set |= more);
     }
+}
+
+/// The union of the sets of a set's members.
+fn image(sets: &[u64], set: u64) -> u64 {
+    let rests = std::iter::successors(Some(set), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).fold(0, |union, rest| union | sets[rest.trailing_zeros() as usize])
 }
 
 impl<'a> Grammar<'a> {
@@ -131,48 +179,59 @@ impl<'a> Grammar<'a> {
                     .help(format!("the classes are {}", known.join(", ")))
             })
         };
-        let (mut includes, mut with_register) = (vec![0_u64; names.len()], 0_u64);
+        // By class: those that have its members, itself among them, and those that its own members are made of.
+        let mut holders: Vec<u64> = (0..names.len()).map(|class| 1 << class).collect();
+        let (mut needs, mut with_register) = (vec![0_u64; names.len()], 0_u64);
         for form in classes {
             let class = number(&form.name)?;
             with_register |= u64::from(form.has_register) << class;
             for included in &form.includes {
-                includes[class] |= 1_u64 << number(included)?;
+                holders[number(included)?] |= 1_u64 << class;
+                needs[class] |= 1_u64 << number(included)?;
             }
         }
-        let mut needs = includes.clone();
-        close(&mut includes);
-        let holders = |class: usize| {
-            let includes = &includes;
-            (0..includes.len()).filter(move |&holder| holder == class || includes[holder] >> class & 1 == 1)
-        };
-        let direct = (0..names.len()).filter(|class| with_register >> class & 1 == 1);
-        let with_register = direct.flat_map(holders).fold(0_u64, |set, class| set | 1 << class);
+        close(&mut holders);
 
-        let mut grammar = Self { rules, operands: Vec::new(), with_register, by_root: FxHashMap::default() };
+        let (mut operands, mut goals) = (Vec::with_capacity(rules.len()), Vec::with_capacity(rules.len()));
+        let mut by_root = FxHashMap::<Root, Rooted>::with_capacity_and_hasher(rules.len(), FxBuildHasher);
+        // By class, those that a chain rule leads to.
+        let mut chained = vec![0_u64; names.len()];
         for (at, rule) in rules.iter().enumerate() {
             let class = rule.class.as_deref().and_then(|class| names.get_index_of(class));
-            let mut operands = SmallVec::new();
+            let mut numbered = SmallVec::new();
             for takes in &rule.operands {
-                operands.push(match takes {
+                numbered.push(match takes {
                     Takes::Register => Takes::Register,
                     Takes::Bits(bits) => Takes::Bits(*bits),
                     Takes::Class(name) => Takes::Class(number(name)?),
                 });
-                if let (Some(class), Some(Takes::Class(needed))) = (class, operands.last()) {
+                if let (Some(class), Some(Takes::Class(needed))) = (class, numbered.last()) {
                     needs[class] |= 1_u64 << *needed;
                 }
             }
-            grammar.operands.push(operands);
+            let mut member_of = class.map_or(0, |class| holders[class]);
             let own = match rule.purpose {
-                Purpose::Value => Some(Goal::Value),
-                Purpose::P0(sense) => Some(Goal::P0(sense)),
-                Purpose::Agree { .. } => Some(Goal::Agreement),
-                Purpose::Fold => None,
+                Purpose::Value => Goal::Value.bit(),
+                Purpose::P0(sense) => Goal::P0(sense).bit(),
+                Purpose::Agree { .. } => Goal::Agreement.bit(),
+                Purpose::Fold => 0,
             };
-            for goal in class.into_iter().flat_map(holders).map(Goal::Member).chain(own) {
-                grammar.by_root.entry((goal, rule.root())).or_default().push(at);
+            goals.push(own | u128::from(member_of));
+            if let (Term::Variable(_), &[Takes::Class(base)]) = (&rule.left, &numbered[..]) {
+                chained[base] |= std::mem::take(&mut member_of);
             }
+            for root in rule.roots() {
+                let rooted = by_root.entry(root).or_default();
+                rooted.rules.push(at);
+                rooted.classes |= member_of;
+            }
+            operands.push(numbered);
         }
+        close(&mut chained);
+        by_root.values_mut().for_each(|rooted| rooted.classes |= image(&chained, rooted.classes));
+        let with_register = image(&holders, with_register);
+        let above_register = image(&chained, with_register);
+
         close(&mut needs);
         // The last form is the likeliest to be the user's.
         let is_circular =
@@ -181,7 +240,7 @@ impl<'a> Grammar<'a> {
             Some(ClassForm { name, .. }) => Err(name
                 .error(format!("the class `{}` is among its own members or their operands", name.text))
                 .help("a group has only so many modifiers and units, so no class can be recursive")),
-            None => Ok(grammar),
+            None => Ok(Self { rules, operands, with_register, above_register, goals, by_root }),
         }
     }
 
@@ -189,17 +248,25 @@ impl<'a> Grammar<'a> {
         self.with_register >> class & 1 == 1
     }
 
-    /// The numbers of the rules for a goal whose left side has this op at its root, or else a variable.
-    pub fn rooted_at(&self, goal: Goal, root: Option<Op>) -> &[usize] {
-        self.by_root.get(&(goal, root)).map_or(&[], |rules| rules)
+    /// The classes with a member that takes any register, and adds to it.
+    pub fn classes_above_register(&self) -> u64 {
+        self.above_register
+    }
+
+    /// The classes that may have a member with this root.
+    pub fn classes_at(&self, root: Root) -> u64 {
+        self.by_root.get(&root).map_or(0, |rooted| rooted.classes)
+    }
+
+    /// The numbers of the rules for a goal that may match at this root.
+    pub fn rooted_at(&self, goal: Goal, root: Root) -> impl Iterator<Item = usize> {
+        let (rules, bit) = (self.by_root.get(&root).map_or(&[][..], |rooted| &rooted.rules), goal.bit());
+        rules.iter().copied().filter(move |&rule| self.goals[rule] & bit != 0)
     }
 
     /// The numbers of all the rules for a goal.
     pub fn rules_for(&self, goal: Goal) -> Vec<usize> {
-        let lists = self.by_root.iter().filter(|((its_goal, _), _)| *its_goal == goal);
-        let mut numbers: Vec<usize> = lists.flat_map(|(_, rules)| rules).copied().collect();
-        numbers.sort_unstable();
-        numbers
+        (0..self.rules.len()).filter(|&rule| self.goals[rule] & goal.bit() != 0).collect()
     }
 }
 

@@ -6,25 +6,30 @@ use rustc_hash::FxBuildHasher;
 
 use super::facts::Facts;
 use super::language::Node;
-use super::rule::Term;
+use super::rule::{Guard, Term};
 
 #[derive(Clone, Copy, Default)]
-pub struct Sketch(u128);
+pub struct Sketch(u64);
 
 impl Sketch {
+    const ANY_CONSTANT: Self = Self(1 << 63);
+
     fn of(item: impl Hash) -> Self {
-        Self(1 << (FxBuildHasher.hash_one(item) % 127))
+        Self(1 << (FxBuildHasher.hash_one(item) % 63))
     }
 
     /// What a pattern can match in a class. In a constant's, that is only the constant.
     pub fn of_class(nodes: &[Node], facts: Facts) -> Self {
         let ops = nodes.iter().filter_map(|node| if let Node::Apply(op, _) = node { Some(op) } else { None });
-        facts.value().map_or_else(|| ops.map(Self::of).collect(), Self::of)
+        facts
+            .value()
+            .map_or_else(|| ops.map(Self::of).collect(), |bits| Self(Self::of(bits).0 | Self::ANY_CONSTANT.0))
     }
 
-    /// What the roots of some patterns ask for.
-    pub fn of_terms(terms: &[Term]) -> Self {
+    /// What the roots of some patterns ask for, under these guards.
+    pub fn of_terms(terms: &[Term], guards: &[Guard]) -> Self {
         let of_term = |term: &Term| match term {
+            Term::Variable(_) if guards.iter().any(|guard| guard.needs_constant(term)) => Self::ANY_CONSTANT,
             Term::Variable(_) => Self::default(),
             Term::Const(bits) => Self::of(bits),
             Term::Apply(op, _) => Self::of(op),

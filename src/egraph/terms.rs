@@ -24,7 +24,8 @@ pub struct Class {
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
     pub classes: Vec<Class>,
-    pub values: FxHashMap<Value, Id>,
+    /// By value.
+    pub values: Vec<Id>,
     /// For the values that are used as conditions, a class that is zero in the same lanes.
     pub conditions: FxHashMap<Value, Id>,
     pub constants: FxHashMap<u32, Id>,
@@ -77,13 +78,13 @@ impl Terms {
         ids.iter().enumerate().for_each(|(number, &id)| numbers[usize::from(id)] = Id::from(number));
         let renumber = move |id| numbers[usize::from(graph.find(id))];
 
-        let mut terms = Self::default();
+        let mut terms = Self { classes: Vec::with_capacity(ids.len()), ..Self::default() };
         for id in ids {
             let class = &graph[id];
             // A value that is there for the taking is never worth computing.
             let nodes = match class.nodes.iter().find(|node| node.is_leaf()) {
-                Some(leaf) => vec![leaf.clone()],
-                None => class.nodes.iter().map(|node| node.clone().map_children(&renumber)).collect(),
+                Some(leaf) => vec![*leaf],
+                None => class.nodes.iter().map(|node| node.map_children(&renumber)).collect(),
             };
             terms.constants.extend(class.data.facts.value().map(|bits| (bits, renumber(id))));
             let Data { facts, available, line, .. } = class.data;
@@ -108,7 +109,7 @@ impl Terms {
     }
 
     pub fn of(&self, value: Value) -> Id {
-        self.values[&value]
+        self.values[value.index()]
     }
 
     pub fn condition(&self, value: Value) -> Id {

@@ -382,6 +382,11 @@ impl Op {
         }
     }
 
+    /// Whether neither the result nor an operand is wide.
+    pub fn is_on_words(self) -> bool {
+        self.result() == W && !self.operands().contains(&D)
+    }
+
     /// Whether the first two operands may be exchanged.
     pub fn commutes(self) -> bool {
         use Op::*;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::choice::Choice;
-use crate::egraph::rule::Name;
+use crate::egraph::rule::{MAX_VARIABLES, Name};
 use crate::egraph::selection::Takes;
 use crate::egraph::syntax::{Node, Shape};
 use crate::egraph::{Fact, Guard, Term};
@@ -12,8 +12,6 @@ use crate::numerics::{Op, Width};
 
 /// Ops, variables and literals in a rule, its guards included.
 const MAX_RULE_SIZE: usize = 256;
-/// The matcher keeps a bit for each, and random tests lose their force long before that runs out.
-const MAX_VARIABLES: usize = 16;
 
 #[derive(Default)]
 pub struct Scope<'a> {
@@ -98,7 +96,7 @@ impl<'a> Scope<'a> {
     }
 
     fn bind(&mut self, node: &Node, text: &str, width: Width) -> Result<usize> {
-        let (name, takes) = match self.file.zip(text.split_once(':')) {
+        let (name, takes) = match self.file.and_then(|file| Some((file, text.split_once(':')?))) {
             None => (text, Takes::Register),
             Some((_, (name, bits)))
                 if bits.starts_with(|first: char| first.is_ascii_digit()) && width == Width::Word =>

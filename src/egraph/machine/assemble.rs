@@ -1,6 +1,6 @@
 //! Turns a rule's machine code into ops. Which modifiers an op takes is for the table of `isa` to say.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::chain::{Chain, Input, NOT_CONNECTED};
 use super::step::{Fit, Misfit, Source, Sources, Step, WRONG_OPERANDS, with_modifiers};
@@ -41,14 +41,18 @@ impl Code {
             };
             return leaf.ok_or(Misfit::Operands);
         };
-        let mut pieces = SmallVec::<[Piece; 3]>::new();
-        for operand in operands {
-            pieces.push(operand.assemble(leaves)?);
-        }
-        match self {
-            Self::Op(instr, _) => op(*instr, &pieces),
-            Self::Connect(connective, _) => connect(*connective, &pieces),
+        let apply = |pieces: &[Piece]| match self {
+            Self::Op(instr, _) => op(*instr, pieces),
+            Self::Connect(connective, _) => connect(*connective, pieces),
             _ => Err(WRONG_OPERANDS),
+        };
+        let piece = |operand: &Self| operand.assemble(leaves);
+        // Pieces are large, and this spares the usual few a move into a list.
+        match &operands[..] {
+            [a] => apply(&[piece(a)?]),
+            [a, b] => apply(&[piece(a)?, piece(b)?]),
+            [a, b, c] => apply(&[piece(a)?, piece(b)?, piece(c)?]),
+            _ => apply(&operands.iter().map(piece).collect::<Fit<Vec<_>>>()?),
         }
     }
 }
@@ -146,8 +150,12 @@ fn op(instr: Instr, operands: &[Piece]) -> Fit<Piece> {
     use Piece::{Test, Wide, Word};
     let step = match (instr.op, operands) {
         _ if instr.op.info().phases[0].alu() == Alu::Bitwise => {
-            let inputs: SmallVec<[Input; 2]> = operands.iter().map(Piece::input).collect::<Fit<_>>()?;
-            return Chain::of(instr, &inputs).map(Piece::Chain);
+            let chain = match operands {
+                [a] => Chain::of(instr, &[a.input()?]),
+                [a, b] => Chain::of(instr, &[a.input()?, b.input()?]),
+                _ => Err(WRONG_OPERANDS),
+            };
+            return chain.map(Piece::Chain);
         }
         (Opcode::Tst, _) => return test(instr, &words(operands)?),
         (Opcode::Movc, [Test(compare, [a, b]), Word(yes), Word(no)]) if instr == Instr::new(Opcode::Movc) => {

@@ -141,8 +141,9 @@ impl Chain {
         self.shift.into_iter().for_each(|instr| group.set(Phase::Shift, instr));
         let (mut template, mut sources) = (Template::new(group), Sources::new());
         for (slot, source) in self.slots.into_iter().enumerate() {
-            template.sources[slot] = source.map(|_| Binding::Arg(sources.len() as u8));
-            sources.extend(source);
+            let Some(source) = source else { continue };
+            template.sources[slot] = Some(Binding::Arg(sources.len() as u8));
+            sources.push(source);
         }
         match self.end {
             End::Shifted | End::Masked => {

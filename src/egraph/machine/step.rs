@@ -73,7 +73,7 @@ impl Source {
 
 impl Step {
     pub(super) fn new(kind: Kind, sources: &[Source]) -> Self {
-        Self { kind, sources: sources.into(), condition: Condition::Enabled }
+        Self { kind, sources: Sources::from_slice(sources), condition: Condition::Enabled }
     }
 
     /// An op of phase 0 or 1 with its operands' modifiers.
@@ -83,11 +83,11 @@ impl Step {
 
     /// The op, on the temporaries of the sources in the set `copies`.
     pub fn op(&self, copies: u32, results: &[Operand]) -> mir::Op {
-        let operand = |(at, source): (usize, &Source)| {
-            source.copy.filter(|_| copies >> at & 1 == 1).unwrap_or(source.operand)
-        };
-        let args: SmallVec<[Operand; 6]> = self.sources.iter().enumerate().map(operand).collect();
-        mir::Op::new(self.kind.clone(), &args, results).when(self.condition)
+        let mut op = mir::Op::new(self.kind.clone(), &[], results).when(self.condition);
+        for (at, source) in self.sources.iter().enumerate() {
+            op.args.push(source.copy.filter(|_| copies >> at & 1 == 1).unwrap_or(source.operand));
+        }
+        op
     }
 }
 

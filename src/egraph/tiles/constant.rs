@@ -22,13 +22,31 @@ fn is_normal(bits: u32) -> bool {
     f32::from_bits(bits).is_normal()
 }
 
-/// The bank's float that is nearest to a number in magnitude, with the number's sign.
-fn nearest(number: f64) -> u32 {
-    let bits = (number as f32).to_bits();
-    let magnitude = bits & !float::SIGN;
-    let above = FLOATS.partition_point(|&bank_float| bank_float < magnitude).clamp(1, FLOATS.len() - 1);
-    let closer_below = magnitude.abs_diff(FLOATS[above - 1]) < magnitude.abs_diff(FLOATS[above]);
-    FLOATS[above - usize::from(closer_below)] | bits & float::SIGN
+/// Finds the bank's floats that are nearest to a series of numbers. Each search starts where the last one ended.
+struct Nearest<'a> {
+    floats: &'a [u32],
+    above: usize,
+}
+
+impl Nearest<'_> {
+    fn new() -> Self {
+        Self { floats: &FLOATS, above: 1 }
+    }
+
+    /// The float that is nearest to the number in magnitude, with the number's sign.
+    fn to(&mut self, number: f64) -> u32 {
+        let (Self { floats, above }, bits) = (self, (number as f32).to_bits());
+        let magnitude = bits & !float::SIGN;
+        while *above > 1 && floats[*above - 1] >= magnitude {
+            *above -= 1;
+        }
+        while *above + 1 < floats.len() && floats[*above] < magnitude {
+            *above += 1;
+        }
+        let (below, above) = (floats[*above - 1], floats[*above]);
+        (if magnitude.abs_diff(below) < magnitude.abs_diff(above) { below } else { above })
+            | bits & float::SIGN
+    }
 }
 
 fn signed_float(bits: u32) -> Source {
@@ -49,7 +67,7 @@ impl Tiler<'_> {
 
     fn alu(&mut self, instr: Instr, sources: &[Source]) {
         if let Ok(step) = Step::alu(instr, sources) {
-            self.keep(None, smallvec![step.op(0, &[register(self.class, false)])], smallvec![]);
+            self.keep(None, smallvec![step.op(0, &[register(self.class, false)])], &[]);
         }
     }
 
@@ -58,7 +76,8 @@ impl Tiler<'_> {
         let recipe = |wanted: u32| {
             let with_factor = |factor: u32| {
                 let (times, rest) = (wanted.checked_div(factor)?, wanted % factor);
-                Some([in_bank(factor)?, in_bank(times)?, in_bank(rest)?])
+                let (times, rest) = (in_bank(times)?, in_bank(rest)?);
+                Some([in_bank(factor)?, times, rest])
             };
             constants().find_map(with_factor)
         };
@@ -70,9 +89,10 @@ impl Tiler<'_> {
 
     fn float_recipe(&mut self, bits: u32) {
         let (wanted, rounding) = (float::value(bits), self.selector.target.rounding);
+        let (mut terms, mut factors) = (Nearest::new(), Nearest::new());
         for &second in FLOATS.iter() {
             let (term, factor) =
-                (nearest(wanted - float::value(second)), nearest(wanted / float::value(second)));
+                (terms.to(wanted - float::value(second)), factors.to(wanted / float::value(second)));
             if float::add(term, second, rounding) == bits {
                 return self.alu(Instr::new(Opcode::Fadd), &[term, second].map(signed_float));
             }
@@ -83,12 +103,15 @@ impl Tiler<'_> {
         // A power of two makes the product exact, so the result does not rest on the op being fused.
         let scales =
             FLOATS.iter().filter(|&&bits| bits << 9 == 0).flat_map(|&power| [power, power | float::SIGN]);
-        for (scale, &factor) in scales.flat_map(|scale| FLOATS.iter().map(move |factor| (scale, factor))) {
-            let product = f64::from(f32::from_bits(scale)) * f64::from(f32::from_bits(factor));
-            let addend = nearest(wanted - product);
-            let close = (product + f64::from(f32::from_bits(addend)) - wanted).abs() <= wanted.abs() * 1e-6;
-            if close && float::mad(scale, factor, addend, rounding) == bits {
-                return self.alu(Instr::new(Opcode::Fmad), &[scale, factor, addend].map(signed_float));
+        for scale in scales {
+            for &factor in FLOATS.iter() {
+                let product = f64::from(f32::from_bits(scale)) * f64::from(f32::from_bits(factor));
+                let addend = terms.to(wanted - product);
+                let close =
+                    (product + f64::from(f32::from_bits(addend)) - wanted).abs() <= wanted.abs() * 1e-6;
+                if close && float::mad(scale, factor, addend, rounding) == bits {
+                    return self.alu(Instr::new(Opcode::Fmad), &[scale, factor, addend].map(signed_float));
+                }
             }
         }
     }

@@ -7,6 +7,7 @@ mod constant;
 mod matching;
 mod predicate;
 
+pub use matching::Labels;
 pub use predicate::Truth;
 
 use egg::Id;
@@ -26,6 +27,9 @@ use crate::pass::{Pass, Passes};
 type Ops = SmallVec<[mir::Op; 1]>;
 /// The numbers of selection rules, outermost first.
 pub type Derivation = SmallVec<[u16; 8]>;
+
+/// Stands for the tile's own register in code that other tiles may share.
+const RESULT: Operand = Operand::Unused;
 
 /// A way to compute a class. Its virtual registers are those of [`register`].
 #[derive(Clone, Debug, Default)]
@@ -85,6 +89,7 @@ pub type Tests = FxHashMap<(Id, bool), Vec<(Ops, Derivation)>>;
 
 struct Tiler<'a> {
     selector: Selector<'a>,
+    labels: &'a Labels,
     class: Id,
     /// The tiles are to set p0, and may then read the class itself.
     testing: bool,
@@ -93,8 +98,8 @@ struct Tiler<'a> {
 
 impl Selector<'_> {
     /// The ways to get a class into a register.
-    pub fn value_tiles(self, class: Id, may_write_p0: bool) -> Found {
-        let mut tiler = Tiler { selector: self, class, testing: false, found: Found::default() };
+    pub fn value_tiles(self, class: Id, may_write_p0: bool, labels: &Labels) -> Found {
+        let mut tiler = Tiler { selector: self, labels, class, testing: false, found: Found::default() };
         if let [Node::Leaf(..)] = self.terms[class].nodes[..] {
             return Found { tiles: vec![Tile::default()], ..Found::default() };
         }
@@ -108,8 +113,9 @@ impl Selector<'_> {
         tiler.found
     }
 
-    pub fn truth_tiles(self, truth: Truth, tests: &mut Tests) -> Found {
-        let mut tiler = Tiler { selector: self, class: truth.class, testing: true, found: Found::default() };
+    pub fn truth_tiles(self, truth: Truth, labels: &Labels, tests: &mut Tests) -> Found {
+        let mut tiler =
+            Tiler { selector: self, labels, class: truth.class, testing: true, found: Found::default() };
         tiler.truth(truth, tests);
         tiler.found
     }
@@ -119,9 +125,11 @@ impl<'a> Tiler<'a> {
     fn by_rules(&mut self) {
         let results = [false, true].map(|high| register(self.class, high));
         let words = 1 + usize::from(self.is_wide(self.class));
-        for (ops, rules) in self.select(Goal::Value, self.class, &results[..words]) {
-            self.keep(None, ops, rules);
-        }
+        let mut found = std::mem::take(&mut self.found);
+        self.select(Goal::Value, self.class, &results[..words], &mut |ops, rules| {
+            found.keep(self.tile(None, ops, rules))
+        });
+        self.found = found;
     }
 
     /// Whether the tile may compute this class itself, instead of reading it from a register.
@@ -163,7 +171,11 @@ impl<'a> Tiler<'a> {
         for size in 0..=copyable.count_ones() {
             let mut fits = false;
             for copies in (0..=copyable).filter(|set| set & !copyable == 0 && set.count_ones() == size) {
-                let op = step.op(copies, results);
+                let mut op = step.op(copies, results);
+                op.args
+                    .iter_mut()
+                    .filter(|arg| **arg == RESULT)
+                    .for_each(|arg| *arg = register(self.class, false));
                 // With no choice to make, the question can wait until the tile is kept.
                 if copyable == 0 || self.selector.target.cost(&op).is_some() {
                     fits = true;
@@ -193,33 +205,45 @@ impl<'a> Tiler<'a> {
         }
     }
 
-    /// Keeps a tile, unless no group holds it, or one that needs no more is as cheap.
-    fn keep(&mut self, base: Option<Truth>, ops: Ops, rules: Derivation) {
+    fn keep(&mut self, base: Option<Truth>, ops: Ops, rules: &[u16]) {
+        let tile = self.tile(base, ops, rules);
+        self.found.keep(tile);
+    }
+
+    /// `None` if no group holds one of the ops, or they need what cannot be there yet.
+    fn tile(&self, base: Option<Truth>, ops: Ops, rules: &[u16]) -> Option<Tile> {
         let Selector { terms, target, .. } = self.selector;
         let (mut needs, mut written) = (SmallVec::<[Id; 4]>::new(), false);
         for op in &ops {
-            let read = op.args.iter().filter_map(|arg| Some(class_of(arg.vreg()?).0));
-            needs.extend(read.filter(|&class| !(written && class == self.class)));
+            for (class, _) in op.args.iter().filter_map(|arg| arg.vreg()).map(class_of) {
+                if !(written && class == self.class || needs.contains(&class)) {
+                    needs.push(class);
+                }
+            }
             written |= !op.results.is_empty() && op.kind != Kind::Copy;
         }
         needs.sort_unstable();
-        needs.dedup();
         // Equal terms may stand on leaves that come later, or on the class itself.
         let is_late = |class: Id| terms[class].available > terms[self.class].available;
         let is_circular = !self.testing && needs.contains(&self.class);
         if is_circular || needs.iter().copied().chain(base.map(|base| base.class)).any(is_late) {
-            return;
+            return None;
         }
-        let Some(cost) = ops.iter().try_fold(Cost::default(), |sum, op| Some(sum + target.cost(op)?)) else {
-            return;
-        };
-        let Found { tiles, matched } = &mut self.found;
-        for rule in &rules {
+        let cost = ops.iter().try_fold(Cost::default(), |sum, op| Some(sum + target.cost(op)?))?;
+        Some(Tile { ops, needs, cost, rules: Derivation::from_slice(rules), base })
+    }
+}
+
+impl Found {
+    /// Keeps a tile, unless one that needs no more is as cheap.
+    fn keep(&mut self, tile: Option<Tile>) {
+        let Some(tile) = tile else { return };
+        let Self { tiles, matched } = self;
+        for rule in &tile.rules {
             if !matched.contains(rule) {
                 matched.push(*rule);
             }
         }
-        let tile = Tile { ops, needs, cost, rules, base };
         if !tiles.iter().any(|other| other.beats(&tile)) {
             tiles.retain(|other| !tile.beats(other));
             tiles.push(tile);

@@ -44,21 +44,27 @@ impl Tiler<'_> {
 
     /// The rules' ops that set p0 in this sense.
     fn tests<'t>(&self, class: Id, sense: bool, known: &'t mut Tests) -> &'t [(Ops, Derivation)] {
-        known.entry((class, sense)).or_insert_with(|| self.select(Goal::P0(sense), class, &[]))
+        known.entry((class, sense)).or_insert_with(|| {
+            let mut tests = Vec::new();
+            self.select(Goal::P0(sense), class, &[], &mut |ops, rules| {
+                tests.push((ops, Derivation::from_slice(rules)))
+            });
+            tests
+        })
     }
 
     pub(super) fn truth(&mut self, truth: Truth, tests: &mut Tests) {
         let Some(sense) = truth.sense else {
             for sense in [Some(true), Some(false)] {
-                self.keep(Some(Truth { sense, ..truth }), smallvec![], smallvec![]);
+                self.keep(Some(Truth { sense, ..truth }), smallvec![], &[]);
             }
             return;
         };
         for (test, rules) in self.tests(truth.class, sense, tests) {
-            self.keep(None, test.clone(), rules.clone());
+            self.keep(None, test.clone(), rules);
         }
         for (class, same) in self.zero_tests(truth.class).collect::<SmallVec<[_; 2]>>() {
-            self.keep(Some(Truth { class, sense: Some(sense == same), ..truth }), smallvec![], smallvec![]);
+            self.keep(Some(Truth { class, sense: Some(sense == same), ..truth }), smallvec![], &[]);
         }
         if !self.selector.passes.has(Pass::TestChains) {
             return;
@@ -95,7 +101,7 @@ impl Tiler<'_> {
         let settled_p0 = answer == sense;
         let base = Truth { class: first, sense: Some(settling == settled_p0), ..truth };
         if self.is_set(rest) == Some(!answer) {
-            return self.keep(Some(base), smallvec![], smallvec![]);
+            return self.keep(Some(base), smallvec![], &[]);
         }
         let Some(room) = truth.room.checked_sub(1).filter(|_| first != truth.class && rest != truth.class)
         else {
@@ -106,8 +112,8 @@ impl Tiler<'_> {
             for (test, rules) in self.tests(class, sense == same, tests) {
                 self.keep(
                     Some(Truth { room, ..base }),
-                    smallvec![test[0].clone().when(condition)],
-                    rules.clone(),
+                    Ops::from_buf([test[0].clone().when(condition)]),
+                    rules,
                 );
             }
         }
@@ -131,7 +137,7 @@ impl Tiler<'_> {
             [yes, no.when(Condition::NotP0)]
         };
         if args[0] != self.class {
-            self.keep(Some(Truth::of(args[0])), ops.into_iter().collect(), smallvec![]);
+            self.keep(Some(Truth::of(args[0])), ops.into_iter().collect(), &[]);
         }
     }
 }
