@@ -1,7 +1,7 @@
 //! The one error type: what is wrong, where in the input, and what to do about it.
 
 /// A place in a text. Lines and columns count from 1, columns in characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Span {
     /// The line.
     pub line: u32,

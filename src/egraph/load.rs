@@ -3,12 +3,11 @@
 mod scope;
 mod selection;
 
-use std::fs::{self, File};
-use std::io::Read;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Rule;
 use super::rule::Name;
@@ -17,86 +16,39 @@ use super::syntax::{self, Node};
 use crate::error::{Error, Result, Span};
 use scope::{Scope, application};
 
-macro_rules! shipped {
-    ($($name:literal),* $(,)?) => {
-        &[$((concat!("rules/", $name, ".rules"), include_str!(concat!("../../rules/", $name, ".rules")))),*]
-    };
-}
-
-/// The name and text of each file in `rules/`.
-pub const SHIPPED: &[(&str, &str)] = shipped![
-    "lower",
-    "float",
-    "integer",
-    "address",
-    "bitwise",
-    "select",
-    "bytes",
-    "emit-moves",
-    "emit-float",
-    "emit-integer",
-    "emit-packs",
-    "emit-bitwise",
-    "emit-tests",
+/// The files that are built in. Of two rules that do equally well, the earlier wins.
+pub const SHIPPED: &[&str] = &[
+    "rules/lower.rules",
+    "rules/float.rules",
+    "rules/integer.rules",
+    "rules/address.rules",
+    "rules/bitwise.rules",
+    "rules/select.rules",
+    "rules/bytes.rules",
+    "rules/emit-moves.rules",
+    "rules/emit-float.rules",
+    "rules/emit-integer.rules",
+    "rules/emit-packs.rules",
+    "rules/emit-bitwise.rules",
+    "rules/emit-tests.rules",
 ];
 
-const MAX_FILE_BYTES: usize = 1 << 20;
+pub const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_RULES: usize = 10_000;
 
 /// Rewrites and selection rules. Within each kind, every rule has a name of its own.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RuleSet {
     pub(crate) rules: Vec<Rule>,
     pub(crate) selection: Selection,
 }
 
 impl RuleSet {
-    /// The rules that are built into the compiler.
-    pub fn shipped() -> Arc<Self> {
-        static RULES: LazyLock<Arc<RuleSet>> = LazyLock::new(|| {
-            // This runs at every start, so a test checks that the names are distinct.
-            let mut set = RuleSet::default();
-            for (file, text) in SHIPPED {
-                set.read(file, text).unwrap_or_else(|error| panic!("{file} does not load: {error}"));
-            }
-            Arc::new(set)
-        });
-        Arc::clone(&RULES)
-    }
-
     /// Reads the text of a rule file. `file` is the name that reports give it.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         let mut set = Self::default();
         set.read(file, text).map_err(|error| error.in_file(file))?;
         set.check_names().map(|()| set)
-    }
-
-    /// Reads every `.rules` file in a directory, in the order of their names, or a single file.
-    pub fn load(path: &Path) -> Result<Self> {
-        let unreadable = |path: &Path, error| Error::new(format!("cannot read {}: {error}", path.display()));
-        let mut files = vec![path.to_owned()];
-        if path.is_dir() {
-            files = fs::read_dir(path)
-                .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-                .map_err(|error| unreadable(path, error))?;
-            files.retain(|file| file.extension().is_some_and(|extension| extension == "rules"));
-            files.sort();
-        }
-        let mut set = Self::default();
-        for file in &files {
-            let mut bytes = Vec::new();
-            File::open(file)
-                .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-                .map_err(|error| unreadable(file, error))?;
-            let name = file.display().to_string();
-            crate::read::refuse_utf16(&bytes).map_err(|error| error.in_file(&name))?;
-            set.extend(Self::parse(&name, &String::from_utf8_lossy(&bytes))?)?;
-        }
-        if set == Self::default() {
-            let error = Error::new(format!("found no rule in {}", path.display()));
-            return Err(error.help("rules go in files whose names end in `.rules`"));
-        }
-        Ok(set)
     }
 
     /// Adds rules, and fails if one has a name that is taken.
@@ -115,17 +67,6 @@ impl RuleSet {
     pub fn names(&self) -> Vec<Name> {
         let selection = self.selection.rules.iter().map(|rule| rule.name.clone());
         self.rules.iter().map(Rule::name).chain(selection).collect()
-    }
-
-    /// The rules that are not built in. A selection rule comes as a rewrite of its left side to itself.
-    pub fn added(&self) -> Vec<Rule> {
-        let is_added = |file: &str| SHIPPED.iter().all(|(shipped, _)| *shipped != file);
-        let selection =
-            self.selection.rules.iter().filter(|rule| is_added(&rule.name.file) && rule.root().is_some());
-        let selection = selection.map(|rule| {
-            rule.equation(rule.variables.clone(), [rule.left.clone(), rule.left.clone()], rule.guards.clone())
-        });
-        self.rules.iter().filter(|rule| is_added(&rule.file)).cloned().chain(selection).collect()
     }
 
     /// Drops the rules that have one of these names, or are in a file of that name. Their classes stay.

@@ -16,6 +16,7 @@ mod search;
 mod selection;
 mod sketch;
 mod snapshot;
+mod sources;
 mod syntax;
 mod terms;
 mod tiles;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::choice::choice;
 use crate::error::{Error, Span};
 use crate::isa::constant_register;
@@ -11,7 +13,7 @@ use crate::numerics::{Model, Op, Width, float};
 /// The matcher keeps a bit for each, and random tests lose their force long before that runs out.
 pub const MAX_VARIABLES: usize = 16;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Term {
     /// By its place in [`Rule::variables`].
     Variable(usize),
@@ -87,6 +89,7 @@ impl Term {
 
 choice! {
     /// What the e-graph's analysis may know of a word.
+    #[derive(Serialize, Deserialize)]
     pub enum Fact {
         Const = 0 "const",
         /// A constant that the constant bank holds.
@@ -125,7 +128,7 @@ impl Fact {
 }
 
 /// A rule applies only where the analysis can show its guards.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Guard {
     /// `(if TERM)`: the word is not zero.
     If(Term),
@@ -169,7 +172,7 @@ impl Guard {
 }
 
 /// A name, and where a file has it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Name {
     pub text: String,
     pub file: Arc<str>,
@@ -182,7 +185,7 @@ impl Name {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
     pub name: String,
     pub file: Arc<str>,

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::machine::Code;
@@ -22,7 +23,7 @@ use crate::numerics::{Op, Width};
 /// A set of classes is a word with a bit for each.
 const MAX_CLASSES: usize = 64;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SelectionRule {
     pub name: Name,
     /// The class that it is a member of.
@@ -36,7 +37,7 @@ pub struct SelectionRule {
     pub purpose: Purpose,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Purpose {
     /// `emit`: the code puts the left side in a register.
     Value,
@@ -48,7 +49,7 @@ pub enum Purpose {
     Agree { variable: usize, bits: Term },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Takes<C> {
     Register,
     /// `?x:CLASS`.
@@ -58,14 +59,14 @@ pub enum Takes<C> {
 }
 
 /// One `(class …)` form, without the rules in it. Several may add to one class.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ClassForm {
     pub name: Name,
     pub has_register: bool,
     pub includes: Vec<Name>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Selection {
     pub rules: Vec<SelectionRule>,
     pub classes: Vec<ClassForm>,

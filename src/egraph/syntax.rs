@@ -55,7 +55,6 @@ pub fn for_each_form(text: &str, mut found: impl FnMut(&Node) -> Result<()>) -> 
     for form in cut(text)? {
         let sexp = parse_str(&form.text).map_err(|error| Error::new(error.to_string()).at(form.spans[0]))?;
         expansion.expand(&locate(sexp, &mut form.spans.into_iter()))?;
-        // Every start reads the built-in rules, and touching fresh memory for them all would take longer than parsing.
         expansion.forms.drain(..).try_for_each(|form| found(&form))?;
     }
     Ok(())
@@ -81,7 +80,6 @@ fn cut(text: &str) -> Result<Vec<Cut>> {
             ")" if open.pop().is_none() => return refuse("this `)` closes nothing".into()),
             _ if token.len() > MAX_ATOM_BYTES => return Err(too_long(span)),
             ")" => {}
-            _ if token.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'"') => {}
             _ if token.contains(char::is_control) => {
                 return refuse("expected the text of a rule, found a control character".into());
             }
@@ -105,16 +103,12 @@ fn cut(text: &str) -> Result<Vec<Cut>> {
 fn tokens(text: &str) -> impl Iterator<Item = (&str, Span)> {
     (1..).zip(text.trim_start_matches('\u{feff}').lines()).flat_map(|(line, text)| {
         let (mut rest, mut column) = (text.split_once(';').map_or(text, |(code, _)| code), 1);
-        let is_ascii = rest.is_ascii();
         std::iter::from_fn(move || {
             let (blank, code) = rest.split_at(rest.len() - rest.trim_start().len());
-            // Every start reads the built-in rules, so the usual bytes are passed over without decoding.
-            let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'(' && byte != b')';
-            let plain = code.bytes().position(|byte| !is_plain(byte)).unwrap_or(code.len());
-            let end = code[plain..].find(|c: char| c.is_whitespace() || c == '(' || c == ')');
+            let end = code.find(|c: char| c.is_whitespace() || c == '(' || c == ')');
             let token;
-            (token, rest) = code.split_at_checked(end.map_or(code.len(), |end| plain + end).max(1))?;
-            let count = |text: &str| (if is_ascii { text.len() } else { text.chars().count() }) as u32;
+            (token, rest) = code.split_at_checked(end.unwrap_or(code.len()).max(1))?;
+            let count = |text: &str| text.chars().count() as u32;
             let length = count(token);
             column += count(blank) + length;
             Some((token, Span { line, column: column - length, length }))
@@ -141,8 +135,6 @@ struct Expansion {
     /// The names of the enclosing families with their values, innermost last.
     bindings: Vec<(Rc<str>, Rc<str>)>,
     nodes: usize,
-    /// A buffer for the atom that is being filled in.
-    word: String,
     forms: Vec<Node>,
 }
 
@@ -196,38 +188,27 @@ impl Expansion {
             return Err(node.error(format!("the file expands to more than {MAX_NODES} words and lists")));
         }
         let shape = match &node.shape {
-            Shape::Atom(atom) if atom.as_bytes().contains(&b'{') => Shape::Atom(self.fill_in(atom, node)?),
+            Shape::Atom(atom) if atom.contains('{') => Shape::Atom(self.fill_in(atom, node)?),
             Shape::Atom(atom) => Shape::Atom(Rc::clone(atom)),
             Shape::List(items) => {
-                let mut filled = Vec::with_capacity(items.len());
-                for item in items {
-                    filled.push(self.substitute(item)?);
-                }
-                Shape::List(filled)
+                Shape::List(items.iter().map(|item| self.substitute(item)).collect::<Result<_>>()?)
             }
         };
         Ok(Node { shape, span: node.span })
     }
 
-    fn fill_in(&mut self, mut atom: &str, node: &Node) -> Result<Rc<str>> {
-        let split = |text: &str, brace: u8| text.bytes().position(|byte| byte == brace);
-        self.word.clear();
-        while let Some(open) = split(atom, b'{') {
-            let close =
-                open + split(&atom[open..], b'}').ok_or_else(|| node.error("expected `}` after `{`"))?;
-            let name = &atom[open + 1..close];
+    fn fill_in(&self, mut atom: &str, node: &Node) -> Result<Rc<str>> {
+        let mut word = String::new();
+        while let Some((before, rest)) = atom.split_once('{') {
+            let (name, after) = rest.split_once('}').ok_or_else(|| node.error("expected `}` after `{`"))?;
             let binding = self.bindings.iter().rfind(|(bound, _)| **bound == *name);
             let (_, value) =
                 binding.ok_or_else(|| node.error(format!("no enclosing `for` names `{name}`")))?;
-            self.word.extend([&atom[..open], value]);
-            atom = &atom[close + 1..];
+            word.extend([before, value]);
+            atom = after;
         }
-        self.word.push_str(atom);
-        if self.word.len() > MAX_ATOM_BYTES {
-            Err(too_long(node.span))
-        } else {
-            Ok(self.word.as_str().into())
-        }
+        word.push_str(atom);
+        if word.len() > MAX_ATOM_BYTES { Err(too_long(node.span)) } else { Ok(word.into()) }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::choice::Choice;
 use crate::numerics::Conversion;
 
 /// An op and its modifiers. Its registers belong to the group.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Instr {
     pub op: Opcode,
     /// The fields side by side, in the table's order.

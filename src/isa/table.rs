@@ -97,7 +97,7 @@ macro_rules! optional {
 
 macro_rules! ops {
     ($($(#[$meta:meta])* $op:ident $name:literal $phases:expr, $sources:literal, $fields:expr, $forms:expr $(=> $computes:expr)?;)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub enum Opcode { $($(#[$meta])* $op),+ }
 
         impl Opcode {

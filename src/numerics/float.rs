@@ -5,6 +5,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use crate::choice::choice;
 
 choice! {
+    #[derive(serde::Serialize, serde::Deserialize)]
     pub enum Wave { Sin = 0 "sin", Cos = 1 "cos" }
 }
 

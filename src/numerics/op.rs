@@ -4,13 +4,14 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::float::Wave;
 use super::pack::{Conversion, Format};
 use crate::choice::{Choice, choice};
 
 /// The size of a value. A wide one is an address or a product, and takes two registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Width {
     Word,
     Wide,
@@ -27,6 +28,7 @@ pub enum Role {
 }
 
 choice! {
+    #[derive(Serialize, Deserialize)]
     pub enum Relation { Eq = 0 "eq", Ne = 1 "ne", Lt = 2 "lt", Le = 3 "le", Gt = 4 "gt", Ge = 5 "ge" }
 }
 
@@ -45,6 +47,7 @@ impl Relation {
 
 choice! {
     /// The codes are those of the `tst` op.
+    #[derive(Serialize, Deserialize)]
     pub enum TestType {
         F32 = 0 "f32", U16 = 1 "u16", S16 = 2 "s16", U8 = 3 "u8", S8 = 4 "s8", U32 = 5 "u32", S32 = 6 "s32",
     }
@@ -65,7 +68,7 @@ impl TestType {
 }
 
 /// A comparison. The narrow types look at the same element of both operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Compare {
     pub relation: Relation,
     pub ty: TestType,
@@ -103,6 +106,7 @@ impl Compare {
 
 choice! {
     /// The codes are those of the bitwise ALU's logic unit.
+    #[derive(Serialize, Deserialize)]
     pub enum Logic { Or = 0 "or", And = 1 "and", Xor = 2 "xor", Nor = 4 "nor", Nand = 5 "nand", Xnor = 6 "xnor" }
 }
 
@@ -110,7 +114,7 @@ choice! {
 ///
 /// Each comment gives the result for the operands a, b, c and d, and is the op's row in docs/ir.md. The low-precision
 /// forms exist only where the input asks for them, and are modelled as exact.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Op {
     /// a with its sign bit flipped
     FNeg,

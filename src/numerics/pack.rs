@@ -3,6 +3,7 @@
 use std::fmt;
 
 use half::f16;
+use serde::{Deserialize, Serialize};
 
 use super::Model;
 use super::float::{self, Rounding};
@@ -10,6 +11,7 @@ use crate::choice::{Choice, choice};
 
 choice! {
     /// The codes are the hardware's.
+    #[derive(Serialize, Deserialize)]
     pub enum Format {
         U8888 = 0 "u8888", S8888 = 1 "s8888", O8888 = 2 "o8888",
         U1616 = 3 "u1616", S1616 = 4 "s1616", O1616 = 5 "o1616",
@@ -85,7 +87,7 @@ impl Encoding {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Conversion {
     pub format: Format,
     /// Integers stand for 0..1 or -1..1.

@@ -96,7 +96,7 @@ impl<'a> Scope<'a> {
     }
 
     fn bind(&mut self, node: &Node, text: &str, width: Width) -> Result<usize> {
-        let (name, takes) = match self.file.and_then(|file| Some((file, text.split_once(':')?))) {
+        let (name, takes) = match self.file.zip(text.split_once(':')) {
             None => (text, Takes::Register),
             Some((_, (name, bits)))
                 if bits.starts_with(|first: char| first.is_ascii_digit()) && width == Width::Word =>

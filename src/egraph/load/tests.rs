@@ -16,6 +16,13 @@ fn every_file_in_the_rules_directory_is_shipped() {
 }
 
 #[test]
+fn the_shipped_rules_are_those_that_their_files_give() {
+    let mut parsed = RuleSet::default();
+    SHIPPED.iter().for_each(|file| parsed.append(RuleSet::load(file.as_ref()).unwrap()));
+    assert!(parsed == *RuleSet::shipped());
+}
+
+#[test]
 fn shipped_rules_read_back_from_their_text() {
     for rule in &RuleSet::shipped().rules {
         let again = &RuleSet::parse("", &rule.to_string()).unwrap().rules[0];
@@ -169,8 +176,9 @@ fn mutate(text: &str, random: &mut Gen) -> String {
 
 #[test]
 fn mutated_files_load_or_are_refused_at_a_place() {
-    let mut texts: Vec<_> = SHIPPED.iter().map(|&(_, text)| text).collect();
-    texts.push(include_str!("../check/tests/wrong.rules"));
+    let files = SHIPPED.iter().chain(&["src/egraph/check/tests/wrong.rules"]);
+    let texts: Vec<_> = files.map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    let texts: Vec<_> = texts.iter().map(String::as_str).collect();
     let model = Model::new(Rounding::NearestEven);
     for seed in testing::fuzz_seeds(3000) {
         let mut random = Gen::from_size_and_seed(0, seed);
