@@ -1,7 +1,7 @@
 //! Recognizes the address that Mesa computes for an access to a buffer: the descriptor's address, plus an offset,
 //! plus the descriptor's dynamic offset.
 
-use crate::ir::{Effect, Inst, Kind, Memory, Shader, Value, descriptor};
+use crate::ir::{Definitions, Effect, Inst, Kind, Memory, Value, descriptor};
 use crate::isa::{Bank, Reg};
 use crate::numerics::{Op, Relation, TestType};
 
@@ -14,44 +14,12 @@ pub struct Access {
     pub offset: Value,
 }
 
-/// By value, the instruction that gives it.
-pub struct Definitions<'a>(Vec<Option<&'a Inst>>);
-
-impl<'a> Definitions<'a> {
-    pub fn of(shader: &'a Shader) -> Self {
-        let mut definitions = vec![None; shader.widths.len()];
-        shader.body.for_each_definition(&mut |value, inst| definitions[value.index()] = inst);
-        Self(definitions)
-    }
-
-    pub fn kind(&self, value: Value) -> Option<Kind> {
-        self.0[value.index()].map(|inst| inst.kind)
-    }
-
-    pub fn constant(&self, value: Value) -> Option<u32> {
-        if let Kind::Const(bits) = self.kind(value)? { Some(bits) } else { None }
-    }
-
+impl Definitions<'_> {
     pub fn shared_register(&self, value: Value) -> Option<u16> {
         match self.kind(value)? {
             Kind::Input(Reg { bank: Bank::Shared, number, .. }) => Some(number),
             _ => None,
         }
-    }
-
-    /// The operands, if this op computes the value.
-    pub fn operands(&self, op: Op, value: Value) -> Option<&'a [Value]> {
-        self.0[value.index()].filter(|inst| inst.kind == Kind::Pure(op)).map(|inst| &inst.args[..])
-    }
-
-    /// Looks through a wide value that is only taken apart and put together again.
-    pub fn whole(&self, wide: Value) -> Value {
-        let rejoined = || {
-            let halves = self.operands(Op::Pair, wide)?;
-            let whole = self.operands(Op::Low, halves[0])?;
-            (whole == self.operands(Op::High, halves[1])?).then_some(whole[0])
-        };
-        rejoined().unwrap_or(wide)
     }
 
     /// The two offsets may be added in either order.

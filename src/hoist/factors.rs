@@ -5,9 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::access::Definitions;
-use super::{Appender, shared};
-use crate::ir::{Effect, Kind, Shader, Statement};
+use super::shared;
+use crate::ir::{Definitions, Effect, Inserter, Kind, Shader, Statement};
 use crate::numerics::Op;
 
 /// With fewer products, the copies seldom pay.
@@ -26,18 +25,19 @@ pub fn copy_factors(shader: &Shader) -> Option<Shader> {
     let mut copied = (factors.len() >= FEWEST_PRODUCTS).then(|| shader.clone())?;
     copied.body.for_each_region_mut(&mut |region| {
         let mut copies = FxHashMap::default();
+        let mut out = Inserter { widths: &mut copied.widths, statements: Vec::new(), line: 0 };
         for mut statement in std::mem::take(&mut region.statements) {
             if let Statement::Inst(inst) = &mut statement
                 && let Some(registers) = inst.results.first().and_then(|result| factors.get(result))
             {
                 let at = if copies.contains_key(&registers[0]) { 0 } else { 1 };
-                let (widths, statements) = (&mut copied.widths, &mut region.statements);
-                let mut out = Appender { widths, statements, line: inst.line };
+                out.line = inst.line;
                 let read = || out.define(Kind::Effect(Effect::Read(shared(registers[at]))), &[]);
                 inst.args[at] = *copies.entry(registers[at]).or_insert_with(read);
             }
-            region.statements.push(statement);
+            out.statements.push(statement);
         }
+        region.statements = out.statements;
     });
     Some(copied)
 }

@@ -17,9 +17,9 @@ pub use self::preamble::split_preamble;
 pub use self::room::{Limits, Room};
 pub use self::uploads::upload_loads;
 use crate::choice::choice;
-use crate::ir::{Inst, Kind, Shader, Statement, Value};
+use crate::ir::{Inserter, Kind, Shader, Statement, Value};
 use crate::isa::{Bank, Reg};
-use crate::numerics::{Op, Width};
+use crate::numerics::Op;
 use crate::prepare::drop_dead_code;
 
 choice! {
@@ -65,53 +65,26 @@ fn state_words(shader: &Shader) -> FxHashSet<Value> {
     words
 }
 
-/// Adds instructions to the end of a list of statements.
-struct Appender<'a> {
-    widths: &'a mut Vec<Width>,
-    statements: &'a mut Vec<Statement>,
-    line: u32,
+fn input(register: u16, out: &mut Inserter) -> Value {
+    out.define(Kind::Input(shared(register)), &[])
 }
 
-impl Appender<'_> {
-    fn push(&mut self, kind: Kind, args: &[Value], results: Vec<Value>) {
-        self.statements.push(Statement::Inst(Inst { kind, args: args.to_vec(), results, line: self.line }));
-    }
-
-    fn define(&mut self, kind: Kind, args: &[Value]) -> Value {
-        let value = Value(self.widths.len() as u32);
-        self.widths.push(kind.result_width());
-        self.push(kind, args, vec![value]);
-        value
-    }
-
-    fn input(&mut self, register: u16) -> Value {
-        self.define(Kind::Input(shared(register)), &[])
-    }
-
-    fn input_pair(&mut self, register: u16) -> Value {
-        let halves = [self.input(register), self.input(register + 1)];
-        self.define(Kind::Pure(Op::Pair), &halves)
-    }
+fn input_pair(register: u16, out: &mut Inserter) -> Value {
+    let halves = [input(register, out), input(register + 1, out)];
+    out.pure(Op::Pair, &halves)
 }
 
 /// Calls `visit` for each value that a statement gives, to add instructions after that statement.
-fn after_each_result(shader: &mut Shader, mut visit: impl FnMut(Value, &mut Appender)) {
-    shader.body.for_each_region_mut(&mut |region| {
-        for statement in std::mem::take(&mut region.statements) {
-            let (values, line) = match &statement {
-                Statement::Inst(inst) => (inst.results.clone(), inst.line),
-                Statement::If(branch) => (branch.results.clone(), branch.line),
-                Statement::Loop(repeat) => (repeat.results.clone(), repeat.line),
-            };
-            region.statements.push(statement);
-            let mut out = Appender { widths: &mut shader.widths, statements: &mut region.statements, line };
-            values.into_iter().for_each(|value| visit(value, &mut out));
-        }
+fn after_each_result(shader: &mut Shader, mut visit: impl FnMut(Value, &mut Inserter)) {
+    shader.rewrite_statements(|statement, out| {
+        let values = results(&statement).to_vec();
+        out.statements.push(statement);
+        values.into_iter().for_each(|value| visit(value, out));
     });
 }
 
 /// Gives the users of some values others that `replace` makes, and drops what is then dead.
-fn replace_values(shader: &mut Shader, mut replace: impl FnMut(Value, &mut Appender) -> Option<Value>) {
+fn replace_values(shader: &mut Shader, mut replace: impl FnMut(Value, &mut Inserter) -> Option<Value>) {
     let mut replacements = FxHashMap::default();
     after_each_result(shader, |old, out| replacements.extend(replace(old, out).map(|new| (old, new))));
     shader.body.rename_uses(|value| replacements.get(&value).copied().unwrap_or(value));

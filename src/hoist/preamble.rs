@@ -9,11 +9,14 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::access::{ADD_OFFSET, Definitions};
+use super::access::ADD_OFFSET;
 use super::{
-    LOAD_CYCLES, Room, after_each_result, replace_values, results, shared, state_words, weight_inside,
+    LOAD_CYCLES, Room, after_each_result, input, input_pair, replace_values, results, shared, state_words,
+    weight_inside,
 };
-use crate::ir::{Effect, Exit, If, Inst, Kind, Region, Shader, Stage, Statement, Value, descriptor};
+use crate::ir::{
+    Definitions, Effect, Exit, If, Inst, Kind, Numbering, Region, Shader, Stage, Statement, Value, descriptor,
+};
 use crate::isa::{Bank, Reg};
 use crate::numerics::{Op, Relation, TestType, Width};
 use crate::prepare::drop_dead_code;
@@ -22,7 +25,8 @@ use crate::prepare::drop_dead_code;
 pub fn split_preamble(shader: &mut Shader, room: &mut Room) -> Option<Shader> {
     let mut lane = shader.clone();
     add_dynamic_offsets_first(&mut lane);
-    let Analysis { leaders, work, mut demand, statements, .. } = Analysis::of(&lane);
+    let Analysis { numbering: Numbering { leaders, .. }, work, mut demand, statements, .. } =
+        Analysis::of(&lane);
     state_words(&lane).into_iter().for_each(|word| _ = demand.remove(&leaders[word.index()]));
 
     let size = |value: Value| if lane.widths[value.index()] == Width::Wide { 2 } else { 1 };
@@ -51,8 +55,8 @@ pub fn split_preamble(shader: &mut Shader, room: &mut Room) -> Option<Shader> {
     replace_values(&mut lane, |value, out| {
         let register = *registers.get(&leaders[value.index()])?;
         Some(match out.widths[value.index()] {
-            Width::Word => out.input(register),
-            Width::Wide => out.input_pair(register),
+            Width::Word => input(register, out),
+            Width::Wide => input_pair(register, out),
         })
     });
     *shader = lane;
@@ -70,11 +74,11 @@ fn add_dynamic_offsets_first(shader: &mut Shader) {
     replace_values(shader, |address, out| {
         let access = accesses.get(&address)?;
         let start = [
-            out.input_pair(access.descriptor + descriptor::ADDRESS_LOW),
-            out.input(access.descriptor + descriptor::DYNAMIC_OFFSET),
+            input_pair(access.descriptor + descriptor::ADDRESS_LOW, out),
+            input(access.descriptor + descriptor::DYNAMIC_OFFSET, out),
         ];
-        let base = out.define(Kind::Pure(ADD_OFFSET), &start);
-        Some(out.define(Kind::Pure(ADD_OFFSET), &[base, access.offset]))
+        let base = out.pure(ADD_OFFSET, &start);
+        Some(out.pure(ADD_OFFSET, &[base, access.offset]))
     });
 }
 
@@ -84,10 +88,11 @@ fn write_registers(preamble: &mut Shader, registers: &FxHashMap<Value, u16>) {
         let Some(&first) = registers.get(&value) else { return };
         let words = match out.widths[value.index()] {
             Width::Word => vec![value],
-            Width::Wide => [Op::Low, Op::High].map(|half| out.define(Kind::Pure(half), &[value])).into(),
+            Width::Wide => [Op::Low, Op::High].map(|half| out.pure(half, &[value])).into(),
         };
         for (register, word) in (first..).zip(words) {
-            out.push(Kind::Effect(Effect::Write(shared(register))), &[word], Vec::new());
+            let kind = Kind::Effect(Effect::Write(shared(register)));
+            out.push(Inst { kind, args: vec![word], results: Vec::new(), line: out.line });
         }
     });
     drop_dead_code(preamble);
@@ -98,9 +103,7 @@ struct Analysis<'a> {
     definitions: Definitions<'a>,
     /// By value.
     is_uniform: Vec<bool>,
-    /// By value, the first that is computed in the same way.
-    leaders: Vec<Value>,
-    expressions: FxHashMap<(Kind, Vec<Value>), &'a [Value]>,
+    numbering: Numbering<'a>,
     /// By uniform value, the ops behind it. A constant expression, which the compiler folds, has `None`.
     work: Vec<Option<u32>>,
     /// By leader, how often the statements that stay read it.
@@ -116,8 +119,7 @@ impl<'a> Analysis<'a> {
             shader,
             definitions: Definitions::of(shader),
             is_uniform: vec![false; count],
-            leaders: (0..count as u32).map(Value).collect(),
-            expressions: FxHashMap::default(),
+            numbering: Numbering::new(shader),
             work: vec![None; count],
             demand: BTreeMap::new(),
             statements: Vec::new(),
@@ -161,7 +163,7 @@ impl<'a> Analysis<'a> {
 
     fn read(&mut self, values: &[Value], weight: u32) {
         for value in values.iter().filter(|value| self.is_uniform[value.index()]) {
-            let demand = self.demand.entry(self.leaders[value.index()]).or_default();
+            let demand = self.demand.entry(self.numbering.leader(*value)).or_default();
             *demand = demand.saturating_add(weight);
         }
     }
@@ -220,14 +222,10 @@ impl<'a> Analysis<'a> {
         if let Statement::Inst(inst) = statement {
             let whole = self.definitions.whole(inst.results[0]);
             if whole != inst.results[0] && self.is_uniform[whole.index()] {
-                self.leaders[inst.results[0].index()] = self.leaders[whole.index()];
+                self.numbering.leaders[inst.results[0].index()] = self.numbering.leader(whole);
                 return;
             }
-            let args = inst.args.iter().map(|arg| self.leaders[arg.index()]).collect();
-            let first = *self.expressions.entry((inst.kind, args)).or_insert(&inst.results);
-            // Two unpacks may differ in nothing but how many elements they give.
-            if first != inst.results && first.len() >= inst.results.len() {
-                inst.results.iter().zip(first).for_each(|(own, &leader)| self.leaders[own.index()] = leader);
+            if self.numbering.repeats(inst) {
                 return;
             }
         }

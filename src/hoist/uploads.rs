@@ -8,9 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::access::Definitions;
-use super::{Room, replace_values, state_words, weight_inside};
-use crate::ir::{Inst, Region, Shader, Statement, Upload, Value};
+use super::{Room, input, replace_values, state_words, weight_inside};
+use crate::ir::{Definitions, Inst, Region, Shader, Statement, Upload, Value};
 
 /// One upload is left for the literals.
 const MOST_RUNS: usize = Upload::MOST - 1;
@@ -72,7 +71,7 @@ pub fn upload_loads(shader: &mut Shader, room: &mut Room) -> Vec<Upload> {
     };
     let registers: FxHashMap<Value, u16> =
         results.into_iter().map(|(value, word)| (value, register_of(word))).collect();
-    replace_values(shader, |value, out| Some(out.input(*registers.get(&value)?)));
+    replace_values(shader, |value, out| Some(input(*registers.get(&value)?, out)));
     let upload = |Run { first, length }: Run| Upload::Buffer {
         register: starts[&first],
         descriptor: first.descriptor,

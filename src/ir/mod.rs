@@ -3,8 +3,11 @@
 //! A value is visible from its definition to the end of its [`Region`], nested regions included. It leaves
 //! a region only through the region's [`Exit`]. Vectors are lists of values, and there are no copies.
 
+mod definitions;
 mod effect;
+mod insert;
 mod needed;
+mod numbering;
 mod print;
 mod receivers;
 mod registers;
@@ -15,7 +18,10 @@ mod validate;
 mod walk;
 mod writes;
 
+pub use definitions::Definitions;
 pub use effect::{Effect, Memory, SharedOp};
+pub use insert::Inserter;
+pub use numbering::Numbering;
 pub use print::{SIGNATURE, VERSION};
 pub use receivers::Receivers;
 pub use registers::SharedWords;
@@ -179,11 +185,5 @@ impl Region {
             }
             statement.regions().iter().for_each(|region| region.for_each_inst(visit));
         }
-    }
-
-    pub fn has_inst(&self, test: impl Fn(&Inst) -> bool) -> bool {
-        let mut found = false;
-        self.for_each_inst(&mut |inst| found = found || test(inst));
-        found
     }
 }

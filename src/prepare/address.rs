@@ -3,10 +3,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Inserter;
 use super::words::{Sum, Words};
 use crate::egraph::Facts;
-use crate::ir::{Kind, Shader, Value};
+use crate::ir::{Inserter, Kind, Shader, Value};
 use crate::mir::Extent;
 use crate::numerics::{Op, Width};
 
@@ -32,24 +31,25 @@ struct Address {
 
 pub struct Addresses(FxHashMap<Value, Address>);
 
-struct Analysis {
-    words: Words,
+struct Analysis<'a> {
+    words: Words<'a>,
     bases: FxHashMap<(Value, SmallVec<[Term; MAX_TERMS]>), u32>,
     addresses: FxHashMap<Value, Address>,
 }
 
 impl Addresses {
     pub fn new(shader: &Shader) -> Self {
-        let words = Words::new(shader, |_| Facts::default());
-        let mut analysis = Analysis { words, bases: FxHashMap::default(), addresses: FxHashMap::default() };
-        shader.body.for_each_inst(&mut |inst| {
-            if let Kind::Pure(op) = inst.kind
-                && op.result() == Width::Wide
-            {
-                let address = analysis.address(inst.results[0], op, &inst.args);
-                analysis.addresses.insert(inst.results[0], address);
-            }
+        let mut wide = Vec::new();
+        shader.body.for_each_inst(&mut |inst| match inst.kind {
+            Kind::Pure(op) if op.result() == Width::Wide => wide.push((inst.results[0], op, &inst.args)),
+            _ => {}
         });
+        let words = Words::new(shader, wide.iter().map(|&(value, ..)| value), |_| Facts::default());
+        let mut analysis = Analysis { words, bases: FxHashMap::default(), addresses: FxHashMap::default() };
+        for (value, op, args) in wide {
+            let address = analysis.address(value, op, args);
+            analysis.addresses.insert(value, address);
+        }
         Self(analysis.addresses)
     }
 
@@ -71,13 +71,11 @@ impl Addresses {
     }
 }
 
-impl Analysis {
+impl Analysis<'_> {
     fn address(&mut self, value: Value, op: Op, args: &[Value]) -> Address {
-        let half = |at: usize, op| self.words.operands(op, args[at]).map(|it| it[0]);
+        let Words { definitions, numbering, .. } = &self.words;
         let extended = match op {
-            Op::Pair => half(0, Op::Low)
-                .filter(|&it| half(1, Op::High) == Some(it))
-                .map(|it| self.addresses[&it].clone()),
+            Op::Pair => self.addresses.get(&definitions.whole(value)).cloned(),
             Op::AddWide => [(0, 1), (1, 0)].into_iter().find_map(|(base, offset)| {
                 self.extend(self.addresses[&args[base]].clone(), self.as_word(args[offset])?, false)
             }),
@@ -87,9 +85,9 @@ impl Analysis {
         let address =
             extended.unwrap_or(Address { root: value, terms: SmallVec::new(), constant: 0, base: 0 });
         let mut terms = address.terms.clone();
-        terms.iter_mut().for_each(|term| term.word = self.words.leader(term.word));
+        terms.iter_mut().for_each(|term| term.word = numbering.leader(term.word));
         terms.sort_unstable();
-        let (key, next) = ((self.words.leader(address.root), terms), self.bases.len() as u32);
+        let (key, next) = ((numbering.leader(address.root), terms), self.bases.len() as u32);
         Address { base: *self.bases.entry(key).or_insert(next), ..address }
     }
 
@@ -106,7 +104,7 @@ impl Analysis {
 
     /// The word that a wide value extends with zeros.
     fn as_word(&self, wide: Value) -> Option<Value> {
-        let halves = self.words.operands(Op::Pair, wide)?;
+        let halves = self.words.definitions.operands(Op::Pair, wide)?;
         (self.words.facts(halves[1]).value() == Some(0)).then_some(halves[0])
     }
 }

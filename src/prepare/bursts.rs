@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Addresses;
 use super::lifetimes::Lifetimes;
-use super::{Addresses, Inserter};
-use crate::ir::{Effect, Exit, Inst, Kind, Memory, Region, Shader, Statement, Value};
+use crate::ir::{Effect, Exit, Inserter, Inst, Kind, Memory, Region, Shader, Statement, Value};
 use crate::isa::{Field, Instr};
 use crate::mir::Extent;
 use crate::numerics::Width;
@@ -69,7 +69,7 @@ pub fn merge_bursts(shader: &mut Shader, limit: u32) {
     merger.region(&shader.body);
     let Merger { bursts, renamed, .. } = merger;
     let by_leader: FxHashMap<Value, Burst> = bursts.into_iter().map(|burst| (burst.leader, burst)).collect();
-    Inserter::rewrite(shader, |mut inst, out| {
+    shader.rewrite_insts(|mut inst, out| {
         let first = inst.results.first().copied();
         if let Some(burst) = first.and_then(|it| by_leader.get(&it)) {
             inst.results =

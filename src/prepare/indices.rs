@@ -2,10 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::drop_dead_code;
 use super::words::{Sum, Words};
-use super::{Inserter, drop_dead_code};
 use crate::egraph::Facts;
-use crate::ir::{Effect, Inst, Kind, Shader, SharedWords, Stage, Value};
+use crate::ir::{Effect, Inserter, Inst, Kind, Shader, SharedWords, Stage, Value};
 use crate::isa::{Bank, Reg};
 use crate::numerics::Op;
 
@@ -14,23 +14,27 @@ const INVOCATION: Reg = Reg::new(Bank::VertexIn, 0);
 
 /// Moves the constant part of each index into the operand, so that neighbouring accesses share an index.
 pub fn fold_index_constants(shader: &mut Shader) {
-    if !shader
-        .body
-        .has_inst(|inst| inst.effect().and_then(Effect::register).is_some_and(|reg| reg.index.is_some()))
-    {
+    // The words of a sample's state must keep their common index.
+    let (mut indices, mut states) = (Vec::new(), FxHashSet::<Value>::default());
+    shader.body.for_each_inst(&mut |inst| {
+        indices.extend(array_index(inst));
+        states.extend(inst.states().flatten());
+    });
+    if indices.is_empty() {
         return;
     }
     let lanes = shader.workgroup_size.filter(|_| shader.stage == Stage::Compute);
-    let words = Words::new(shader, |reg| match lanes {
+    let words = Words::new(shader, indices.iter().copied(), |reg| match lanes {
         Some(lanes) if reg == INVOCATION => Facts::bounded(lanes.into(), 0),
         _ => Facts::default(),
     });
-    // The words of a sample's state must keep their common index.
-    let mut states = FxHashSet::<Value>::default();
-    shader.body.for_each_inst(&mut |inst| states.extend(inst.states().flatten()));
-    Inserter::rewrite(shader, |mut inst, out| {
-        if !inst.results.iter().any(|result| states.contains(result)) {
-            fold(&mut inst, &words, out);
+    let sums: FxHashMap<Value, _> =
+        indices.iter().filter_map(|&index| Some((index, shifted_sum(index, &words)?))).collect();
+    shader.rewrite_insts(|mut inst, out| {
+        if let Some(&(sum, shift)) = array_index(&inst).and_then(|index| sums.get(&index))
+            && !inst.results.iter().any(|result| states.contains(result))
+        {
+            fold(&mut inst, sum, shift, out);
         }
         out.push(inst);
     });
@@ -45,15 +49,24 @@ fn named_register(kind: &mut Kind) -> Option<&mut Reg> {
     }
 }
 
-fn fold(inst: &mut Inst, words: &Words, out: &mut Inserter) -> Option<()> {
-    let is_array = |reg: &&mut Reg| reg.index.is_some() && matches!(reg.bank, Bank::Shared | Bank::Coeff);
-    let (reg, index) = (named_register(&mut inst.kind).filter(is_array)?, inst.args.last_mut()?);
-    // Mesa computes an offset in bytes, and shifts it.
-    let (offset, shift) = match words.operands(Op::Shr, *index) {
-        Some(&[offset, count]) => (offset, words.facts(count).value()? % 32),
-        _ => (*index, 0),
-    };
-    let Sum { word, inside, outside } = words.split(offset);
+fn array_index(inst: &Inst) -> Option<Value> {
+    let reg = inst.effect()?.register()?;
+    inst.args
+        .last()
+        .copied()
+        .filter(|_| reg.index.is_some() && matches!(reg.bank, Bank::Shared | Bank::Coeff))
+}
+
+/// Mesa computes an offset in bytes, and shifts it.
+fn shifted_sum(index: Value, words: &Words) -> Option<(Sum, u32)> {
+    Some(match words.definitions.operands(Op::Shr, index) {
+        Some(&[offset, count]) => (words.split(offset), words.facts(count).value()? % 32),
+        _ => (words.split(index), 0),
+    })
+}
+
+fn fold(inst: &mut Inst, Sum { word, inside, outside }: Sum, shift: u32, out: &mut Inserter) -> Option<()> {
+    let (reg, index) = (named_register(&mut inst.kind)?, inst.args.last_mut()?);
     let registers = u16::try_from(outside >> shift).ok().filter(|&it| it > 0)?;
     reg.number = reg.number.checked_add(registers)?;
     let (rest, count) = (out.constant(inside + outside % (1 << shift)), out.constant(shift));
@@ -71,7 +84,7 @@ pub fn reach_far_registers(shader: &mut Shader) {
         Kind::Input(reg) if reg.is_far(1) => drop(far_inputs.insert(inst.results[0], reg)),
         _ => {}
     });
-    Inserter::rewrite(shader, |mut inst, out| {
+    shader.rewrite_insts(|mut inst, out| {
         let states: Vec<_> = inst.states().map(|state| shared.run(state)).collect();
         for arg in &mut inst.args {
             if let Some(&reg) = far_inputs.get(arg) {

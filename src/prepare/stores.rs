@@ -1,7 +1,7 @@
 //! Merges stores to neighbouring words of scratch memory, which no other lane can see.
 
+use super::Addresses;
 use super::lifetimes::Lifetimes;
-use super::{Addresses, Inserter};
 use crate::ir::{Effect, Inst, Kind, Memory, Shader, Statement};
 use crate::isa::{Field, Instr, Opcode};
 use crate::mir::Extent;
@@ -10,33 +10,35 @@ use crate::pressure::{LiveWords, Pressure};
 const MAX_WORDS: usize = 16;
 
 pub fn merge_stores(shader: &mut Shader, limit: u32) {
-    if !shader.body.has_inst(|inst| scratch_store(inst).is_some()) {
+    let mut stores = 0;
+    shader.body.for_each_inst(&mut |inst| stores += usize::from(scratch_store(inst).is_some()));
+    if stores == 0 {
         return;
     }
     let (addresses, lifetimes) = (Addresses::new(shader), Lifetimes::new(shader));
     let mut pressure = lifetimes.pressure();
     shader.body.for_each_region_mut(&mut |region| {
-        let mut out = Inserter { widths: &mut shader.widths, statements: Vec::new(), line: 0 };
+        let mut kept = Vec::new();
         // The last store waits here, for as long as nothing could tell.
         let mut waiting: Option<Inst> = None;
         for statement in region.statements.drain(..) {
             match statement {
-                Statement::Inst(inst) if inst.effect().is_none() => out.push(inst),
+                Statement::Inst(inst) if inst.effect().is_none() => kept.push(Statement::Inst(inst)),
                 Statement::Inst(inst) if scratch_store(&inst).is_some() => {
                     let merged = waiting.as_ref().and_then(|first| merged(first, &inst, &addresses));
                     match merged.filter(|merged| has_room(merged, &inst, &lifetimes, &mut pressure, limit)) {
                         Some(merged) => waiting = Some(merged),
-                        None => out.statements.extend(waiting.replace(inst).map(Statement::Inst)),
+                        None => kept.extend(waiting.replace(inst).map(Statement::Inst)),
                     }
                 }
                 other => {
-                    out.statements.extend(waiting.take().map(Statement::Inst));
-                    out.statements.push(other);
+                    kept.extend(waiting.take().map(Statement::Inst));
+                    kept.push(other);
                 }
             }
         }
-        out.statements.extend(waiting.map(Statement::Inst));
-        region.statements = out.statements;
+        kept.extend(waiting.map(Statement::Inst));
+        region.statements = kept;
     });
 }
 

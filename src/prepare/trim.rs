@@ -1,14 +1,14 @@
 //! Drops the words at the ends of a vector result that nothing reads.
 
+use super::Addresses;
 use super::bursts::move_start;
-use super::{Addresses, Inserter};
 use crate::ir::{Effect, Kind, Shader};
 use crate::isa::{Field, Reg, SampleData};
 use crate::numerics::Op;
 
 pub fn trim_results(shader: &mut Shader) {
     let (needed, addresses) = (shader.needed_values(), Addresses::new(shader));
-    Inserter::rewrite(shader, |mut inst, out| {
+    shader.rewrite_insts(|mut inst, out| {
         let first = inst.results.iter().position(|it| needed[it.index()]).unwrap_or(0);
         let end = inst
             .results

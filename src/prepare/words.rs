@@ -1,77 +1,65 @@
 //! What the passes before the e-graph can tell of pure values: which are equal, and which are a sum.
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
+use tinyvec::ArrayVec;
 
 use crate::egraph::Facts;
-use crate::ir::{Kind, Shader, Value};
+use crate::ir::{Definitions, Inst, Kind, Numbering, Shader, Value};
 use crate::isa::Reg;
-use crate::numerics::{Op, Rounding, Width};
+use crate::numerics::{Op, Rounding};
 
-type Args = SmallVec<[Value; 4]>;
-
-/// By value, for those that the shader had when this was made.
-pub struct Words {
-    /// For each pure value, the first that is computed in the same way.
-    leaders: Vec<Value>,
-    applications: Vec<Option<(Op, Args)>>,
+pub struct Words<'a> {
+    pub definitions: Definitions<'a>,
+    pub numbering: Numbering<'a>,
+    /// By value.
     facts: Vec<Facts>,
 }
 
 /// `word + inside` may wrap. Adding `outside` to that neither wraps nor changes the sign.
+#[derive(Clone, Copy)]
 pub struct Sum {
     pub word: Value,
     pub inside: u32,
     pub outside: u32,
 }
 
-impl Words {
-    pub fn new(shader: &Shader, of_input: impl Fn(Reg) -> Facts) -> Self {
-        let count = shader.widths.len();
-        let mut words = Self {
-            leaders: (0..count as u32).map(Value).collect(),
-            applications: vec![None; count],
-            facts: vec![Facts::default(); count],
-        };
-        let mut expressions =
-            FxHashMap::<(Kind, Args), Value>::with_capacity_and_hasher(count, FxBuildHasher);
+impl<'a> Words<'a> {
+    /// Looks only at the roots and at what they are computed from. In most shaders that is a small part.
+    pub fn new(
+        shader: &'a Shader,
+        roots: impl Iterator<Item = Value>,
+        of_input: impl Fn(Reg) -> Facts,
+    ) -> Self {
+        let (definitions, mut pending) = (Definitions::of(shader), Vec::from_iter(roots));
+        let mut is_wanted = vec![false; shader.widths.len()];
+        while let Some(value) = pending.pop() {
+            if let Some(Inst { kind, args, .. }) = definitions.inst(value)
+                && !matches!(kind, Kind::Effect(_))
+                && !std::mem::replace(&mut is_wanted[value.index()], true)
+            {
+                pending.extend(args);
+            }
+        }
+        let facts = vec![Facts::default(); shader.widths.len()];
+        let mut words = Self { definitions, numbering: Numbering::new(shader), facts };
         shader.body.for_each_inst(&mut |inst| {
-            let facts = match inst.kind {
-                Kind::Effect(_) => return,
+            let Some(value) = inst.results.first().filter(|value| is_wanted[value.index()]) else { return };
+            words.numbering.repeats(inst);
+            words.facts[value.index()] = match inst.kind {
                 Kind::Const(bits) => Facts::constant(bits),
                 Kind::Input(reg) => of_input(reg),
-                Kind::Pure(op) => {
-                    words.applications[inst.results[0].index()] = Some((op, inst.args[..].into()));
-                    words.derive(op, &inst.args)
+                // Float ops are left out, so the rounding plays no part.
+                Kind::Pure(op) if op.is_on_words() && !op.is_float_arithmetic() => {
+                    let facts: ArrayVec<[Facts; 4]> = inst.args.iter().map(|&arg| words.facts(arg)).collect();
+                    Facts::of(op, &facts, Rounding::NearestEven)
                 }
+                _ => Facts::default(),
             };
-            let (value, args) = (inst.results[0], inst.args.iter().map(|&arg| words.leader(arg)).collect());
-            words.facts[value.index()] = facts;
-            words.leaders[value.index()] = *expressions.entry((inst.kind, args)).or_insert(value);
         });
         words
     }
 
-    fn derive(&self, op: Op, args: &[Value]) -> Facts {
-        // Float ops are left out, so the rounding plays no part.
-        if op.result() == Width::Wide || op.operands().contains(&Width::Wide) || op.is_float_arithmetic() {
-            return Facts::default();
-        }
-        let facts: SmallVec<[Facts; 4]> = args.iter().map(|&arg| self.facts(arg)).collect();
-        Facts::of(op, &facts, Rounding::NearestEven)
-    }
-
-    pub fn leader(&self, value: Value) -> Value {
-        self.leaders[value.index()]
-    }
-
     pub fn facts(&self, value: Value) -> Facts {
         self.facts[value.index()]
-    }
-
-    /// The operands, if this op computes the value.
-    pub fn operands(&self, op: Op, value: Value) -> Option<&[Value]> {
-        self.applications[value.index()].as_ref().filter(|it| it.0 == op).map(|it| &it.1[..])
     }
 
     /// Takes from a word as much of a constant addend as can be added later, in wider arithmetic.
@@ -84,7 +72,7 @@ impl Words {
     }
 
     fn as_sum(&self, value: Value) -> Option<(Value, u32)> {
-        let (op, args) = self.applications[value.index()].as_ref()?;
+        let Inst { kind: Kind::Pure(op), args, .. } = self.definitions.inst(value)? else { return None };
         let &[a, b] = &args[..] else { return None };
         let (word, constant) =
             [(a, b), (b, a)].into_iter().find_map(|(it, other)| Some((it, self.facts(other).value()?)))?;
