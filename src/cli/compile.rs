@@ -112,7 +112,8 @@ impl Args {
         let entries = self.tuning.reading.entries(&input)?;
         self.prepare(entries.len())?;
         let products = batch::each(&entries, |entry| {
-            self.make(&input, entry, &options.within(entry.context.as_ref())).map_err(|it| input.locate(it))
+            self.make(&input, entry, &options.within(entry.context.as_ref()), entries.len())
+                .map_err(|it| input.locate(it))
         });
 
         let settings = self.tuning.settings(&entries).into_iter().chain(self.front.settings()).collect();
@@ -173,11 +174,14 @@ impl Args {
         input: &'a Input,
         entry: &'a Entry,
         options: &compile::Options,
+        shaders: usize,
     ) -> Result<Product<'a>> {
         let shader = entry.shader.as_ref().map_err(Error::clone)?;
         let compiles = !matches!(self.emit(), Emit::Ir | Emit::Log) || self.json || self.print_stages;
-        let compiled = compiles.then(|| compile::compile(shader, options)).transpose()?;
-        let summarizes = matches!(self.destination(1), Destination::Nowhere) && !self.json;
+        let (compiled, insight) = compiles.then(|| compile::explain(shader, options)).transpose()?.unzip();
+        // After its only shader the process ends, which frees this far more quickly.
+        std::mem::forget(insight.filter(|_| shaders == 1));
+        let summarizes = self.output.is_none() && self.emit.is_none() && !self.json;
         let summary = compiled.as_ref().filter(|_| summarizes);
         let summary = summary.map(|compiled| {
             let naive = compile::naive(shader, options).ok().map(|(naive, _)| naive);

@@ -85,6 +85,12 @@ enum Command {
     CreatePipeline(create_pipeline::Args),
 }
 
+/// Only `compile`. A build runs it once for each shader, and setting up the other commands' options takes time.
+#[derive(Parser)]
+enum CompileAlone {
+    Compile(compile::Args),
+}
+
 /// A command that has reported its failures itself ends with `Ok(ExitCode::FAILURE)`.
 type Outcome = Result<ExitCode, Diagnostic>;
 
@@ -100,7 +106,10 @@ pub fn run() -> ExitCode {
 }
 
 fn run_command() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = match CompileAlone::try_parse() {
+        Ok(CompileAlone::Compile(args)) => Command::Compile(args),
+        Err(_) => Cli::parse().command,
+    };
     // `compile` mostly has one shader, and no use for more threads.
     if !matches!(&command, Command::Compile(args) if !args.checks_rules()) {
         crate::stack::start_pool();
