@@ -20,7 +20,7 @@ macro_rules! passes {
 }
 
 passes! {
-    EGraph 0 "e-graph" "equal values become one, and constants and known bits are folded";
+    EGraph 0 "e-graph" "equal values become one, constants and known bits are folded, and rewrites can apply";
     FlattenIfs 1 "flatten-ifs" "a short `if` of pure ops becomes selects";
     MergeLoads 2 "merge-loads" "neighbouring loads and varyings become one request";
     TrimResults 3 "trim-results" "a request leaves out the words that nothing reads";
@@ -30,7 +30,7 @@ passes! {
     Rematerialize 7 "rematerialize" "a value is computed again where keeping it would cost temps";
     Cse 8 "cse" "a value or a constant is computed once for all its users";
     LoopInvariants 9 "loop-invariants" "what does not change in a loop is computed before it";
-    Coalesce 10 "coalesce" "a value is computed in the register where it is needed, with no move";
+    FewerMoves 10 "fewer-moves" "no needless move is left; only the coalescing of registers can be turned off";
     OverlapVectors 11 "overlap-vectors" "vectors share registers in part, which saves copies";
     Repeats 12 "repeats" "a run of outputs or copies is one repeated group";
     LightBranches 13 "light-branches" "an `if` or a loop has only the branches and masks that it needs";
@@ -39,7 +39,7 @@ passes! {
     ConstantRecipes 16 "constant-recipes" "a literal is made by an op on the bank's constants";
     PredicatedSelects 17 "predicated-selects" "selects on one condition share its test, as moves under p0";
     TestChains 18 "test-chains" "`&&` and `||` are tests under p0, with no Boolean in a register";
-    Pack 19 "pack" "an op passes its result to its user over a bus, in one group";
+    Pack 19 "pack" "an op passes its result to its user over a bus; without this, no ops share a group";
     CoIssue 20 "co-issue" "independent ops share a group";
     HideLatency 21 "hide-latency" "other work goes after a complex op, and before a wait";
     OtherPlans 22 "other-plans" "-O2 tries other budgets of temps, and other prices";

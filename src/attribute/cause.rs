@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::surplus::Surplus;
 use crate::choice::Choice;
 use crate::compile::{Insight, Options};
 use crate::egraph::RuleSet;
 use crate::hoist::Hoist;
-use crate::isa::{Form, Group, Instr, Opcode};
+use crate::isa::Form;
 use crate::pass::Pass;
 
 /// What PCO does too. These are on from the start, since they save nothing against it.
@@ -27,16 +28,6 @@ pub const MESA_HAS: [&str; 14] = [
     "copy",
     "repeats",
     "merge-ending",
-];
-
-pub type GroupKind = fn(&Group) -> bool;
-
-/// What PCO does in part, and the kind of group that each saves. To turn one off would give worse code than Mesa's,
-/// and so too much credit. So these are on from the start, and credited with Mesa's surplus of such groups.
-pub const MESA_HAS_IN_PART: [(&str, GroupKind); 3] = [
-    ("coalesce", |group| group.ops().map(|(_, instr)| instr).eq([Instr::new(Opcode::Mbyp)])),
-    ("light-branches", |group| group.ops().any(|(_, instr)| instr.op == Opcode::Br || instr.op.is_mask_op())),
-    ("fold-condition", |group| group.find(Opcode::Tst).or(group.find(Opcode::Movc)).is_some()),
 ];
 
 const ENCODINGS: [Form; 2] = [Form::ShortHeader, Form::ShortImmediate];
@@ -74,13 +65,14 @@ impl Cause {
         causes.extend(passes(Pass::HideLatency..=Pass::ExactSearch));
         causes.extend((options.hoist != Hoist::None).then_some(Self::Hoist));
         causes.retain(|cause| !MESA_HAS.contains(&cause.name()));
-        causes.sort_by_key(|cause| cause.counted_groups().is_none());
+        // These are on from the start, so they go first.
+        causes.sort_by_key(|cause| !cause.is_counted());
         causes
     }
 
-    /// The groups by which it is credited, if it is one of [`MESA_HAS_IN_PART`].
-    pub fn counted_groups(&self) -> Option<GroupKind> {
-        MESA_HAS_IN_PART.iter().find(|(name, _)| *name == self.name()).map(|&(_, kind)| kind)
+    /// Whether it is credited by its [`Surplus`].
+    pub fn is_counted(&self) -> bool {
+        Surplus::ALL.iter().any(|surplus| surplus.cause() == self.name())
     }
 
     pub fn name(&self) -> &str {
@@ -106,7 +98,7 @@ impl Cause {
             Self::Form(form) => form.row().what,
             Self::Pass(pass) => pass.what(),
             Self::Rule { text, .. } => text,
-            Self::Hoist => "uniform work is done once, for shared registers",
+            Self::Hoist => "uniform work is done once; its preambles and literals are not counted here",
         }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::cause::Cause;
 use super::saving::Saving;
+use super::surplus::Surplus;
 use crate::explain::Code;
 use crate::ir::{Shader, Statement};
 use crate::isa::{self, Group, Opcode};
@@ -24,7 +25,7 @@ pub struct Subject<'a> {
 }
 
 /// The groups that some input lines become, as assembly text. They need not be neighbours.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Example {
     pub shader: String,
     pub lines: Vec<u32>,
@@ -93,10 +94,14 @@ impl<'a> Listing<'a> {
     }
 
     /// The padding at the end of the code is left out.
-    fn size(&self, excerpt: &Excerpt, counts: impl Fn(&Group) -> bool) -> Saving {
-        let mut groups: Vec<Group> = excerpt.iter().map(|&at| self.groups[at]).filter(counts).collect();
+    fn size<'e>(&self, places: impl IntoIterator<Item = &'e usize>) -> Saving {
+        let mut groups: Vec<Group> = places.into_iter().map(|&at| self.groups[at]).collect();
         groups.iter_mut().for_each(|group| group.encoding.padding = 0);
         Saving::of(&groups)
+    }
+
+    fn requests(&self, excerpt: &Excerpt) -> FxHashSet<Opcode> {
+        excerpt.iter().filter_map(|&at| request(&self.groups[at])).collect()
     }
 
     fn text(&self, excerpt: &Excerpt) -> Vec<String> {
@@ -156,7 +161,12 @@ fn closure(
 
 impl Subject<'_> {
     /// `codes` are those without the cause and with it.
-    pub(super) fn shortest_example(&self, cause: &Cause, codes: [&Code; 2]) -> Option<Example> {
+    pub(super) fn shortest_example(
+        &self,
+        cause: &Cause,
+        surplus: Option<Surplus>,
+        codes: [&Code; 2],
+    ) -> Option<Example> {
         let [mesa, before, after] = [&self.mesa, codes[0], codes[1]].map(Listing::new);
         let (operands, forms) = (operand_lines(self.shader), isa::forms_by_group(after.groups));
         let seeds: BTreeSet<u32> = after.by_line.keys().copied().collect();
@@ -165,20 +175,28 @@ impl Subject<'_> {
             .map(|lines| ([&mesa, &before, &after].map(|side| side.excerpt(&lines)), lines))
             .collect();
 
-        let is_counted = cause.counted_groups().unwrap_or(|_| true);
-        let shows_cause = |[of_mesa, old, new]: &[Excerpt; 3]| {
+        let kinds = surplus.map(|_| codes.map(|code| Surplus::of_each(&code.groups)));
+        // Before and after, in the groups by which the cause is credited.
+        let sizes = |[_, old, new]: &[Excerpt; 3]| {
+            let counts =
+                |side: usize, at: usize| kinds.as_ref().is_none_or(|kinds| kinds[side][at] == surplus);
+            (
+                before.size(old.iter().filter(|&&at| counts(0, at))),
+                after.size(new.iter().filter(|&&at| counts(1, at))),
+            )
+        };
+        let shows_cause = |sides @ [of_mesa, _, new]: &[Excerpt; 3]| {
             let has_form = |form| new.iter().any(|&at| forms[at].contains(form));
-            after.size(new, is_counted) < before.size(old, is_counted)
-                && after.size(new, |_| true) < mesa.size(of_mesa, |_| true)
+            let (old_size, new_size) = sizes(sides);
+            new_size < old_size
+                && after.size(new) < mesa.size(of_mesa)
+                && (*cause == Cause::Hoist || after.requests(new) == mesa.requests(of_mesa))
                 && if let Cause::Form(form) = cause { has_form(*form) } else { true }
         };
-        let ([of_mesa, old, new], lines) = pieces
-            .iter()
-            .filter(|(sides, _)| shows_cause(sides))
-            .min_by_key(|(sides, _)| rank(sides.each_ref().map(Excerpt::len)))?;
-        let grew = pieces.iter().any(|([_, old, new], _)| {
-            after.size(new, is_counted).groups > before.size(old, is_counted).groups
-        });
+        let showing = pieces.iter().filter(|(sides, _)| shows_cause(sides));
+        let ([of_mesa, old, new], lines) =
+            showing.min_by_key(|(sides, _)| rank(sides.each_ref().map(Excerpt::len)))?;
+        let grew = pieces.iter().map(|(sides, _)| sizes(sides)).any(|(old, new)| new.groups > old.groups);
         Some(Example {
             shader: self.name.to_owned(),
             lines: lines.iter().copied().filter(|&line| line > 0).collect(),

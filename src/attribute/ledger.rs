@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::cause::{self, Cause};
 use super::example::{Example, Subject};
 use super::saving::Saving;
+use super::surplus::Surplus;
 use crate::compile::{self, Compiled, Options};
 use crate::error::Result;
 use crate::explain::Code;
@@ -16,6 +17,7 @@ use crate::isa::Forms;
 pub struct Step {
     /// Its place in the order.
     pub cause: usize,
+    pub surplus: Option<Surplus>,
     pub saving: Saving,
     pub example: Option<Example>,
 }
@@ -42,7 +44,7 @@ impl Ledger {
             name: subject.name.to_owned(),
             mesa_groups: subject.mesa.groups.len(),
             whole: Saving::between(&subject.mesa.groups, &result.groups),
-            // A shader that fits its temps only once it is optimized has no first result to count from.
+            // A shader that fits its temps only once it is optimized has no first result, and all its saving is unnamed.
             steps: steps(subject, result, options, causes).unwrap_or_default(),
         }
     }
@@ -64,14 +66,20 @@ fn steps(subject: Subject<'_>, result: &Compiled, options: &Options, causes: &[C
         needed: cause::needed_rules(&options.rules, &insight),
         steps: Vec::new(),
     };
-    let counted: Vec<_> = causes.iter().map_while(Cause::counted_groups).collect();
-    let (first, mesa) = (bisection.compile_with(counted.len())?, bisection.subject.mesa.clone());
-    for (cause, is_counted) in counted.iter().enumerate() {
-        let [before, after] =
-            [&mesa, &first].map(|code| code.groups.iter().filter(|group| is_counted(group)));
-        bisection.record(cause, Saving::between(before, after), [&mesa, &first]);
+    let counted = causes.partition_point(Cause::is_counted);
+    let (first, mesa) = (bisection.compile_with(counted)?, bisection.subject.mesa.clone());
+    let sides = [&mesa, &first].map(|code| (&code.groups, Surplus::of_each(&code.groups)));
+    for surplus in Surplus::ALL {
+        let Some(cause) = causes.iter().position(|cause| cause.name() == surplus.cause()) else { continue };
+        let [before, after] = sides.each_ref().map(|(groups, kinds)| {
+            groups
+                .iter()
+                .zip(kinds)
+                .filter_map(move |(group, kind)| (*kind == Some(surplus)).then_some(group))
+        });
+        bisection.record(cause, Some(surplus), Saving::between(before, after), [&mesa, &first]);
     }
-    bisection.divide(counted.len()..causes.len(), &first, &Code::ours(result));
+    bisection.divide(counted..causes.len(), &first, &Code::ours(result));
     Ok(bisection.steps)
 }
 
@@ -89,25 +97,22 @@ impl Bisection<'_> {
         if saving == Saving::default() {
             return;
         }
-        // A step that does not compile, as for want of temps, goes together with the next.
-        let middle = run.start.midpoint(run.end).max(run.start + 1);
+        if run.len() == 1 {
+            return self.record(run.start, None, saving, [before, after]);
+        }
+        // If no step in between compiles, as for want of temps, the saving stays unnamed.
+        let middle = run.start.midpoint(run.end);
         let mut cuts = (middle..run.end).chain((run.start + 1..middle).rev());
-        match cuts.find_map(|cut| Some((cut, self.compile_with(cut).ok()?))) {
-            Some((cut, between)) => {
-                self.divide(run.start..cut, before, &between);
-                self.divide(cut..run.end, &between, after);
-            }
-            None => self.record(run.end - 1, saving, [before, after]),
+        if let Some((cut, between)) = cuts.find_map(|cut| Some((cut, self.compile_with(cut).ok()?))) {
+            self.divide(run.start..cut, before, &between);
+            self.divide(cut..run.end, &between, after);
         }
     }
 
-    fn record(&mut self, cause: usize, saving: Saving, codes: [&Code; 2]) {
+    fn record(&mut self, cause: usize, surplus: Option<Surplus>, saving: Saving, codes: [&Code; 2]) {
         if saving != Saving::default() {
-            self.steps.push(Step {
-                cause,
-                saving,
-                example: self.subject.shortest_example(&self.causes[cause], codes),
-            });
+            let example = self.subject.shortest_example(&self.causes[cause], surplus, codes);
+            self.steps.push(Step { cause, surplus, saving, example });
         }
     }
 }

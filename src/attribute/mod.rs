@@ -8,6 +8,7 @@ mod cause;
 mod example;
 mod ledger;
 mod saving;
+mod surplus;
 #[cfg(test)]
 mod tests;
 
@@ -22,9 +23,10 @@ pub use saving::Saving;
 
 use crate::compile::Objective;
 use ledger::Step;
+use surplus::Surplus;
 
 /// What one cause saves over all the shaders.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Share {
     pub name: String,
     pub kind: &'static str,
@@ -36,6 +38,39 @@ pub struct Share {
     /// The one of them for which Mesa has the fewest groups.
     pub smallest_shader: String,
     pub example: Option<Example>,
+    /// For a cause that covers several things, the share of each.
+    pub parts: Vec<Share>,
+}
+
+impl Share {
+    fn new(name: &str, kind: &'static str, what: &str) -> Self {
+        Self { name: name.to_owned(), kind, what: what.to_owned(), ..Self::default() }
+    }
+
+    /// Shaders must come from the largest to the smallest.
+    fn add(&mut self, shader: &str, step: &Step) {
+        self.saving += step.saving;
+        self.shaders +=
+            usize::from(std::mem::replace(&mut self.smallest_shader, shader.to_owned()) != shader);
+        self.example = step.example.clone().into_iter().chain(self.example.take()).min_by_key(Example::rank);
+    }
+
+    fn part(&mut self, name: &str, what: &str) -> &mut Self {
+        let at = self.parts.iter().position(|part| part.name == name).unwrap_or_else(|| {
+            self.parts.push(Self::new(name, "part", what));
+            self.parts.len() - 1
+        });
+        &mut self.parts[at]
+    }
+}
+
+/// Drops those that change no shader, and puts the greatest first.
+fn rank(shares: &mut Vec<Share>, objective: Objective) {
+    shares.retain(|share| share.shaders > 0);
+    shares.iter_mut().for_each(|share| rank(&mut share.parts, objective));
+    shares.sort_by_key(|&Share { saving: Saving { groups, bytes }, .. }| {
+        Reverse(if objective == Objective::Size { (bytes, groups) } else { (groups, bytes) })
+    });
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -53,35 +88,23 @@ pub struct Attribution {
 
 impl Attribution {
     pub fn new(mut ledgers: Vec<Ledger>, causes: &[Cause], objective: Objective) -> Self {
-        let share = |cause: &Cause| Share {
-            name: cause.name().to_owned(),
-            kind: cause.kind(),
-            what: cause.what().to_owned(),
-            saving: Saving::default(),
-            shaders: 0,
-            smallest_shader: String::new(),
-            example: None,
-        };
-        let mut sum =
-            Self { shaders: ledgers.len(), causes: causes.iter().map(share).collect(), ..Self::default() };
+        let shares = causes.iter().map(|cause| Share::new(cause.name(), cause.kind(), cause.what()));
+        let mut sum = Self { shaders: ledgers.len(), causes: shares.collect(), ..Self::default() };
         ledgers.sort_by_key(|ledger| Reverse(ledger.mesa_groups));
-        for ledger in ledgers {
+        for ledger in &ledgers {
             let unnamed = ledger.unnamed();
             sum.whole += ledger.whole;
             sum.unnamed += unnamed;
             sum.unnamed_unsigned += Saving { groups: unnamed.groups.abs(), bytes: unnamed.bytes.abs() };
-            for Step { cause, saving, example } in ledger.steps {
-                let share = &mut sum.causes[cause];
-                share.saving += saving;
-                share.shaders += 1;
-                share.smallest_shader.clone_from(&ledger.name);
-                share.example = example.into_iter().chain(share.example.take()).min_by_key(Example::rank);
+            for step in &ledger.steps {
+                let share = &mut sum.causes[step.cause];
+                share.add(&ledger.name, step);
+                if let Some((name, what)) = step.surplus.and_then(Surplus::part) {
+                    share.part(name, what).add(&ledger.name, step);
+                }
             }
         }
-        sum.causes.retain(|share| share.shaders > 0);
-        sum.causes.sort_by_key(|Share { saving: Saving { groups, bytes }, .. }| {
-            Reverse(if objective == Objective::Size { (*bytes, *groups) } else { (*groups, *bytes) })
-        });
+        rank(&mut sum.causes, objective);
         sum
     }
 }

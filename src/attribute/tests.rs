@@ -2,7 +2,8 @@ use std::collections::BTreeSet;
 
 use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 
-use super::cause::{MESA_HAS, MESA_HAS_IN_PART};
+use super::cause::MESA_HAS;
+use super::surplus::Surplus;
 use super::{Attribution, Cause, HOIST, Ledger, Saving, Share, Subject};
 use crate::choice::Choice;
 use crate::compile::{Level, Options, compile};
@@ -40,7 +41,7 @@ fn no_two_kinds_of_cause_share_a_name() {
     let others = Pass::ALL.iter().map(|pass| pass.name()).chain(Form::ALL.iter().map(|form| form.name()));
     let mut names: BTreeSet<&str> = rules.iter().map(String::as_str).collect();
     others.chain([HOIST]).for_each(|name| assert!(names.insert(name), "{name}"));
-    for name in MESA_HAS.into_iter().chain(MESA_HAS_IN_PART.map(|(name, _)| name)) {
+    for name in MESA_HAS.into_iter().chain(Surplus::ALL.map(Surplus::cause)) {
         assert!(names.contains(name), "{name}");
     }
 }
@@ -79,13 +80,32 @@ fn an_example_shows_its_cause() {
     let attribution = attribute(&bundled("particles.comp"), &greedy());
     let example = |name| share(&attribution, name).unwrap().example.as_ref().unwrap();
     let count = |groups: &[String], op: &str| groups.iter().filter(|text| text.contains(op)).count();
-    for (name, op) in [("multiply-add", "imadd32"), ("merge-loads", "ld."), ("coalesce", "= mbyp")] {
+    for (name, op) in [("multiply-add", "imadd32"), ("merge-loads", "ld."), ("fewer-moves", "= mbyp")] {
         let example = example(name);
         assert!(count(&example.after, op) < count(&example.mesa, op), "{example:#?}");
-        assert!(name == "coalesce" || count(&example.after, op) > 0, "{example:#?}");
+        assert!(name == "fewer-moves" || count(&example.after, op) > 0, "{example:#?}");
     }
     let paired = example("phase1-arithmetic");
     assert_eq!([&paired.mesa, &paired.after].map(|groups| count(groups, " ; ")), [0, 1], "{paired:#?}");
+}
+
+#[test]
+fn moves_that_pad_a_samples_coordinates_are_told_from_other_moves() {
+    let attribution = attribute(&bundled("video.frag"), &greedy());
+    let moves = share(&attribution, "fewer-moves").unwrap();
+    assert_eq!(moves.parts.iter().map(|part| part.saving.groups).sum::<i64>(), moves.saving.groups);
+    // Each of three samples has two coordinates, in a vector of 16.
+    assert_eq!((&*moves.parts[0].name, moves.shaders), ("unread", 1));
+    assert!((42..48).contains(&moves.parts[0].saving.groups), "{:?}", moves.parts[0]);
+}
+
+#[test]
+fn what_cannot_be_divided_for_want_of_temps_is_not_credited() {
+    let credit = |max_temps| {
+        let attribution = attribute(&bundled("video.frag"), &Options { max_temps, ..greedy() });
+        attribution.causes.iter().filter(|share| share.kind == "form").map(|share| share.saving.groups).max()
+    };
+    assert!(credit(Some(9)) <= credit(None).map(|groups| 2 * groups));
 }
 
 #[test]

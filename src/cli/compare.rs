@@ -10,7 +10,7 @@ use super::tuning::Tuning;
 use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
 use super::{Diagnostic, Outcome, batch, output};
 use crate::attribute::{Attribution, Cause, Ledger, Subject};
-use crate::compile;
+use crate::compile::{self, Level};
 use crate::error::{Error, Result};
 use crate::explain::{Code, Compiler};
 use crate::read::Entry;
@@ -81,6 +81,9 @@ impl Args {
             super::refuse_usage("--json and --html cannot share standard output");
         }
         let options = self.tuning.options()?;
+        if self.attribute && options.level == Level::O0 {
+            super::refuse_usage("--attribute needs a level above -O0, which has no passes");
+        }
         let baseline = self.baseline.as_deref().map(read_baseline).transpose()?;
         let sources = sources::find(&self.paths)?;
         let paths: Vec<&Path> = sources.iter().map(|source| &*source.path).collect();
@@ -144,7 +147,8 @@ impl Args {
             let name =
                 if siblings > 1 { format!("{}:{}", source.name, entry.name) } else { source.name.clone() };
             let identity = Identity::of(entry, reading.core_of(entry));
-            let place = identity.clone().map(|identity| *places.entry(identity).or_insert(jobs.len()));
+            let key = identity.clone().map(|identity| (identity, &entry.context, &entry.mesa));
+            let place = key.map(|key| *places.entry(key).or_insert(jobs.len()));
             match place.and_then(|place| jobs.get_mut(place)) {
                 Some(first) => first.duplicates.push(name),
                 None => jobs.push(Job { name, input, entry, siblings, identity, duplicates: Vec::new() }),
@@ -192,6 +196,12 @@ impl Args {
         comparison.budget =
             (!self.budget.is_empty()).then(|| Budget::check(&self.budget, &comparison.shaders, compiler));
         self.report(&comparison)?;
+        for limit in
+            self.budget.iter().filter(|limit| !comparison.shaders.iter().any(|row| limit.applies_to(row)))
+        {
+            Diagnostic::from(Error::new(format!("the budget `{limit}` applies to no shader")))
+                .print_warning();
+        }
         if comparison.misses_its_baseline() {
             let help = "shaders are matched by their source's hash, or else by their paths below the folder that is given";
             return Err(Error::new(NOTHING_CHECKED).help(help).into());

@@ -106,7 +106,6 @@ struct Without {
     /// Those that are left.
     passes: Passes,
     forms: Forms,
-    hoist: bool,
     rules: Vec<String>,
 }
 
@@ -118,7 +117,6 @@ impl Without {
         Self {
             passes: names.iter().filter_map(|name| Pass::from_name(name)).fold(Passes::ALL, Passes::without),
             forms: names.iter().filter_map(|name| Form::from_name(name)).collect(),
-            hoist: names.iter().any(|name| name == HOIST),
             rules: names.iter().filter(is_rule).cloned().collect(),
         }
     }
@@ -133,14 +131,18 @@ pub fn rules(added: Option<&Path>, without: &[String]) -> Result<Arc<RuleSet>> {
 }
 
 impl Optimization {
+    fn hoisting(&self) -> Hoist {
+        self.hoist.filter(|_| self.without.iter().all(|name| name != HOIST)).unwrap_or_default()
+    }
+
     pub fn options(&self) -> Result<compile::Options> {
-        let Without { passes, forms, hoist: no_hoist, rules: unwanted } = Without::new(&self.without);
+        let Without { passes, forms, rules: unwanted } = Without::new(&self.without);
         let rules = rules(self.rules.as_deref(), &unwanted)?;
         Ok(compile::Options {
             level: Level::ALL[usize::from(self.level)],
             objective: self.objective,
             forms: self.forms.unwrap_or_else(Forms::documented) - forms,
-            hoist: self.hoist.filter(|_| !no_hoist).unwrap_or_default(),
+            hoist: self.hoisting(),
             max_temps: self.max_temps,
             verify: !self.no_verify,
             effort: self.effort,
@@ -158,7 +160,10 @@ impl Optimization {
             ("objective", Some(self.objective.to_string())),
             ("effort", Some(self.effort.to_string())),
             ("forms", self.forms.map(|forms| forms.to_string())),
-            ("hoist", self.hoist.filter(|&hoist| hoist != Hoist::None).map(|hoist| hoist.to_string())),
+            (
+                "hoist",
+                Some(self.hoisting()).filter(|&hoist| hoist != Hoist::None).map(|hoist| hoist.to_string()),
+            ),
             ("max-temps", self.max_temps.map(|temps| temps.to_string())),
             ("rules", self.rules.as_ref().map(|path| path.display().to_string())),
             ("without", (!self.without.is_empty()).then(|| self.without.join(","))),

@@ -24,6 +24,7 @@ use crate::error::{Error, Result};
 use crate::hoist::Hoist;
 use crate::ir::{Shader, Upload};
 use crate::isa::{self, Forms, Group};
+use crate::pass::Passes;
 use crate::sim::{self, Verdict};
 
 /// A binary, and what is known of it.
@@ -76,8 +77,8 @@ pub fn compile(shader: &Shader, options: &Options) -> Result<Compiled> {
 
 /// The naive lowering, unchecked, to set beside a result with these options.
 pub fn naive(shader: &Shader, options: &Options) -> Result<(Compiled, Insight)> {
-    let (level, hoist) = (Level::O0, Hoist::None);
-    explain(shader, &Options { level, hoist, verify: false, print_stages: false, ..options.clone() })
+    let (level, hoist, passes) = (Level::O0, Hoist::None, Passes::ALL);
+    explain(shader, &Options { level, hoist, passes, verify: false, print_stages: false, ..options.clone() })
 }
 
 const FAILED_CHECK: &str = "the result fails its check: ";

@@ -216,7 +216,7 @@ fn placement(options: &Options, plan: &Plan, limit: u32) -> Placement {
         cse: options.runs(Pass::Cse).then_some(plan.room.saturating_sub(PACKER_RESERVE)),
         hoists: plan.hoists_from_loops,
         // The naive lowering does this too.
-        coalescing: options.passes.has(Pass::Coalesce).then_some(plan.coalescing),
+        coalescing: options.passes.has(Pass::FewerMoves).then_some(plan.coalescing),
         repeats: plan.repeats,
     }
 }

@@ -31,6 +31,10 @@ impl Temps {
         self.combine(other, |ours, theirs| ours | theirs)
     }
 
+    fn intersection(self, other: Self) -> Self {
+        self.combine(other, |ours, theirs| ours & theirs)
+    }
+
     fn len(self) -> u32 {
         self.0.iter().map(|half| half.count_ones()).sum()
     }
@@ -141,6 +145,17 @@ fn successors(groups: &[Group], targets: &[Option<usize>], (at, counter): (usize
 
 /// For each group, the temps that it writes or that hold a value for a later one, in a lane that runs it.
 pub fn live_temps(groups: &[Group]) -> Vec<u32> {
+    liveness(groups).into_iter().map(|(held, writes)| held.union(writes).len()).collect()
+}
+
+/// For each group, whether it writes temps and no later group reads any of them.
+pub fn unread_writes(groups: &[Group]) -> Vec<bool> {
+    let is_unread = |(held, writes): (Temps, Temps)| writes.len() > 0 && held.intersection(writes).len() == 0;
+    liveness(groups).into_iter().map(is_unread).collect()
+}
+
+/// For each group, the temps that hold a value for a later one, and those that it writes.
+fn liveness(groups: &[Group]) -> Vec<(Temps, Temps)> {
     let (targets, accesses) =
         (isa::branch_targets(groups), groups.iter().map(Access::of).collect::<Vec<_>>());
     let mut states: IndexSet<(usize, u32)> = groups.first().map(|_| (0, 0)).into_iter().collect();
@@ -177,12 +192,10 @@ pub fn live_temps(groups: &[Group]) -> Vec<u32> {
             }
         }
     }
-    let mut live = vec![0; groups.len()];
+    let mut live = vec![Default::default(); groups.len()];
     for (state, &(at, _)) in states.iter().enumerate().filter(|(_, (_, counter))| *counter == 0) {
-        live[at] = needed[state]
-            .combine(written[state], |needed, written| needed & written)
-            .union(accesses[at].writes)
-            .len();
+        let writes = accesses[at].writes;
+        live[at] = (needed[state].intersection(written[state].union(writes)), writes);
     }
     live
 }

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
+pub use self::live::unread_writes;
 use crate::choice::{Choice, choice};
 use crate::compile::Compiled;
 use crate::error::{Error, Result};

@@ -33,7 +33,7 @@ pub struct Entry {
 }
 
 /// What the driver had settled for a shader before its backend ran.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Context {
     pub core: Core,
     /// The BLAKE3 hash of the SPIR-V, in hexadecimal. The driver's own shaders have none.
@@ -51,7 +51,7 @@ pub struct Context {
 }
 
 /// Mesa's own result for a shader, as its log shows it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Reference {
     pub binary: Vec<u8>,
     /// For each lane.

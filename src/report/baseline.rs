@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::identity::{self, Identity, Label};
+use super::identity::{self, Evidence, Identity, Label};
 use super::summary::Total;
 use super::{Comparison, Figures, JSON_VERSION, Metric, Row, Settings};
 use crate::choice::Choice;
@@ -24,6 +25,8 @@ struct Earlier {
     #[serde(default)]
     stage: String,
     identity: Option<Identity>,
+    #[serde(default)]
+    duplicates: Vec<String>,
     mesa: Option<Figures>,
     optimized: Figures,
 }
@@ -32,6 +35,7 @@ struct Earlier {
 pub struct Change {
     pub name: String,
     pub baseline_name: String,
+    pub matched_by: Evidence,
     pub metric: Metric,
     pub before: u32,
     pub after: u32,
@@ -49,6 +53,8 @@ pub struct Changes {
     pub hurt: Vec<Change>,
     pub added: Vec<String>,
     pub removed: Vec<String>,
+    /// The figures that one side lacks, each as `NAME: METRIC`.
+    pub unchecked: Vec<String>,
     pub totals: Vec<Total>,
     /// How many of Mesa's figures grew past the threshold, whether or not they are judged.
     pub mesa_regressions: usize,
@@ -86,30 +92,20 @@ impl Baseline {
 
     /// What has changed in one compiler's code. A shader that failed to compile is a failure, not removed.
     pub fn changes(&self, now: &Comparison, compiler: Compiler, threshold_percent: f64) -> Changes {
-        let earlier: Vec<Label<'_>> = self.shaders.iter().map(Earlier::label).collect();
-        let partners = identity::pair(&earlier, &now.shaders.iter().map(label).collect::<Vec<_>>());
-        let paired =
-            || now.shaders.iter().zip(&partners).map(|(row, at)| (row, at.map(|at| &self.shaders[at])));
-        let changes_in = |compiler| -> Vec<Change> {
-            let both = paired().filter_map(|(row, old)| Some((row, old?)));
-            both.flat_map(|(row, old)| old.changes(row, compiler, threshold_percent)).collect()
-        };
-        let figures =
-            |(row, old): (&Row, Option<&Earlier>)| old?.figures_of(compiler).zip(row.figures_of(compiler));
-        let counted = paired().zip(Row::are_first(&now.shaders)).filter(|&(_, is_first)| is_first);
-        let counted: Vec<(Figures, Figures)> = counted.filter_map(|(pair, _)| figures(pair)).collect();
+        let pairs = self.pairs(&now.shaders);
+        let changes_in =
+            |compiler| pairs.iter().flat_map(move |pair| pair.changes(compiler, threshold_percent));
+        let (helped, hurt) = changes_in(compiler).partition(|change| change.after < change.before);
 
-        let duplicates = now.shaders.iter().flat_map(|row| &row.duplicates);
-        let excused: BTreeSet<&String> =
-            duplicates.chain(now.failures.iter().map(|failure| &failure.name)).collect();
-        let taken: BTreeSet<&usize> = partners.iter().flatten().collect();
-        let removed = self
-            .shaders
+        let mut counted = FxHashSet::default();
+        let distinct = pairs
             .iter()
-            .enumerate()
-            .filter(|(at, old)| !taken.contains(at) && !excused.contains(&old.name));
-        let (helped, hurt) =
-            changes_in(compiler).into_iter().partition(|change| change.after < change.before);
+            .filter(|pair| pair.now.identity.as_ref().is_none_or(|identity| counted.insert(identity)));
+        let figures: Vec<(Figures, Figures)> = distinct.filter_map(|pair| pair.figures(compiler)).collect();
+
+        let paired: BTreeSet<&String> = pairs.iter().map(|pair| &pair.now.facts.name).collect();
+        let failed = now.failures.iter().map(|failure| &failure.name);
+        let kept: BTreeSet<&String> = pairs.iter().map(|pair| &pair.old.name).chain(failed).collect();
         let settings: BTreeSet<&String> = self.settings.keys().chain(now.settings.keys()).collect();
         let differs = |name: &&String| self.settings.get(*name) != now.settings.get(*name);
         Changes {
@@ -118,41 +114,88 @@ impl Baseline {
             other_settings: settings.into_iter().filter(differs).cloned().collect(),
             helped,
             hurt,
-            added: paired()
-                .filter(|&pair| figures(pair).is_none())
-                .map(|(row, _)| row.facts.name.clone())
-                .collect(),
-            removed: removed.map(|(_, old)| old.name.clone()).collect(),
-            totals: Total::all(counted.into_iter()),
-            mesa_regressions: changes_in(Compiler::Mesa)
+            added: now
+                .shaders
                 .iter()
-                .filter(|change| change.past_threshold)
-                .count(),
+                .map(|row| &row.facts.name)
+                .filter(|name| !paired.contains(name))
+                .cloned()
+                .collect(),
+            removed: self
+                .shaders
+                .iter()
+                .map(|old| &old.name)
+                .filter(|name| !kept.contains(name))
+                .cloned()
+                .collect(),
+            unchecked: pairs.iter().flat_map(|pair| pair.unchecked(compiler)).collect(),
+            totals: Total::all(figures.into_iter()),
+            mesa_regressions: changes_in(Compiler::Mesa).filter(|change| change.past_threshold).count(),
         }
     }
+
+    /// Duplicates are paired too, since one of them may have become another shader.
+    fn pairs<'a>(&'a self, rows: &'a [Row]) -> Vec<Pair<'a>> {
+        let old_labels = self.shaders.iter().flat_map(|old| {
+            let label = Label { name: &old.name, stage: &old.stage, identity: old.identity.as_ref() };
+            label.with_duplicates(&old.duplicates).map(move |label| (label, old))
+        });
+        let new_labels = rows.iter().flat_map(|row| {
+            let label =
+                Label { name: &row.facts.name, stage: row.facts.stage, identity: row.identity.as_ref() };
+            label.with_duplicates(&row.duplicates).map(move |label| (label, row))
+        });
+        let (old_labels, earlier): (Vec<_>, Vec<&Earlier>) = old_labels.unzip();
+        let (new_labels, rows): (Vec<_>, Vec<&Row>) = new_labels.unzip();
+        let partners = rows.into_iter().zip(identity::pair(&old_labels, &new_labels));
+        let pairs = partners.filter_map(|(now, partner)| {
+            partner.map(|(at, evidence)| Pair { old: earlier[at], now, evidence })
+        });
+        let mut seen = BTreeSet::new();
+        pairs.filter(|pair| seen.insert((&pair.old.name, &pair.now.facts.name))).collect()
+    }
 }
 
-fn label(row: &Row) -> Label<'_> {
-    Label { name: &row.facts.name, stage: row.facts.stage, identity: row.identity.as_ref() }
+/// A shader in the baseline, and now.
+struct Pair<'a> {
+    old: &'a Earlier,
+    now: &'a Row,
+    evidence: Evidence,
 }
 
-impl Earlier {
-    fn label(&self) -> Label<'_> {
-        Label { name: &self.name, stage: &self.stage, identity: self.identity.as_ref() }
+impl Pair<'_> {
+    fn figures(&self, compiler: Compiler) -> Option<(Figures, Figures)> {
+        if compiler == Compiler::Mesa {
+            self.old.mesa.zip(self.now.mesa)
+        } else {
+            Some((self.old.optimized, self.now.optimized))
+        }
     }
 
-    fn figures_of(&self, compiler: Compiler) -> Option<Figures> {
-        if compiler == Compiler::Mesa { self.mesa } else { Some(self.optimized) }
+    fn values(&self, compiler: Compiler, metric: Metric) -> Option<(u32, u32)> {
+        self.figures(compiler).and_then(|(old, now)| old.get(metric).zip(now.get(metric)))
     }
 
-    fn changes(&self, now: &Row, compiler: Compiler, threshold_percent: f64) -> impl Iterator<Item = Change> {
+    fn unchecked(&self, compiler: Compiler) -> impl Iterator<Item = String> {
+        let missing = Metric::ALL.iter().filter(move |&&metric| self.values(compiler, metric).is_none());
+        missing.map(|metric| format!("{}: {metric}", self.now.facts.name))
+    }
+
+    fn changes(&self, compiler: Compiler, threshold_percent: f64) -> impl Iterator<Item = Change> {
         Metric::ALL.iter().filter_map(move |&metric| {
-            let (before, after) =
-                (self.figures_of(compiler)?.get(metric)?, now.figures_of(compiler)?.get(metric)?);
+            let (before, after) = self.values(compiler, metric).filter(|(before, after)| before != after)?;
             let growth = f64::from(after) - f64::from(before);
             let past_threshold = 100.0 * growth > threshold_percent * f64::from(before.max(1));
-            let (name, baseline_name) = (now.facts.name.clone(), self.name.clone());
-            (before != after).then_some(Change { name, baseline_name, metric, before, after, past_threshold })
+            let (name, baseline_name) = (self.now.facts.name.clone(), self.old.name.clone());
+            Some(Change {
+                name,
+                baseline_name,
+                matched_by: self.evidence,
+                metric,
+                before,
+                after,
+                past_threshold,
+            })
         })
     }
 }

@@ -23,6 +23,12 @@ fn named<C: Choice>(name: &str) -> Result<C, String> {
     C::from_name(name).ok_or_else(|| format!("`{name}` is not one of {}", names.join(", ")))
 }
 
+impl Limit {
+    pub fn applies_to(&self, row: &Row) -> bool {
+        self.stage.is_none_or(|stage| stage.name() == row.facts.stage)
+    }
+}
+
 impl FromStr for Limit {
     type Err = String;
 
@@ -66,9 +72,7 @@ impl Budget {
     /// A limit for a shader's own stage replaces one for all stages, and a later limit an earlier one.
     pub fn check(limits: &[Limit], rows: &[Row], compiler: Compiler) -> Self {
         let excess = |row: &Row, metric: Metric| {
-            let applies = |limit: &&Limit| {
-                limit.metric == metric && limit.stage.is_none_or(|stage| stage.name() == row.facts.stage)
-            };
+            let applies = |limit: &&Limit| limit.metric == metric && limit.applies_to(row);
             let limit = limits.iter().filter(applies).max_by_key(|limit| limit.stage.is_some())?.most;
             let figure = row.figures_of(compiler).and_then(|figures| figures.get(metric));
             figure.is_none_or(|figure| figure > limit).then(|| Excess {

@@ -35,18 +35,37 @@ pub struct Label<'a> {
     pub identity: Option<&'a Identity>,
 }
 
-/// A way to tell that two shaders are the same: they have the same key.
+impl<'a> Label<'a> {
+    /// This one, and one for each of its duplicates.
+    pub fn with_duplicates(self, names: &'a [String]) -> impl Iterator<Item = Self> {
+        [self].into_iter().chain(names.iter().map(move |name| Self { name, ..self }))
+    }
+}
+
+/// How two shaders were found to be the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Evidence {
+    Hash,
+    Name,
+    /// The source has changed, and only its place in an application suggests that this is an edit.
+    Guess,
+}
+
+/// Shaders with the same key are paired, in their order.
 type Key = for<'a> fn(Label<'a>) -> Option<[&'a str; 3]>;
 
 /// From the surest.
-const KEYS: [Key; 5] = [
-    |shader| Some([&shader.identity?.source, &shader.identity?.variant, shader.name]),
-    |shader| Some([&shader.identity?.source, &shader.identity?.variant, ""]),
+const ROUNDS: [(Evidence, Key); 7] = [
+    (Evidence::Hash, |shader| Some([&shader.identity?.source, &shader.identity?.variant, shader.name])),
+    (Evidence::Hash, |shader| Some([&shader.identity?.source, &shader.identity?.variant, ""])),
+    // Only comments or debug information have changed.
+    (Evidence::Hash, |shader| Some([&shader.identity?.variant, "", ""])),
     // The pipeline's state or Mesa has changed.
-    |shader| Some([&shader.identity?.source, shader.stage, shader.name]),
-    |shader| Some([&shader.identity?.source, shader.stage, ""]),
-    // The source was edited, or its hash is not known.
-    |shader| Some([shader.name, "", ""]),
+    (Evidence::Hash, |shader| Some([&shader.identity?.source, shader.stage, shader.name])),
+    (Evidence::Hash, |shader| Some([&shader.identity?.source, shader.stage, ""])),
+    (Evidence::Guess, family),
+    (Evidence::Name, |shader| Some([shader.name, "", ""])),
 ];
 
 /// The stage and the application of a shader whose name may change with an edit: its log, or its folder of captures.
@@ -61,24 +80,27 @@ fn family(shader: Label<'_>) -> Option<[&str; 3]> {
     Some([application, shader.stage, ""])
 }
 
+/// Whether what a family has lost and gained can be paired: a log's shaders are in order, but captures are not.
+fn are_edits(lost: usize, gained: &[usize], now: &[Label<'_>]) -> bool {
+    lost == gained.len() && (lost == 1 || gained.iter().all(|&at| now[at].name.contains(':')))
+}
+
 /// For each of `now`, its place in `earlier`.
-pub fn pair(earlier: &[Label<'_>], now: &[Label<'_>]) -> Vec<Option<usize>> {
+pub fn pair(earlier: &[Label<'_>], now: &[Label<'_>]) -> Vec<Option<(usize, Evidence)>> {
     let (mut partners, mut is_taken) = (vec![None; now.len()], vec![false; earlier.len()]);
-    let rounds = KEYS.into_iter().map(|key| (key, false)).chain([(family as Key, true)]);
-    for (key, must_be_alone) in rounds {
+    for (evidence, key) in ROUNDS {
         let mut unpaired = BTreeMap::<_, [Vec<usize>; 2]>::new();
         let old = (0..earlier.len()).filter(|&at| !is_taken[at]).map(|at| (0, at, earlier[at]));
         let new = (0..now.len()).filter(|&at| partners[at].is_none()).map(|at| (1, at, now[at]));
         for (side, at, label) in old.chain(new) {
             key(label).into_iter().for_each(|key| unpaired.entry(key).or_default()[side].push(at));
         }
-        // If a family has lost one shader and gained one, that is an edit. With more, it cannot be told which is which.
-        for [old, new] in
-            unpaired.into_values().filter(|[old, new]| !must_be_alone || old.len() * new.len() == 1)
-        {
-            for (old, new) in old.into_iter().zip(new) {
-                (partners[new], is_taken[old]) = (Some(old), true);
-            }
+        unpaired.retain(|_, [old, new]| evidence != Evidence::Guess || are_edits(old.len(), new, now));
+        for (old, new) in unpaired.into_values().flat_map(|[old, new]| old.into_iter().zip(new)) {
+            let is_by_place =
+                evidence == Evidence::Name && family(earlier[old]).and(family(now[new])).is_some();
+            (partners[new], is_taken[old]) =
+                (Some((old, if is_by_place { Evidence::Guess } else { evidence })), true);
         }
     }
     partners

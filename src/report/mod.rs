@@ -90,6 +90,6 @@ impl Comparison {
     }
 
     pub fn misses_its_baseline(&self) -> bool {
-        self.baseline.as_ref().is_some_and(|changes| changes.totals.is_empty())
+        !self.shaders.is_empty() && self.baseline.as_ref().is_some_and(|changes| changes.totals.is_empty())
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::baseline::Change;
 use super::budget::Excess;
+use super::identity::Evidence;
 use super::summary::Total;
 use super::{Budget, Changes, Comparison, Facts, Figures, Metric, Row};
 use crate::choice::Choice;
@@ -171,11 +172,14 @@ impl fmt::Display for Comparison {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, baseline_name, metric, before, after, past_threshold } = self;
+        let Self { name, baseline_name, matched_by, metric, before, after, past_threshold } = self;
         let change = percent_change((*before).into(), (*after).into());
         let verdict = if *past_threshold { ", past the threshold" } else { "" };
-        let was =
-            if name == baseline_name { String::new() } else { format!(" (was {})", inert(baseline_name)) };
+        let was = match matched_by {
+            Evidence::Guess => format!(" (taken for an edit of {})", inert(baseline_name)),
+            _ if name != baseline_name => format!(" (was {})", inert(baseline_name)),
+            _ => String::new(),
+        };
         write!(f, "{}{was}: {metric} {before} -> {after} ({change}){verdict}", inert(name))
     }
 }
@@ -189,6 +193,9 @@ impl fmt::Display for Changes {
         self.hurt.iter().try_for_each(|change| writeln!(f, "hurt: {change}"))?;
         self.added.iter().try_for_each(|name| writeln!(f, "added: {}", inert(name)))?;
         self.removed.iter().try_for_each(|name| writeln!(f, "removed: {}", inert(name)))?;
+        self.unchecked
+            .iter()
+            .try_for_each(|figure| writeln!(f, "not checked, for want of a figure: {}", inert(figure)))?;
         if !self.other_settings.is_empty() {
             writeln!(f, "the baseline has other settings: {}", inert(&self.other_settings.join(", ")))?;
         }

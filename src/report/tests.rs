@@ -66,7 +66,7 @@ fn a_baseline_tells_helped_hurt_added_and_removed() {
     ]);
     now.failures.push(Failure { name: "broken".to_owned(), error: String::new() });
     let changes = serde_json::to_value(old.changes(&now, Compiler::Rogueopt, 5.0)).unwrap();
-    let change = |name, after, past| json!([{"name": name, "baseline_name": name, "metric": "bytes", "before": 100, "after": after, "past_threshold": past}]);
+    let change = |name, after, past| json!([{"name": name, "baseline_name": name, "matched_by": "name", "metric": "bytes", "before": 100, "after": after, "past_threshold": past}]);
     assert_eq!(changes["helped"], change("down", 90, false));
     assert_eq!(changes["hurt"], change("up", 110, true));
     assert_eq!((&changes["added"], &changes["removed"]), (&json!(["new"]), &json!(["gone"])));
@@ -136,13 +136,42 @@ fn shaders_are_matched_by_their_hashes_before_their_names() {
 }
 
 #[test]
+fn shaders_with_new_hashes_and_the_same_ir_may_change_places() {
+    let old = vec![hashed("l:v", "a", "1", 10), hashed("l:v.2", "b", "2", 20)];
+    assert_eq!(differences(old, vec![hashed("l:v", "c", "2", 20), hashed("l:v.2", "d", "1", 10)]), [""; 0]);
+}
+
+#[test]
+fn a_duplicate_is_held_to_the_baseline_when_it_becomes_another_shader_or_the_reverse() {
+    let twice = |source, variant, bytes| Row {
+        duplicates: vec!["l:v.2".to_owned()],
+        ..hashed("l:v", source, variant, bytes)
+    };
+    for source in ["a", "b"] {
+        let apart = || vec![hashed("l:v", "a", "1", 10), hashed("l:v.2", source, "2", 20)];
+        assert_eq!(differences(vec![twice("a", "1", 10)], apart()), ["l:v>l:v.2"]);
+        assert_eq!(differences(apart(), vec![twice(source, "2", 20)]), ["l:v>l:v"]);
+    }
+}
+
+#[test]
+fn a_figure_that_one_side_lacks_is_named() {
+    let changes = baseline(vec![row("a", None, 1)]).changes(
+        &comparison(vec![row("a", Some(1), 1)]),
+        Compiler::Mesa,
+        0.0,
+    );
+    assert_eq!(changes.unchecked, ["a: bytes", "a: groups", "a: cycles", "a: temps"]);
+}
+
+#[test]
 fn an_edited_capture_is_matched_unless_that_would_be_a_guess() {
     let captured =
-        |source: &str, bytes| hashed(&format!("vertex-{}-0.log", source.repeat(8)), source, "0", bytes);
+        |source: &str, bytes| hashed(&format!("vertex-{}-0.log", source.repeat(8)), source, source, bytes);
     let edit = differences(vec![captured("a", 10)], vec![captured("b", 11)]);
     assert_eq!(edit, ["vertex-aaaaaaaa-0.log>vertex-bbbbbbbb-0.log"]);
     assert_eq!(differences(vec![captured("a", 10)], vec![captured("b", 11), captured("c", 12)]).len(), 3);
-    let files = differences(vec![hashed("sky.log", "a", "0", 10)], vec![hashed("sea.log", "b", "0", 11)]);
+    let files = differences(vec![hashed("sky.log", "a", "1", 10)], vec![hashed("sea.log", "b", "0", 11)]);
     assert_eq!(files, ["+sea.log", "-sky.log"]);
 }
 

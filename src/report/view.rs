@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
+use crate::choice::Choice;
 use crate::compile::Compiled;
-use crate::explain::{Code, Explanation};
+use crate::explain::{Code, Explanation, GroupCost, LineCost};
 use crate::ir::{Shader, Statement};
 use crate::isa::{Core, Group};
 use crate::read::{Entry, Origins};
@@ -31,11 +32,23 @@ struct SourceRow {
     cycles: [u32; 2],
 }
 
-/// Its label, its text, its bytes, the phases that it fills, and its places in [`View::rows`].
-type GroupRow = (Option<String>, String, Option<usize>, String, Vec<usize>);
+#[derive(Clone, Debug, Serialize)]
+struct GroupRow {
+    label: Option<String>,
+    text: String,
+    bytes: Option<usize>,
+    phases: Vec<&'static str>,
+    /// In [`View::rows`].
+    places: Vec<usize>,
+}
 
 /// Sorts a row into its place: the section's number, and then the line or the driver's purpose.
 type Place = (usize, Option<u32>, Option<String>);
+
+fn place(cost: &LineCost, origins: &Origins) -> Place {
+    let file = cost.file.as_ref().and_then(|file| origins.files.get_index_of(file));
+    (file.unwrap_or(origins.files.len() + usize::from(cost.driver.is_none())), cost.line, cost.driver.clone())
+}
 
 const NO_FILE: [&str; 2] = ["Added by the driver", "Without a line"];
 
@@ -72,61 +85,69 @@ impl View {
         let of_input = Origins::of_input("Input", ir_lines(shader));
         let origins = source.unwrap_or(&of_input);
 
-        let mut rows = BTreeMap::<Place, (String, [u32; 2])>::new();
-        if source.is_none() {
-            let row = |line| Some(((0, Some(line), None), (input_line(line)?, [0; 2])));
-            rows.extend(ir_lines(shader).filter_map(row));
-        }
-        for (file, text) in origins.files.values().enumerate() {
-            let lines = (1..).zip(text.as_deref().unwrap_or_default().trim_start_matches('\u{feff}').lines());
-            rows.extend(lines.map(|(line, text)| ((file, Some(line), None), (text.to_owned(), [0; 2]))));
-        }
         let codes = [first, Some(Code::ours(compiled))];
         let explanations =
             codes.each_ref().map(|code| Some(Explanation::new(shader, Some(origins), core, code.as_ref()?)));
-        let places = explanations.each_ref().map(|explanation| {
-            let costs = explanation.iter().flat_map(|explanation| &explanation.source_lines);
-            let places = costs.map(|cost| {
-                let file = cost.file.as_ref().and_then(|file| origins.files.get_index_of(file));
-                let section = file.unwrap_or(origins.files.len() + usize::from(cost.driver.is_none()));
-                ((section, cost.line, cost.driver.clone()), cost.cycles)
-            });
-            places.collect::<Vec<(Place, u32)>>()
-        });
-        for (side, places) in places.iter().enumerate() {
-            for (place, cycles) in places {
-                rows.entry(place.clone()).or_insert((place.2.clone().unwrap_or_default(), [0; 2])).1[side] =
-                    *cycles;
-            }
-        }
-
+        let ir =
+            ir_lines(shader).filter(|_| source.is_none()).filter_map(|line| Some((line, input_line(line)?)));
+        let rows = source_rows(origins, ir, &explanations);
         let order: Vec<&Place> = rows.keys().collect();
-        let listings = [0, 1].map(|side| {
-            let groups = codes[side].iter().flat_map(|code| &code.groups);
-            let costs = explanations[side].iter().flat_map(|explanation| &explanation.listing);
-            let row_of = |&at: &usize| order.binary_search(&&places[side][at].0).ok();
-            let rows = groups.zip(costs).map(|(group, cost)| {
-                let rows = cost.source_lines.iter().filter_map(row_of).collect();
-                (cost.label.clone(), cost.text.clone(), group.size().ok(), phases(group), rows)
-            });
-            rows.collect()
+        let listings = [0, 1].map(|side| match (&codes[side], &explanations[side]) {
+            (Some(code), Some(explanation)) => {
+                listing(&code.groups, explanation, |cost| order.binary_search(&&place(cost, origins)).ok())
+            }
+            _ => Vec::new(),
         });
-        let sections: Vec<&str> = origins.files.keys().map(String::as_str).chain(NO_FILE).collect();
-        let row = |((section, line, _), (text, cycles)): (Place, _)| SourceRow {
-            section: sections[section].to_owned(),
-            line,
-            text,
-            cycles,
-        };
         Self {
             is_ir: source.is_none(),
-            rows: rows.into_iter().map(row).collect(),
+            rows: rows.into_values().collect(),
             listings,
             first_is_estimate: codes[0].as_ref().is_some_and(|code| code.lines_are_estimated),
         }
     }
 }
 
-fn phases(group: &Group) -> String {
-    group.ops().map(|(phase, _)| phase.to_string()).collect::<Vec<_>>().join(" ")
+/// A row for each line of the IR and of the source files, and for all else that has a cost.
+fn source_rows(
+    origins: &Origins,
+    ir: impl Iterator<Item = (u32, String)>,
+    explanations: &[Option<Explanation>; 2],
+) -> BTreeMap<Place, SourceRow> {
+    let sections: Vec<&str> = origins.files.keys().map(String::as_str).chain(NO_FILE).collect();
+    let row = |section: usize, line, text| SourceRow {
+        section: sections[section].to_owned(),
+        line,
+        text,
+        cycles: [0; 2],
+    };
+    let files = origins.files.values().enumerate().flat_map(|(file, text)| {
+        let lines = text.as_deref().unwrap_or_default().trim_start_matches('\u{feff}').lines();
+        (1..).zip(lines).map(move |(line, text)| (file, line, text.to_owned()))
+    });
+    let lines = ir.map(|(line, text)| (0, line, text)).chain(files);
+    let mut rows: BTreeMap<Place, SourceRow> =
+        lines.map(|(file, line, text)| ((file, Some(line), None), row(file, Some(line), text))).collect();
+    for (side, explanation) in explanations.iter().enumerate() {
+        for cost in explanation.iter().flat_map(|explanation| &explanation.source_lines) {
+            let new =
+                |(section, line, driver): &Place| row(*section, *line, driver.clone().unwrap_or_default());
+            rows.entry(place(cost, origins)).or_insert_with_key(new).cycles[side] = cost.cycles;
+        }
+    }
+    rows
+}
+
+fn listing(
+    groups: &[Group],
+    explanation: &Explanation,
+    row_of: impl Fn(&LineCost) -> Option<usize>,
+) -> Vec<GroupRow> {
+    let row = |(group, cost): (&Group, &GroupCost)| GroupRow {
+        label: cost.label.clone(),
+        text: cost.text.clone(),
+        bytes: group.size().ok(),
+        phases: group.ops().map(|(phase, _)| phase.name()).collect(),
+        places: cost.source_lines.iter().filter_map(|&at| row_of(&explanation.source_lines[at])).collect(),
+    };
+    groups.iter().zip(&explanation.listing).map(row).collect()
 }

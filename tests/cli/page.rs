@@ -143,7 +143,7 @@ fn the_chart_has_a_bar_and_an_example_for_each_cause() {
     let causes = report["attribution"]["causes"].as_array().unwrap();
     let seen = browse(
         &sandbox,
-        "return all('#attribution tbody tr').map((row) => {
+        "return all('#attribution tbody tr:not(:has(.part))').map((row) => {
             row.click();
             return [row.querySelector('.bar').offsetWidth, texts('#example')[0]];
          });",

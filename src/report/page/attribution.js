@@ -17,7 +17,7 @@ function exampleOf({ name, what, example, smallest_shader }) {
 
 function attributionSection({ shaders: count, whole, unnamed, causes }) {
   const rest = { ...unnamed, name: "unnamed", kind: "", what: "What is left of the difference between Mesa's code and rogueopt's." };
-  const parts = [...causes, rest];
+  const parts = [...causes.flatMap((cause) => [cause, ...cause.parts]), rest];
   const bar = (part, metric) => {
     const longest = Math.max(1, ...parts.map((other) => Math.abs(other[metric])));
     const share = whole[metric] === 0 ? "" : `${(100 * part[metric] / whole[metric]).toFixed(1)}%`;
@@ -34,7 +34,7 @@ function attributionSection({ shaders: count, whole, unnamed, causes }) {
       rows.forEach((other) => other.classList.toggle("chosen", other === row));
       example.replaceChildren(...exampleOf(part));
     };
-    const names = [element("td", {}, [element("button", {}, [part.name])]), element("td", { className: "faint" }, [part.kind])];
+    const names = [element("td", { className: part.kind }, [element("button", {}, [part.name])]), element("td", { className: "faint" }, [part.kind])];
     const row = element("tr", { onclick }, [...names, ...bar(part, "groups"), ...bar(part, "bytes")]);
     return row;
   });

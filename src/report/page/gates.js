@@ -18,12 +18,17 @@ function findings(titles, rows) {
   return rows.length === 0 ? "" : element("div", { className: "findings" }, [table]);
 }
 
+function formerly(name, baselineName, matchedBy) {
+  if (matchedBy === "guess") return ` (taken for an edit of ${baselineName})`;
+  return name === baselineName ? "" : ` (was ${baselineName})`;
+}
+
 function baselineSection(baseline) {
-  const { helped, hurt, added, removed, other_settings, threshold_percent, mesa_regressions } = baseline;
-  const change = (what) => ({ name, baseline_name, metric, before, after, past_threshold }) => [
+  const { helped, hurt, added, removed, unchecked, other_settings, threshold_percent, mesa_regressions } = baseline;
+  const change = (what) => ({ name, baseline_name, matched_by, metric, before, after, past_threshold }) => [
     past_threshold,
     past_threshold ? "past the threshold" : what,
-    element("span", {}, [link(name), name === baseline_name ? "" : ` (was ${baseline_name})`]),
+    element("span", {}, [link(name), formerly(name, baseline_name, matched_by)]),
     metric,
     `${before} → ${after}`,
     before === 0 ? "" : `${after > before ? "+" : ""}${(100 * (after - before) / before).toFixed(1)}%`,
@@ -42,6 +47,7 @@ function baselineSection(baseline) {
       ...helped.map(change("helped")),
       ...added.map((name) => [false, "added", link(name)]),
       ...removed.map((name) => [false, "removed", name]),
+      ...unchecked.map((figure) => [false, "not checked", figure]),
     ]),
   ]);
 }

@@ -44,9 +44,9 @@ function sourcePane({ is_ir, rows }, firstTitle) {
   return pane("source", is_ir ? "the IR" : "the source", title, ["with each line's cycles"], [firstTitle, "opt", "line", ""], lines);
 }
 
-function groupRow([label, text, bytes, phases, places]) {
+function groupRow({ label, text, bytes, phases, places }) {
   const cells = COLUMNS.map(() => element("td", { className: "phase" }));
-  for (const phase of phases.split(" ").filter(Boolean)) {
+  for (const phase of phases) {
     const [column, unit] = PHASES[phase];
     Object.assign(cells[column], { className: `phase ${unit}`, title: `${unit}: ${phase}` });
   }
