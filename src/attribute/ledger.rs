@@ -9,7 +9,6 @@ use super::example::{Example, Subject};
 use super::saving::Saving;
 use super::surplus::Surplus;
 use crate::compile::{self, Compiled, Options};
-use crate::error::Result;
 use crate::explain::Code;
 use crate::isa::Forms;
 
@@ -56,9 +55,9 @@ impl Ledger {
     }
 }
 
-fn steps(subject: Subject<'_>, result: &Compiled, options: &Options, causes: &[Cause]) -> Result<Vec<Step>> {
+fn steps(subject: Subject<'_>, result: &Compiled, options: &Options, causes: &[Cause]) -> Option<Vec<Step>> {
     let (naive, insight) =
-        compile::naive(subject.shader, &Options { forms: Forms::NONE, ..options.clone() })?;
+        compile::naive(subject.shader, &Options { forms: Forms::NONE, ..options.clone() }).ok()?;
     let mut bisection = Bisection {
         subject: Subject { mesa: subject.mesa.aligned_with(&naive), ..subject },
         options: Options { verify: false, ..options.clone() },
@@ -80,14 +79,15 @@ fn steps(subject: Subject<'_>, result: &Compiled, options: &Options, causes: &[C
         bisection.record(cause, Some(surplus), Saving::between(before, after), [&mesa, &first]);
     }
     bisection.divide(counted..causes.len(), &first, &Code::ours(result));
-    Ok(bisection.steps)
+    Some(bisection.steps)
 }
 
 impl Bisection<'_> {
-    /// With the first so many causes on.
-    fn compile_with(&self, count: usize) -> Result<Code> {
+    /// With the first so many causes on, unless that does not fit the temps.
+    fn compile_with(&self, count: usize) -> Option<Code> {
         let options = cause::without(&self.options, &self.causes[count..], &self.needed);
-        Ok(Code::ours(&compile::compile(self.subject.shader, &options)?))
+        let compiled = compile::compile(self.subject.shader, &options).ok()?;
+        (!compiled.fell_back).then(|| Code::ours(&compiled))
     }
 
     /// Divides the difference that a run of causes makes. Few of them matter to any one shader, so a run that changes
@@ -103,7 +103,7 @@ impl Bisection<'_> {
         // If no step in between compiles, as for want of temps, the saving stays unnamed.
         let middle = run.start.midpoint(run.end);
         let mut cuts = (middle..run.end).chain((run.start + 1..middle).rev());
-        if let Some((cut, between)) = cuts.find_map(|cut| Some((cut, self.compile_with(cut).ok()?))) {
+        if let Some((cut, between)) = cuts.find_map(|cut| Some((cut, self.compile_with(cut)?))) {
             self.divide(run.start..cut, before, &between);
             self.divide(cut..run.end, &between, after);
         }

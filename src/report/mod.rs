@@ -7,6 +7,7 @@ pub mod cost;
 mod dot;
 pub mod explain;
 mod figures;
+mod gate;
 mod hoisting;
 mod html;
 mod identity;
@@ -24,6 +25,7 @@ pub use baseline::{Baseline, Changes};
 pub use budget::{Budget, Limit};
 pub use dot::dot;
 pub use figures::{Figures, Metric};
+pub use gate::NOTHING_CHECKED;
 pub use hoisting::Hoisting;
 pub use identity::Identity;
 pub use row::{Facts, Row, Verification};
@@ -35,8 +37,6 @@ use summary::Summary;
 
 /// Goes up when a JSON field is removed or changes its meaning. `docs/json.md` has the schema.
 pub const JSON_VERSION: u32 = 1;
-
-pub const NOTHING_CHECKED: &str = "none of these shaders is in the baseline, so nothing was checked";
 
 /// A file or shader that gave no result.
 #[derive(Clone, Debug, Serialize)]
@@ -73,23 +73,5 @@ impl Comparison {
             budget: None,
             attribution: None,
         }
-    }
-
-    /// Why the command fails, if it does.
-    pub fn objections(&self) -> Vec<String> {
-        let counts = [
-            ("shaders that gave no result", self.failures.len()),
-            ("figures that grew past the threshold", self.baseline.as_ref().map_or(0, Changes::regressions)),
-            ("figures over their budget", self.budget.as_ref().map_or(0, |budget| budget.over.len())),
-        ];
-        let counted = counts
-            .into_iter()
-            .filter(|&(_, count)| count > 0)
-            .map(|(what, count)| format!("{what}: {count}"));
-        counted.chain(self.misses_its_baseline().then(|| NOTHING_CHECKED.to_owned())).collect()
-    }
-
-    pub fn misses_its_baseline(&self) -> bool {
-        !self.shaders.is_empty() && self.baseline.as_ref().is_some_and(|changes| changes.totals.is_empty())
     }
 }
