@@ -96,6 +96,7 @@ fn moves_that_pad_a_samples_coordinates_are_told_from_other_moves() {
     assert_eq!(moves.parts.iter().map(|part| part.saving.groups).sum::<i64>(), moves.saving.groups);
     // Each of three samples has two coordinates, in a vector of 16.
     assert_eq!((&*moves.parts[0].name, moves.shaders), ("unread", 1));
+    assert!(moves.parts[0].example.as_ref().unwrap().after.iter().any(|group| group.contains("smp.")));
     assert!((42..48).contains(&moves.parts[0].saving.groups), "{:?}", moves.parts[0]);
 }
 

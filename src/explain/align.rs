@@ -5,6 +5,7 @@
 
 use similar::{Algorithm, capture_diff_slices};
 
+use super::live::unread_writes;
 use crate::compile::Compiled;
 use crate::isa::{Alu, Field, Group, Opcode, Phase};
 
@@ -46,9 +47,10 @@ pub fn lines_of(mesa: &[Group], naive: &Compiled) -> Vec<Vec<u32>> {
         }
     }
     // What is left is mostly a copy or a constant. It goes with its first reader, or else with the next group.
+    let is_unread = unread_writes(mesa);
     for at in (0..lines.len()).rev() {
         if lines[at].is_none() && mesa[at].alu != Alu::Control {
-            let mut later = (at + 1..lines.len()).take(READER_DISTANCE);
+            let mut later = (at + 1..lines.len()).take(if is_unread[at] { 0 } else { READER_DISTANCE });
             let reads_it = |&other: &usize| {
                 mesa[at].dests[0].is_some() && mesa[other].sources.contains(&mesa[at].dests[0])
             };
