@@ -1,39 +1,29 @@
 //! Hides latency by reordering the groups of a block. They have their registers by now, so this costs nothing.
 
-use crate::isa::{Bank, Opcode};
-use crate::mir::{Access, Bundle, Kind, Op, Operand};
+use crate::isa::{Bank, Opcode, Reg};
+use crate::mir::{Access, Bundle, Kind, Op};
 
 /// How far from a complex op other work is looked for.
 const REACH: usize = 6;
 
 /// Moves each wait down past the work that does not depend on its requests.
 pub fn sink_waits(steps: &mut [Bundle]) {
-    let (mut operands, mut results, mut is_quiet) = (Vec::new(), Vec::new(), true);
+    let mut requests = Vec::new();
     for at in 0..steps.len() {
-        let first = &steps[at].0[0];
-        if first.is_request() {
-            operands.extend(&first.args);
-            results.extend(&first.results);
-            is_quiet &= !matches!(first.access, Access::Effect | Access::Coherent);
-        } else if first.kind == Kind::Wait {
-            // Nothing says when a request reads its index.
-            let is_indexed = operands
-                .iter()
-                .any(|operand: &Operand| operand.fixed().is_some_and(|reg| reg.index.is_some()));
-            let is_index = |operand: &Operand| operand.fixed().is_some_and(|reg| reg.bank == Bank::Index);
-            let is_independent = |op: &Op| {
-                let interferes = is_indexed && op.results.iter().any(is_index)
-                    || op.args.iter().any(|arg| results.contains(arg))
-                    || op.results.iter().any(|result| results.contains(result) || operands.contains(result));
-                op.access == Access::None && !op.is_request() && !interferes && op.kind != Kind::Wait
+        if steps[at].0[0].is_request() {
+            requests.push(at);
+        } else if steps[at].0[0].kind == Kind::Wait {
+            let requests_allow = |op: &Op| {
+                let mut requests = requests.iter().map(|&request| &steps[request].0[0]);
+                requests.all(|request| {
+                    !matches!(request.access, Access::Effect | Access::Coherent) && !conflict(request, op)
+                })
             };
-            if is_quiet
-                && !precedes_store(steps, at + 1)
-                && steps.get(at + 1).is_some_and(|next| next.0.iter().all(is_independent))
-            {
+            let is_independent = |next: &Bundle| next.0.iter().all(|op| is_work(op) && requests_allow(op));
+            if !precedes_store(steps, at + 1) && steps.get(at + 1).is_some_and(is_independent) {
                 steps.swap(at, at + 1);
             } else {
-                (operands, results, is_quiet) = (Vec::<Operand>::new(), Vec::<Operand>::new(), true);
+                requests.clear();
             }
         }
     }
@@ -75,20 +65,31 @@ fn is_followed_by_user(steps: &[Bundle], at: usize) -> bool {
         && steps[at + 1].0.iter().flat_map(|op| &op.args).any(|arg| steps[at].0[0].results.contains(arg))
 }
 
+/// Whether only its registers and p0 order the op.
+fn is_work(op: &Op) -> bool {
+    op.access == Access::None && !op.is_request() && op.kind != Kind::Wait
+}
+
+fn registers(op: &Op) -> impl Iterator<Item = Reg> {
+    op.args.iter().chain(&op.results).filter_map(|operand| operand.fixed())
+}
+
+/// Whether either op writes a register that the other names, or any index while the other uses one.
+fn conflict(a: &Op, b: &Op) -> bool {
+    let disturbs = |writer: &Op, other: &Op| {
+        let is_needed = |written: Reg| {
+            registers(other).any(|reg| reg == written || reg.index.is_some() && written.bank == Bank::Index)
+        };
+        writer.results.iter().filter_map(|result| result.fixed()).any(is_needed)
+    };
+    disturbs(a, b) || disturbs(b, a)
+}
+
 /// Whether two groups do the same in either order. Only plain arithmetic on directly named registers is taken to.
 fn commute(a: &Bundle, b: &Bundle) -> bool {
-    let is_plain = |op: &Op| {
-        let is_direct = |operand: &Operand| operand.fixed().is_none_or(|reg| reg.index.is_none());
-        op.access == Access::None
-            && !op.is_request()
-            && op.kind != Kind::Wait
-            && op.args.iter().chain(&op.results).all(is_direct)
-    };
-    let disturbs = |writer: &Op, other: &Op| {
-        let is_touched = |result: &Operand| other.args.contains(result) || other.results.contains(result);
-        writer.results.iter().filter(|result| result.fixed().is_some()).any(is_touched)
-            || writer.writes_p0() && (other.writes_p0() || other.is_predicated())
-    };
+    let is_plain = |op: &Op| is_work(op) && registers(op).all(|reg| reg.index.is_none());
+    let takes_p0 =
+        |writer: &Op, other: &Op| writer.writes_p0() && (other.writes_p0() || other.is_predicated());
     a.0.iter().chain(&b.0).all(is_plain)
-        && a.0.iter().all(|a| b.0.iter().all(|b| !disturbs(a, b) && !disturbs(b, a)))
+        && a.0.iter().all(|a| b.0.iter().all(|b| !conflict(a, b) && !takes_p0(a, b) && !takes_p0(b, a)))
 }
