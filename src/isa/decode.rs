@@ -32,14 +32,14 @@ fn decode_until(binary: &[u8], is_last: impl Fn(&Group) -> bool) -> Result<(Vec<
     let mut offset = 0;
     while let Some(&first) = binary.get(offset).filter(|_| !groups.last().is_some_and(&is_last)) {
         let size = if first & 15 == 0 { MAX_SIZE } else { 2 * usize::from(first & 15) };
-        let place = format!("group {} at byte {offset}", groups.len());
+        let place = || format!("group {} at byte {offset}", groups.len());
         let Some(bytes) = binary.get(offset..offset + size) else {
-            let left = binary.len() - offset;
+            let (place, left) = (place(), binary.len() - offset);
             return Err(Error::new(format!("the binary is cut off: {place} has {left} of its {size} bytes")));
         };
-        groups.push(
-            decode_group(bytes).map_err(|why| Error::new(format!("{place} is not Rogue code: {why}")))?,
-        );
+        let group =
+            decode_group(bytes).map_err(|why| Error::new(format!("{} is not Rogue code: {why}", place())))?;
+        groups.push(group);
         offset += size;
     }
     Ok((groups, offset))

@@ -70,6 +70,12 @@ impl Op {
 
     /// Computes the op. A word travels in the low half of its `u64`, and the high half is zero.
     pub fn eval(self, args: &[u64], model: Model) -> u64 {
+        self.eval_inline(args, model)
+    }
+
+    /// As [`Op::eval`], for a loop that keeps to one op.
+    #[inline(always)]
+    pub fn eval_inline(self, args: &[u64], model: Model) -> u64 {
         match self {
             Self::Pair => args[0] | args[1] << 32,
             Self::High => args[0] >> 32,
@@ -86,6 +92,7 @@ impl Op {
         }
     }
 
+    #[inline(always)]
     fn eval_words(self, [a, b, c, d]: [u32; 4], model: Model) -> u32 {
         let rounding = model.rounding;
         let pick = |relation, ty| if Compare::new(relation, ty).holds(a, b) { a } else { b };

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::inputs::{Case, Mixer, Pin};
 use super::interpret::Interpreter;
-use super::lanes::QUAD;
+use super::lanes::{QUAD, each, those};
 use super::paths::Paths;
 use super::program::Program;
 use super::usage::Usage;
@@ -131,12 +131,10 @@ impl Steering<'_> {
             let mut args: [u64; 4] = std::array::from_fn(|at| {
                 inst.args.get(at).map_or(0, |&operand| self.current(operand).into())
             });
-            let args = &mut args[..inst.args.len()];
+            let places = those((1 << inst.args.len()) - 1, |at| inst.args[at] == arg);
             for &guess in &self.guesses(op, inst, arg, result, target) {
-                for (bits, &operand) in args.iter_mut().zip(&inst.args[..]) {
-                    *bits = if operand == arg { guess.into() } else { *bits };
-                }
-                let gap = distance(op.eval(args, self.model) as u32, target, is_float);
+                each(places).for_each(|at| args[at] = guess.into());
+                let gap = distance(op.eval_inline(&args, self.model) as u32, target, is_float);
                 if gap < closest.0 || gap == closest.0 && closest.1.is_some() && self.random.one_in(3) {
                     closest = (gap, Some(guess));
                 }

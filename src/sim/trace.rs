@@ -56,12 +56,20 @@ impl fmt::Display for Action {
 
 /// The op without the fields that a compiler may choose.
 fn modifiers(instr: Instr) -> Instr {
-    let slots = [Field::AddressSlot, Field::DataSlot, Field::MaskSlot, Field::CountSlot];
-    let places = [Field::Dest, Field::Coefficients, Field::WCoefficients];
-    let indices = [Field::CoefficientIndex, Field::WCoefficientIndex];
-    let free = slots.into_iter().chain(places).chain(indices).chain([Field::Counter, Field::WritesP0]);
-    // A count of 16 is stored as zero.
-    free.fold(instr.with(Field::Count, 16_u32), |instr, field| instr.with(field, 0_u32))
+    use Field::{
+        AddressSlot, CoefficientIndex, Coefficients, Count, CountSlot, Counter, DataSlot, Dest, MaskSlot,
+        WCoefficientIndex, WCoefficients, WritesP0,
+    };
+    let fields = instr.op.info().fields.iter();
+    fields.fold(instr, |instr, &(_, field)| match field {
+        // A count of 16 is stored as zero.
+        Count => instr.with(field, 16_u32),
+        AddressSlot | DataSlot | MaskSlot | CountSlot | Counter | WritesP0 => instr.with(field, 0_u32),
+        Dest | Coefficients | WCoefficients | CoefficientIndex | WCoefficientIndex => {
+            instr.with(field, 0_u32)
+        }
+        _ => instr,
+    })
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -114,12 +122,17 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// Makes room for as much as the other side has left.
+    pub fn expect(&mut self, other: &Self) {
+        self.events.reserve(other.events.len());
+        self.reads.reserve(other.reads.len());
+    }
+
     pub fn modifiers(&mut self, instr: Instr) -> Instr {
-        if instr.op.info().fields.is_empty() {
-            return instr;
+        match self.latest {
+            Some((latest, known)) if latest == instr => known,
+            _ => self.latest.insert((instr, modifiers(instr))).1,
         }
-        let known = self.latest.filter(|&(latest, _)| latest == instr);
-        self.latest.insert(known.unwrap_or_else(|| (instr, modifiers(instr)))).1
     }
 
     fn clock(&mut self, lane: usize) -> &mut Clock {

@@ -147,15 +147,20 @@ impl Word {
     ) {
         let mut before: Option<([u64; N], u64)> = None;
         for lane in each(lanes) {
-            let args: [Self; N] = std::array::from_fn(|at| words[inputs[at] + lane]);
-            let bits: [u64; N] = std::array::from_fn(|at| args[at].bits);
+            let arg = |at: usize| words[inputs[at] + lane];
+            let bits: [u64; N] = std::array::from_fn(|at| arg(at).bits);
+            let open = (0..N).fold(0, |open, at| open | arg(at).open);
             // Much of a shader works on values that all lanes share.
             let result = match before {
                 Some((same, result)) if (0..N).all(|at| same[at] == bits[at]) => result,
-                _ => before.insert((bits, op.eval(&bits, model))).1,
+                _ => before.insert((bits, op.eval_inline(&bits, model))).1,
             };
-            let (result, is_exact) = (Self::exact(result), args.iter().all(|arg| arg.open == 0));
-            words[output + lane] = if is_exact { result } else { result.tainted_by(op, &{ args }, model) };
+            let result = Self::exact(result);
+            words[output + lane] = if open == 0 {
+                result
+            } else {
+                result.tainted_by(op, &std::array::from_fn::<_, N, _>(arg), model)
+            };
         }
     }
 
