@@ -13,7 +13,7 @@ use crate::egraph::{self, Budget, Candidates, Extraction, Grammar, Price, Reach,
 use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::isa::Form;
-use crate::mir::{Liveness, Packed, Program};
+use crate::mir::{Fitter, Liveness, Packed, Program};
 use crate::pass::{Pass, Passes};
 use crate::prepare;
 
@@ -145,7 +145,7 @@ pub enum Attempt {
 }
 
 /// Places, packs, allocates and emits.
-pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Result<Attempt> {
+pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan, fitter: &Fitter) -> Result<Attempt> {
     let Exploration { shader, candidates, .. } = &*selection.exploration;
     let limit = options.temp_limit(shader);
     let mut stages = Stages { texts: options.print_stages.then(Vec::new) };
@@ -163,11 +163,10 @@ pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Resu
     }
 
     let tactics: Vec<Tactic> = Tactic::all().take(plan.tactics).collect();
-    let (forms, co_issue, group_price) =
-        (options.forms, options.runs(Pass::CoIssue), options.objective.price().group);
-    let packing = Packing { forms, temps: plan.room, co_issue, tactics: &tactics, group_price };
+    let (co_issue, group_price) = (options.runs(Pass::CoIssue), options.objective.price().group);
+    let packing = Packing { fitter, temps: plan.room, co_issue, tactics: &tactics, group_price };
     let (packed, unpacked, regions) = if !options.runs(Pass::Pack) {
-        (backend::pack_singly(&program, forms), program, Vec::new())
+        (backend::pack_singly(&program, fitter), program, Vec::new())
     } else if plan.exact_fuel == 0 {
         (backend::pack(&program, &packing), program, Vec::new())
     } else {
@@ -183,7 +182,7 @@ pub fn finish(selection: &Rc<Selection>, options: &Options, plan: &Plan) -> Resu
     if assignment.temps > limit {
         return Ok(Attempt::Needs(assignment.temps));
     }
-    let code = backend::emit(shader, &packed, &layout, &assignment, forms, options.running())?;
+    let code = backend::emit(shader, &packed, &layout, &assignment, fitter, options.running())?;
     let selection = Rc::clone(selection);
     let outcome = Outcome {
         selection,
@@ -226,7 +225,11 @@ fn allocation_rounds(level: Level) -> usize {
 }
 
 /// Allocates the same groups again, if that saves a temp.
-pub fn with_fewer_temps(outcome: &Outcome, options: &Options) -> Result<Option<(Assignment, Code)>> {
+pub fn with_fewer_temps(
+    outcome: &Outcome,
+    options: &Options,
+    fitter: &Fitter,
+) -> Result<Option<(Assignment, Code)>> {
     let Outcome { selection, packed, layout, .. } = outcome;
     let (shader, temps) = (&selection.exploration.shader, outcome.assignment.temps);
     let assignment =
@@ -234,6 +237,6 @@ pub fn with_fewer_temps(outcome: &Outcome, options: &Options) -> Result<Option<(
     if assignment.temps >= temps {
         return Ok(None);
     }
-    let code = backend::emit(shader, packed, layout, &assignment, options.forms, options.running())?;
+    let code = backend::emit(shader, packed, layout, &assignment, fitter, options.running())?;
     Ok(Some((assignment, code)))
 }

@@ -11,6 +11,7 @@ use crate::egraph::Price;
 use crate::error::Result;
 use crate::ir::{Shader, Stage};
 use crate::isa::{Census, TEMP_STEP};
+use crate::mir::Fitter;
 use crate::pass::{Pass, Passes};
 use crate::prepare::live_words;
 
@@ -26,6 +27,8 @@ const TACTIC_OPS: usize = 3000;
 const DEEP_EFFORT: usize = 6;
 /// The steps of the exact search in each region, at an effort of 1.
 const EXACT_STEPS: u32 = 100_000;
+/// The regions of a shader with more ops than this share the steps that so many would get.
+const EXACT_OPS: usize = 5000;
 
 /// A shader spills only if no level fits it otherwise, and is refused only if none fits it at all.
 pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
@@ -73,6 +76,7 @@ struct Selected {
 struct PlanSearch<'a> {
     shader: &'a Shader,
     options: &'a Options,
+    fitter: Fitter,
     /// The temps that the shader may have.
     limit: u32,
     /// Those that it should keep to.
@@ -95,6 +99,7 @@ impl<'a> PlanSearch<'a> {
         Self {
             shader,
             options,
+            fitter: Fitter::new(options.forms),
             limit,
             budget: limit,
             explorations,
@@ -163,7 +168,7 @@ impl<'a> PlanSearch<'a> {
             self.ceiling = self.best.as_ref().map(Best::figures);
             self.try_tactics(DEEP_EFFORT * tactics)?;
             if self.options.runs(Pass::ExactSearch) {
-                self.search_exactly()?;
+                self.search_exactly(ops)?;
             }
             self.save_temps()?;
         }
@@ -211,7 +216,7 @@ impl<'a> PlanSearch<'a> {
         if let Some(&(_, temps)) = self.tried.iter().find(|(tried, _)| *tried == canonical) {
             return Ok(temps);
         }
-        let temps = match pipeline::finish(&selection, self.options, &canonical)? {
+        let temps = match pipeline::finish(&selection, self.options, &canonical, &self.fitter)? {
             Attempt::Needs(temps) => temps,
             Attempt::Fits(outcome) => self.offer(*outcome, plan),
         };
@@ -307,15 +312,18 @@ impl<'a> PlanSearch<'a> {
         self.fit_to_budget(Plan { tactics, ..self.best().plan }, 1)
     }
 
-    fn search_exactly(&mut self) -> Result<()> {
-        let exact_fuel = self.options.effort.saturating_mul(EXACT_STEPS);
+    fn search_exactly(&mut self, ops: usize) -> Result<()> {
+        let steps = EXACT_STEPS as usize * EXACT_OPS / ops.max(EXACT_OPS);
+        let exact_fuel = self.options.effort.saturating_mul(steps as u32);
         self.attempt(Plan { exact_fuel, ..self.best().plan }).map(drop)
     }
 
     /// The allocator stops at the first assignment within its budget. This asks for fewer temps while they cost nothing.
     fn save_temps(&mut self) -> Result<()> {
         let Some(best) = &mut self.best else { return Ok(()) };
-        while let Some((assignment, code)) = pipeline::with_fewer_temps(&best.outcome, self.options)? {
+        while let Some((assignment, code)) =
+            pipeline::with_fewer_temps(&best.outcome, self.options, &self.fitter)?
+        {
             let (old, new) = (best.census, Census::of(&code.groups));
             if new.bytes > old.bytes || new.groups > old.groups || new.cycles > old.cycles {
                 break;

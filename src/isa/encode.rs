@@ -126,12 +126,11 @@ impl Group {
         let mut unpadded = header.bytes - usize::from(self.alu == Alu::Control);
         let mut decode_assist = unpadded;
         for (phase, instr) in self.ops() {
-            let form = self.encoding.ops[phase.index()].map_or_else(|| instr.shortest_form(), usize::from);
-            if !instr.fits_form(form) || !instr.op.info().phases.contains(&phase) {
-                return Err("an op does not fit its form or its phase");
-            }
+            let form = instr
+                .form(self.encoding.ops[phase.index()])
+                .filter(|_| instr.op.info().phases.contains(&phase));
+            let (form, size) = form.ok_or("an op does not fit its form or its phase")?;
             ops[phase.index()] = form;
-            let size = instr.form_size(form);
             unpadded += size;
             decode_assist += if matches!(phase, Phase::Zero | Phase::One) { 0 } else { size };
         }
@@ -162,7 +161,7 @@ impl Group {
 
     /// The fewest bytes for the ops and the sources, which are all that differs between two ways to route the same work.
     pub fn routed_size(&self) -> Option<usize> {
-        let ops: usize = self.ops().map(|(_, instr)| instr.shortest_size()).sum();
+        let ops: usize = self.ops().map(|(_, instr)| instr.form(None).map_or(0, |(_, size)| size)).sum();
         let bytes = |half, sources, selected| {
             Some(block(Block::Sources(half), Contents::new(sources, selected), None).ok()?.0.layout.bytes)
         };
@@ -236,18 +235,15 @@ fn unencodable(number: usize, reason: &str) -> Error {
 }
 
 /// Pads the last two groups, so that the last one's offset and size suit the instruction cache.
-pub fn align_end(groups: &mut [Group]) -> Result<()> {
-    let mut offset = 0;
-    let first_padded = groups.len().saturating_sub(2);
+/// Gives their [`offsets`](super::offsets).
+pub fn align_end(groups: &mut [Group]) -> Result<Vec<usize>> {
+    let (mut offsets, first_padded) = (vec![0; groups.len() + 1], groups.len().saturating_sub(2));
     for (number, group) in groups.iter_mut().enumerate() {
-        offset += group.size().map_err(|reason| unencodable(number, reason))?;
-        if number >= first_padded {
-            let aligned = offset.next_multiple_of(END_ALIGNMENT);
-            group.encoding.padding += ((aligned - offset) / 2) as u8;
-            offset = aligned;
-        }
+        let end = offsets[number] + group.size().map_err(|reason| unencodable(number, reason))?;
+        offsets[number + 1] = if number < first_padded { end } else { end.next_multiple_of(END_ALIGNMENT) };
+        group.encoding.padding += ((offsets[number + 1] - end) / 2) as u8;
     }
-    Ok(())
+    Ok(offsets)
 }
 
 /// Whether [`align_end`] would add nothing.

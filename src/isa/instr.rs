@@ -111,22 +111,17 @@ impl Instr {
         self.try_with(field, value).expect("the op has this field, and the value fits it")
     }
 
-    /// Whether the form with this number can hold the fields.
-    pub fn fits_form(self, form: usize) -> bool {
-        let row = Row::of(self.op);
-        row.forms.get(form).is_some_and(|(_, stored)| (self.values ^ row.defaults) & !stored == 0)
-    }
-
     pub fn shortest_form(self) -> usize {
-        let last = self.op.info().forms.len() - 1;
-        (0..last).find(|&form| self.fits_form(form)).unwrap_or(last)
+        self.form(None).map_or(self.op.info().forms.len() - 1, |(number, _)| number)
     }
 
-    /// The bytes of the shortest form.
-    pub(super) fn shortest_size(self) -> usize {
+    /// The number and the size of the chosen form, or else of the shortest, if that can hold the fields.
+    #[inline]
+    pub(super) fn form(self, chosen: Option<u8>) -> Option<(usize, usize)> {
         let row = Row::of(self.op);
-        let holding = row.forms.iter().find(|(_, stored)| (self.values ^ row.defaults) & !stored == 0);
-        holding.or(row.forms.last()).map_or(0, |(layout, _)| layout.bytes)
+        let holds = |&(_, stored): &(Layout, u64)| (self.values ^ row.defaults) & !stored == 0;
+        let number = chosen.map(usize::from).or_else(|| row.forms.iter().position(holds))?;
+        row.forms.get(number).filter(|form| holds(form)).map(|(layout, _)| (number, layout.bytes))
     }
 
     pub(super) fn form_size(self, form: usize) -> usize {

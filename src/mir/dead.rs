@@ -10,7 +10,8 @@ const ROUNDS: usize = 4;
 pub fn drop_dead_ops(program: &mut Program) {
     let mut live = LiveSet::new(program);
     for _ in 0..ROUNDS {
-        let (out, mut dropped) = (live_out(program), false);
+        let (out, mut crosses, mut again) = (live_out(program), vec![false; program.vreg_count], false);
+        out.items().iter().for_each(|vreg| crosses[vreg.index()] = true);
         for (block, out) in program.blocks.iter_mut().zip(out.iter()) {
             live.reset(out);
             let mut p0_is_live = block.successors.len() > 1;
@@ -21,14 +22,15 @@ pub fn drop_dead_ops(program: &mut Program) {
                 if needed {
                     p0_is_live = op.is_predicated() || p0_is_live && !op.writes_p0();
                     live.step_back(op);
+                } else {
+                    again |= op.uses().any(|vreg| crosses[vreg.index()]);
                 }
                 needed
             };
             let mut verdicts: Vec<bool> = block.code.iter().rev().map(is_needed).collect();
-            dropped |= verdicts.contains(&false);
             block.code.retain(|_| verdicts.pop() == Some(true));
         }
-        if !dropped || program.blocks.len() == 1 {
+        if !again {
             break;
         }
     }

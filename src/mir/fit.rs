@@ -2,27 +2,18 @@
 
 use super::demand::Demand;
 use super::op::{Kind, Op, Operand};
-use super::route::{Goal, keep_to};
+use super::route::keep_to;
 use super::stand_ins::StandIns;
 use crate::isa::{Alu, Condition, CountOp, Field, Forms, Group, Instr, Opcode, Phase, Reg, Shift1};
 
 /// The shortest group that runs all the ops. Virtual registers count as low temporaries.
 pub fn fit(ops: &[Op], forms: Forms) -> Option<Group> {
-    place(ops, forms, Goal::Shortest)
-}
-
-/// Whether [`fit`] would find a group.
-pub fn fits(ops: &[Op], forms: Forms) -> bool {
-    place(ops, forms, Goal::Any).is_some()
-}
-
-fn place(ops: &[Op], forms: Forms, goal: Goal) -> Option<Group> {
     let condition = ops.first()?.condition;
     if ops.iter().any(|op| op.condition != condition) {
         return None;
     }
     match ops.iter().position(|op| op.kind.unit().is_none()) {
-        None => Demand::of(ops)?.route(condition, forms, goal),
+        None => Demand::of(ops)?.route(condition, forms),
         Some(at) => {
             let mut stand_ins = StandIns::default();
             let mut group = fill(&ops[at], condition, &mut stand_ins)?;

@@ -56,11 +56,13 @@ impl Operand {
         Self::Fixed(constant_register(bits).expect("the bank holds this constant"))
     }
 
+    #[inline]
     pub fn vreg(self) -> Option<VReg> {
         if let Self::Virtual(vreg) = self { Some(vreg) } else { None }
     }
 
     /// The virtual register, or the one that stands for a vertex input.
+    #[inline]
     pub fn in_lane(self) -> Option<VReg> {
         match self {
             Self::Fixed(Reg { bank: Bank::VertexIn, number, index: None }) => Some(VReg(number.into())),
@@ -68,6 +70,7 @@ impl Operand {
         }
     }
 
+    #[inline]
     pub fn fixed(self) -> Option<Reg> {
         if let Self::Fixed(reg) = self { Some(reg) } else { None }
     }
@@ -215,6 +218,7 @@ impl Op {
         }
     }
 
+    #[inline]
     pub fn whole_group(&self) -> Option<&Group> {
         if let Kind::Whole(template) = &self.kind { Some(&template.group) } else { None }
     }
@@ -231,6 +235,7 @@ impl Op {
         }
     }
 
+    #[inline]
     pub fn is_predicated(&self) -> bool {
         matches!(self.condition, Condition::P0 | Condition::NotP0)
     }
@@ -240,6 +245,7 @@ impl Op {
         self.whole_group().is_some_and(|group| group.ops().any(|(_, instr)| test(instr)))
     }
 
+    #[inline]
     pub fn is_request(&self) -> bool {
         self.has_instr(|instr| instr.op.is_request())
     }
@@ -280,17 +286,20 @@ impl Op {
     }
 
     /// The virtual registers whose values the op needs.
+    #[inline]
     pub fn uses(&self) -> impl Iterator<Item = VReg> + '_ {
         let kept = if self.is_predicated() { &self.results[..] } else { &[] };
         self.args.iter().chain(kept).filter_map(|operand| operand.vreg())
     }
 
     /// As [`Op::uses`], and also the vertex inputs that the op reads. This is what liveness counts.
+    #[inline]
     pub fn reads(&self) -> impl Iterator<Item = VReg> + '_ {
         let kept = if self.is_predicated() { &self.results[..] } else { &[] };
         self.args.iter().chain(kept).filter_map(|operand| operand.in_lane())
     }
 
+    #[inline]
     pub fn defs(&self) -> impl Iterator<Item = VReg> + '_ {
         self.results.iter().filter_map(|operand| operand.vreg())
     }

@@ -1,6 +1,6 @@
 //! Routes ops through the main ALU: which bus carries each value, and which slot reads each register.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::demand::{Demand, Driver, Signal, Test, Value};
 use super::op::Sign;
@@ -8,12 +8,6 @@ use crate::isa::{
     Alu, Bus, Condition, Field, Forms, Group, Instr, Opcode, Output, Phase, Reg, Unit, constant_value,
 };
 use crate::numerics::{Format, float};
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Goal {
-    Any,
-    Shortest,
-}
 
 type Buses = [Option<Signal>; 4];
 
@@ -61,9 +55,9 @@ pub fn commuted(instr: Instr) -> Option<Instr> {
 }
 
 impl Demand {
-    pub(super) fn route(&self, condition: Condition, forms: Forms, goal: Goal) -> Option<Group> {
+    pub(super) fn route(&self, condition: Condition, forms: Forms) -> Option<Group> {
         let mut router =
-            Router { demand: self, test: None, uses: SmallVec::new(), condition, forms, goal, best: None };
+            Router { demand: self, test: None, uses: SmallVec::new(), condition, forms, best: None };
         let mut buses: Buses = [None; 4];
         buses[Bus::Ft2 as usize] = self.pack.map(|_| Signal::Packed);
         // After an integer op fte holds a high word, or nothing known.
@@ -95,7 +89,6 @@ struct Router<'a> {
     uses: SmallVec<[(Signal, &'static [Bus]); 10]>,
     condition: Condition,
     forms: Forms,
-    goal: Goal,
     /// With its [`Group::routed_size`].
     best: Option<(Group, usize)>,
 }
@@ -105,18 +98,9 @@ fn find(buses: &Buses, signal: Signal, among: &[Bus]) -> Option<Bus> {
 }
 
 impl Router<'_> {
-    fn is_done(&self) -> bool {
-        self.goal == Goal::Any && self.best.is_some()
-    }
-
     /// The group's size, unless it has no encoding or does not beat the best.
     fn winning_size(&self, group: &Group) -> Option<usize> {
-        match self.goal {
-            Goal::Any => self.best.is_none().then_some(0),
-            Goal::Shortest => {
-                group.routed_size().filter(|size| self.best.as_ref().is_none_or(|(_, best)| size < best))
-            }
-        }
+        group.routed_size().filter(|size| self.best.as_ref().is_none_or(|(_, best)| size < best))
     }
 
     fn can_carry(&self, bus: Bus, signal: Signal) -> bool {
@@ -141,7 +125,7 @@ impl Router<'_> {
             return;
         }
         for &bus in among {
-            if buses[bus as usize].is_none() && self.can_carry(bus, signal) && !self.is_done() {
+            if buses[bus as usize].is_none() && self.can_carry(bus, signal) {
                 let mut buses = buses;
                 buses[bus as usize] = Some(signal);
                 self.assign(next + 1, buses);
@@ -157,15 +141,16 @@ impl Router<'_> {
                 let bypass = Instr::new(Opcode::Mbyp).with(Field::AbsA, sign.abs).with(Field::NegA, sign.neg);
                 (bypass, [Some(reg), None, None, None])
             }
-            _ => return smallvec![None],
+            _ => return SmallVec::from_slice(&[None]),
         };
         let readable =
             |(_, regs): &Driver| (0..3).all(|at| regs[at].is_none_or(|reg| reg.fits_slot(first + at)));
-        let exchanged = || commuted(instr).map(|instr| (instr, [regs[1], regs[0], regs[2], regs[3]]));
-        let mut ways: SmallVec<_> = Some((instr, regs)).filter(readable).into_iter().map(Some).collect();
-        if self.goal == Goal::Shortest || ways.is_empty() {
-            ways.extend(exchanged().filter(readable).map(Some));
-        }
+        let exchanged = commuted(instr).map(|instr| (instr, [regs[1], regs[0], regs[2], regs[3]]));
+        let mut ways = SmallVec::new();
+        [Some((instr, regs)), exchanged]
+            .iter()
+            .filter(|way| way.as_ref().is_some_and(readable))
+            .for_each(|&way| ways.push(way));
         ways
     }
 

@@ -9,8 +9,8 @@ use super::allocate::Assignment;
 use super::layout::{Item, Layout, deactivate_op};
 use crate::error::{Error, Result};
 use crate::ir::{Shader, Stage};
-use crate::isa::{self, Alu, Bank, Condition, Field, Form, Forms, Group, Instr, Opcode, Phase, Reg};
-use crate::mir::{self, Bundle, Kind, Op, Operand, Packed};
+use crate::isa::{self, Alu, Bank, Condition, Field, Form, Group, Instr, Opcode, Phase, Reg};
+use crate::mir::{Bundle, Fitter, Kind, Op, Operand, Packed};
 use crate::pass::{Pass, Passes};
 use stream::{Entry, Stream, TempSet};
 
@@ -23,7 +23,7 @@ pub struct Code {
 
 struct Emitter<'a> {
     assignment: &'a Assignment,
-    forms: Forms,
+    fitter: &'a Fitter,
     passes: Passes,
     stream: Stream,
 }
@@ -33,11 +33,11 @@ pub fn emit(
     program: &Packed,
     layout: &Layout,
     assignment: &Assignment,
-    forms: Forms,
+    fitter: &Fitter,
     passes: Passes,
 ) -> Result<Code> {
     let stream = Stream { entries: Vec::new(), labels: vec![0; layout.labels] };
-    let mut emitter = Emitter { assignment, forms, passes, stream };
+    let mut emitter = Emitter { assignment, fitter, passes, stream };
     layout.items.iter().try_for_each(|&item| emitter.item(item, program))?;
     emitter.stream = fences::with_fences(emitter.stream, !passes.has(Pass::FewerFences));
     let can_merge = passes.has(Pass::MergeEnding)
@@ -49,9 +49,8 @@ pub fn emit(
     if shader.stage == Stage::Fragment && !shader.skips_overlap_checks {
         groups.iter_mut().for_each(|group| group.overlap_check = touches_pixels(group));
     }
-    groups.iter_mut().for_each(|group| group.lengthen_for(forms));
-    isa::align_end(&mut groups)?;
-    let offsets = if labels.is_empty() { Vec::new() } else { isa::offsets(&groups) };
+    groups.iter_mut().for_each(|group| group.lengthen_for(fitter.forms));
+    let offsets = isa::align_end(&mut groups)?;
     for (at, (group, entry)) in groups.iter_mut().zip(&entries).enumerate() {
         if let Some((branch, label)) = group.find(Opcode::Br).zip(entry.target) {
             let offset = offsets[labels[label]].wrapping_sub(offsets[at]);
@@ -126,20 +125,22 @@ impl Emitter<'_> {
         let mut steps: Vec<Bundle> = steps.filter_map(|step| self.assigned(step)).collect();
         if self.passes.has(Pass::HideLatency) {
             latency::space_complex_ops(&mut steps);
-            if self.forms.contains(Form::WorkBeforeWait) {
+            if self.fitter.forms.contains(Form::WorkBeforeWait) {
                 latency::sink_waits(&mut steps);
             }
         }
         let first = self.stream.entries.len();
+        self.stream.entries.reserve(steps.len());
         for Bundle(ops) in steps {
             let unfit = || Error::new(format!("internal error: no group holds `{}`", ops[0]));
-            let mut group = mir::fit(&ops, self.forms).ok_or_else(unfit)?;
+            let mut group = self.fitter.fit(&ops).ok_or_else(unfit)?;
             if condition != Condition::Enabled && ops[0].kind != Kind::Wait {
                 group.condition = condition;
             }
             let entry = Entry::of(group, &ops);
             let before = self.stream.entries[first..].last_mut().filter(|_| self.passes.has(Pass::Pack));
-            match before.and_then(|before| Some((stores::fused(&before.group, &group, self.forms)?, before)))
+            match before
+                .and_then(|before| Some((stores::fused(&before.group, &group, self.fitter.forms)?, before)))
             {
                 Some((both, before)) => before.absorb(entry, both),
                 None => self.stream.entries.push(entry),

@@ -1,6 +1,6 @@
 //! The groups that have been tried for a block, as a tree in which each adds an op to its parent.
 //!
-//! Tactics differ in few of their choices, so most of the groups that one tries were routed for another already.
+//! Tactics differ in few of their choices, so most of the groups that one tries were built for another already.
 
 use std::cell::OnceCell;
 
@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::join::Draft;
 use super::{PackedGroup, Packing, group_cost};
-use crate::mir::{self, Op, VReg};
+use crate::mir::{Op, VReg};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct DraftId(u32);
@@ -86,8 +86,7 @@ impl<'a> Drafts<'a> {
         if let Some(&known) = self.joins.get(&join) {
             return known;
         }
-        let grown =
-            draft.with(op, feeds, ends_here).filter(|grown| mir::fits(&grown.ops, self.packing.forms));
+        let grown = draft.with(op, feeds, ends_here).filter(|grown| self.packing.fitter.fits(&grown.ops));
         let grown = grown.map(|grown| (grown, std::iter::once(at).chain(sources.iter().copied()).collect()));
         let grown = grown.map(|(grown, sources)| self.add(grown, sources));
         self.joins.insert(join, grown);

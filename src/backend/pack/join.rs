@@ -3,7 +3,7 @@
 use crate::isa::{Phase, Unit};
 use crate::mir::{Access, Kind, Op, Operand, VReg};
 
-/// A group that is being filled. Whether it can be encoded is for `mir::fits` to say.
+/// A group that is being filled. Whether it can be encoded is for `mir::Fitter` to say.
 #[derive(Clone)]
 pub struct Draft {
     pub ops: Vec<Op>,

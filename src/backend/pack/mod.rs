@@ -20,7 +20,8 @@
 //! ```
 //!
 //! [`rank`] orders the ready ops, [`queue`] keeps a move from raising the pressure past its limit, and [`join`] wires an
-//! op to its user. Whether the result is a legal group is asked of `mir::fits`, and [`drafts`] keeps the answers.
+//! op to its user. Whether the result is a legal group is asked of the [`Fitter`], and [`drafts`] keeps the groups that
+//! have been tried.
 
 mod drafts;
 mod exact;
@@ -37,8 +38,8 @@ pub use single::pack_singly;
 
 use smallvec::SmallVec;
 
-use crate::isa::{Field, Form, Forms};
-use crate::mir::{self, Access, Block, Bundle, Dependences, Link, Op, Packed, Program, VReg, live_out};
+use crate::isa::{Field, Form};
+use crate::mir::{Access, Block, Bundle, Dependences, Fitter, Link, Op, Packed, Program, VReg, live_out};
 use crate::pressure::LiveWords;
 use drafts::{DraftId, Drafts};
 use queue::{Live, Queue};
@@ -49,9 +50,9 @@ pub const BATCH: usize = 7;
 /// How many ops are tried for each place in a group.
 const TRIES: usize = 16;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Packing<'a> {
-    pub forms: Forms,
+    pub fitter: &'a Fitter,
     /// The temps that moving an op may bring into use.
     pub temps: u32,
     pub co_issue: bool,
@@ -113,29 +114,14 @@ fn pack_block(
     let mut attempts: Vec<Vec<DraftId>> = tactics.iter().map(|&tactic| packer.run(tactic)).collect();
     attempts.dedup();
     let drafts = packer.drafts;
-    let cost = |attempt: &&Vec<DraftId>| {
-        let fences = fence_cost(attempt.iter().map(|&id| &drafts.get(id).ops[0]), packing);
-        fences + attempt.iter().map(|&id| drafts.cost(id)).sum::<u32>()
-    };
+    let cost = |attempt: &&Vec<DraftId>| attempt.iter().map(|&id| drafts.cost(id)).sum::<u32>();
     let best = if attempts.len() == 1 { attempts.first() } else { attempts.iter().min_by_key(cost) };
     best.map_or(Vec::new(), |best| drafts.into_groups(best))
 }
 
 /// In bytes, with the group at its price.
 fn group_cost(ops: &[Op], packing: &Packing) -> u32 {
-    let bytes = mir::fit(ops, packing.forms).and_then(|group| group.size().ok());
-    bytes.map_or(0, |bytes| packing.group_price + bytes as u32)
-}
-
-/// Likewise for the fences around some groups, given the first op of each.
-fn fence_cost<'a>(firsts: impl Iterator<Item = &'a Op>, packing: &Packing) -> u32 {
-    const FENCE_BYTES: u32 = 26;
-    let (mut fences, mut follows_fence) = (0, false);
-    for is_fenced in firsts.map(Op::is_fenced) {
-        fences += u32::from(is_fenced) + u32::from(is_fenced && !follows_fence);
-        follows_fence = is_fenced;
-    }
-    fences * (3 * packing.group_price + FENCE_BYTES)
+    packing.fitter.size(ops).map_or(0, |bytes| packing.group_price + bytes)
 }
 
 /// Ops, each with its priority. Few are ever taken, so they are not sorted.
@@ -232,8 +218,11 @@ impl Packer<'_> {
         // An alpha test writes p0 at some time before the wait, and a fence rewrites it.
         let is_alpha_test = |op: &Op| op.has_instr(|instr| instr.has(Field::NoFeedback));
         let is_lone = |at: usize| self.ops[at].access == Access::Coherent || is_alpha_test(&self.ops[at]);
-        let most =
-            if self.packing.forms.contains(Form::BatchedRequests) && !is_lone(last) { BATCH } else { 1 };
+        let most = if self.packing.fitter.forms.contains(Form::BatchedRequests) && !is_lone(last) {
+            BATCH
+        } else {
+            1
+        };
         let is_other = |&at: &usize| at != last && self.traits[at].is_request && !is_lone(at);
         let others: Vec<usize> = self.queue.ready().filter(is_other).collect();
         let below = if others.is_empty() { Vec::new() } else { self.queue.live().to_vec() };

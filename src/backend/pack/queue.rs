@@ -54,6 +54,14 @@ struct Move {
     change: LiveWords,
     /// Its operands that would live longer there.
     extended: SmallVec<[VReg; 8]>,
+    filter: Filter,
+}
+
+/// A bit for each of some registers, by its number's remainder. It shows quickly that two ops have none in common.
+type Filter = u64;
+
+fn filter(vregs: impl Iterator<Item = VReg>) -> Filter {
+    vregs.fold(0, |bits, vreg| bits | 1 << (vreg.0 % Filter::BITS))
 }
 
 impl Move {
@@ -67,21 +75,31 @@ impl Move {
             }
         });
         let freed = live.count(op.defs().filter(|&vreg| live.set.contains(vreg)));
-        Self { change: live.count(extended.iter().copied()) - freed, extended }
+        Self {
+            change: live.count(extended.iter().copied()) - freed,
+            filter: filter(extended.iter().copied()),
+            extended,
+        }
     }
 
-    /// Gives the change in the pressure after an op.
-    fn pass(&mut self, passed: &Op, live: &Live) -> LiveWords {
+    /// Gives the change in the pressure after an op, whose operands are within `reads`.
+    #[inline]
+    fn pass(&mut self, passed: &Op, reads: Filter, live: &Live) -> LiveWords {
         let here = self.change;
-        if !self.extended.is_empty() {
-            // Above its last read, an operand is live anyway.
-            for read in passed.args.iter().filter_map(|arg| arg.in_lane()) {
-                if let Some(place) = self.extended.iter().position(|&vreg| vreg == read) {
-                    self.change = self.change - live.count([self.extended.swap_remove(place)].into_iter());
-                }
-            }
+        if self.filter & reads != 0 {
+            self.meet(passed, live);
         }
         here
+    }
+
+    /// Above its last read, an operand is live anyway.
+    fn meet(&mut self, passed: &Op, live: &Live) {
+        for read in passed.args.iter().filter_map(|arg| arg.in_lane()) {
+            if let Some(place) = self.extended.iter().position(|&vreg| vreg == read) {
+                self.change = self.change - live.count([self.extended.swap_remove(place)].into_iter());
+                self.filter = filter(self.extended.iter().copied());
+            }
+        }
     }
 }
 
@@ -89,6 +107,8 @@ pub struct Queue<'a> {
     ops: &'a [Op],
     order: &'a Dependences,
     live_out: &'a [VReg],
+    /// By op.
+    reads: Vec<Filter>,
     /// In order.
     remaining: Vec<usize>,
     /// Those that no remaining op must follow, in order.
@@ -123,6 +143,7 @@ impl<'a> Queue<'a> {
             ops,
             order,
             live_out,
+            reads: ops.iter().map(|op| filter(op.reads())).collect(),
             remaining: Vec::new(),
             ready: Vec::new(),
             first_pressure,
@@ -187,7 +208,8 @@ impl<'a> Queue<'a> {
             let mut moving = Move::of(op, self.live);
             self.remaining.iter().rev().take_while(|&&passed| passed != at).all(|&passed| {
                 let pressure = self.pressure[passed];
-                (pressure + moving.pass(&self.ops[passed], self.live)).fit(limit.max(pressure))
+                (pressure + moving.pass(&self.ops[passed], self.reads[passed], self.live))
+                    .fit(limit.max(pressure))
             })
         };
         fits_here && ((self.peak + LiveWords::temps(op.args.len() as u32)).fit(limit) || fits_between())
@@ -199,7 +221,8 @@ impl<'a> Queue<'a> {
             let mut moving = Move::of(&self.ops[at], self.live);
             // Each op that it passes moves up by one place.
             for place in self.remaining.iter_mut().rev() {
-                self.pressure[passed] = self.pressure[passed] + moving.pass(&self.ops[passed], self.live);
+                self.pressure[passed] =
+                    self.pressure[passed] + moving.pass(&self.ops[passed], self.reads[passed], self.live);
                 self.peak = self.peak.max(self.pressure[passed]);
                 passed = std::mem::replace(place, passed);
                 if passed == at {

@@ -1,9 +1,8 @@
 //! The packing of the naive lowering: one op a group, in the order given.
 
-use crate::isa::Forms;
-use crate::mir::{self, Block, Bundle, Kind, Op, Packed, Program};
+use crate::mir::{Block, Bundle, Fitter, Kind, Op, Packed, Program};
 
-pub fn pack_singly(program: &Program, forms: Forms) -> Packed {
+pub fn pack_singly(program: &Program, fitter: &Fitter) -> Packed {
     let reads = program.count(Op::uses);
     // An input op that names an output register comes here as a value and a copy of it.
     let writes_for = |op: &Op, copy: &Op| {
@@ -12,7 +11,7 @@ pub fn pack_singly(program: &Program, forms: Forms) -> Packed {
             && copy.results[0].fixed().is_some()
             && op.value.is_some()
             && op.defs().all(|result| reads[result.index()] == 1)
-            && mir::fits(&[Op { results: copy.results.clone(), ..op.clone() }], forms)
+            && fitter.fits(&[Op { results: copy.results.clone(), ..op.clone() }])
     };
     let pack_block = |block: &Block| {
         let (mut ops, mut bundles) = (block.code.iter().cloned().peekable(), Vec::new());

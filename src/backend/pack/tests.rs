@@ -1,6 +1,6 @@
 use super::{Packing, Tactic, pack};
 use crate::isa::{Bank, Field, Forms, Instr, Opcode, Reg};
-use crate::mir::{Access, Block, Kind, Op, Operand, Program, Sign, VReg, Whole};
+use crate::mir::{Access, Block, Fitter, Kind, Op, Operand, Program, Sign, VReg, Whole};
 use crate::numerics::{Compare, Relation, TestType};
 
 fn word(number: u32) -> Operand {
@@ -23,7 +23,7 @@ fn packed(ops: &[Op], live_out: &[u32], temps: u32) -> Vec<Vec<u32>> {
     let blocks = vec![Block { successors: vec![1], ..Block::new(code) }, Block::new(vec![keep])];
     let program = Program { blocks, vreg_count: 16, ..Program::new(0) };
     let packing = Packing {
-        forms: Forms::documented(),
+        fitter: &Fitter::new(Forms::documented()),
         temps,
         co_issue: true,
         tactics: &[Tactic::GREEDY],

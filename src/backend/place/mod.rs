@@ -65,6 +65,8 @@ fn remembered<K: PartialEq, V: Clone>(known: &mut Vec<(K, V)>, key: K, make: imp
 impl Placer {
     pub fn place(&mut self, program: &Program, placement: &Placement) -> Placed {
         let Placement { reorders, repeats, .. } = *placement;
+        // One that no result holds has lost, and its memory is better used again.
+        self.placed.retain(|(known, placed)| known == placement || Rc::strong_count(&placed.program) > 1);
         remembered(&mut self.placed, *placement, || {
             let ordered = remembered(&mut self.ordered, (reorders, repeats), || {
                 order(program.clone(), reorders, repeats)

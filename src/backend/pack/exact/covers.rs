@@ -140,7 +140,10 @@ impl<'a> CoverSearch<'a, '_> {
         }
         self.fuel.burn(FUEL_FOR_A_BOUND)?;
         let all = (1 << self.slots.len()) - 1;
-        let Some(bound) = self.lower_bound().filter(|bound| bound.groups(all) < self.groups_to_beat) else {
+        let may_win = |bound: &LowerBound| {
+            self.groups_to_beat.checked_sub(1).is_some_and(|most| !bound.exceeds(all, most))
+        };
+        let Some(bound) = self.lower_bound().filter(may_win) else {
             return Ok(());
         };
         if let Some((at, _)) = next {

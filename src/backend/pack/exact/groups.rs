@@ -16,7 +16,7 @@ use super::{Fuel, GaveUp, Set, members};
 use crate::backend::pack::join::Draft;
 use crate::backend::pack::{PackedGroup, Packing};
 use crate::isa::{Condition, Unit};
-use crate::mir::{self, Dependences, Kind, Link, Op, Operand, VReg};
+use crate::mir::{Dependences, Kind, Link, Op, Operand, VReg};
 
 /// The fuel for routing a group, which takes this many times as long as a step of the search.
 const FUEL_FOR_ROUTING: u32 = 24;
@@ -153,7 +153,7 @@ impl<'r> RegionPacker<'r> {
 impl PackingSearch<'_, '_> {
     fn is_hopeless(&self, remaining: Set, groups: usize) -> bool {
         let is_live = |value: &&Value| value.writer & !remaining == 0 && value.is_read_outside(remaining);
-        self.bound.groups(remaining) > groups
+        self.bound.exceeds(remaining, groups)
             || self.failures.get(&remaining).is_some_and(|&failed| groups <= failed)
             || self.registers < self.values.len()
                 && self.registers < self.values.iter().filter(is_live).count()
@@ -225,7 +225,7 @@ impl PackingSearch<'_, '_> {
         let RegionPacker { packing, fuel, .. } = *self.region;
         if joined == group {
             fuel.burn(FUEL_FOR_ROUTING)?;
-            return Ok(draft.filter(|draft| mir::fits(&draft.ops, packing.forms)).cloned());
+            return Ok(draft.filter(|draft| packing.fitter.fits(&draft.ops)).cloned());
         }
         fuel.burn(1)?;
         for at in members(group & !joined).filter(|&at| self.successors[at].all & group & !joined == 0) {

@@ -119,13 +119,16 @@ impl LowerBound {
         whole + self.shared_groups(ops, whole) <= 1
     }
 
-    /// `ops` has all that its members depend on.
-    pub fn groups(&self, ops: Set) -> usize {
+    /// Whether the ops need more than so many groups. `ops` has all that its members depend on.
+    pub fn exceeds(&self, ops: Set, groups: usize) -> bool {
         let whole = (ops & self.whole).count_ones();
-        let from_depth = |(depth, &deep): (u32, &Set)| match self.shared_groups(ops & deep, whole) {
-            0 => 0,
-            groups => depth + groups,
+        let Some(shared) = (groups as u32).checked_sub(whole) else { return true };
+        let exceeds_from = |(depth, deep): (u32, Set)| {
+            // No op needs more than a group, which is far quicker to count.
+            let room = shared.saturating_sub(depth);
+            deep.count_ones() > room && self.shared_groups(deep, whole) > room
         };
-        (whole + (0..).zip(&self.deep).map(from_depth).max().unwrap_or(0)).max((ops != 0).into()) as usize
+        let deep = self.deep.iter().map(|deep| ops & deep & !self.whole).take_while(|&deep| deep != 0);
+        groups == 0 && ops != 0 || (0..).zip(deep).any(exceeds_from)
     }
 }

@@ -17,7 +17,8 @@ use crate::egraph::{
 };
 use crate::isa::{Core, Forms};
 use crate::mir::{
-    self, Alternatives, Dependences, Kind, Link, LiveSet, Op, Operand, Program, VReg, ValueNumber, live_out,
+    self, Alternatives, Dependences, Fitter, Kind, Link, LiveSet, Op, Operand, Program, VReg, ValueNumber,
+    live_out,
 };
 use crate::pass::Passes;
 use crate::testing;
@@ -126,7 +127,7 @@ impl Enumeration<'_> {
 
     /// The fewest groups if the last one has `group`, and any more of the remaining ops.
     fn extend(&mut self, remaining: &[usize], group: &[usize], draft: Option<&Draft>) -> usize {
-        let is_legal = draft.is_some_and(|draft| mir::fits(&draft.ops, self.packing.forms));
+        let is_legal = draft.is_some_and(|draft| mir::fit(&draft.ops, self.packing.fitter.forms).is_some());
         let mut fewest = if is_legal { 1 + self.fewest_groups(remaining) } else { MOST_OPS + 1 };
         for &at in remaining {
             let links = || self.links.iter().filter(|link| link.0 == at);
@@ -217,8 +218,13 @@ fn a_search_that_ends_agrees_with_enumeration() {
         let forms = random.pick(&[Forms::documented(), Forms::documented(), Forms::attested()]);
         let price =
             Price { predicate: random.pick(&[Price::PREDICATE_CHEAP, Price::PREDICATE_DEAR]), ..PRICE };
-        let packing =
-            Packing { forms, temps: 24, co_issue: !random.one_in(8), tactics: &[], group_price: price.group };
+        let packing = Packing {
+            fitter: &Fitter::new(forms),
+            temps: 24,
+            co_issue: !random.one_in(8),
+            tactics: &[],
+            group_price: price.group,
+        };
         let (alternatives, program) = selected(seed, forms, price);
         let exact = exact(&alternatives, &program, 1_000_000);
         for (ops, live_out) in regions(&program, 3 + random.below(MOST_OPS - 2)) {
@@ -254,7 +260,7 @@ fn a_search_that_ends_agrees_with_enumeration() {
 fn a_search_that_runs_out_of_fuel_proves_nothing() {
     let (alternatives, program) = selected(0, Forms::documented(), PRICE);
     let packing = Packing {
-        forms: Forms::documented(),
+        fitter: &Fitter::new(Forms::documented()),
         temps: 24,
         co_issue: true,
         tactics: &[],
