@@ -1,4 +1,4 @@
-//! Remembers how ops fit a group, by their *shape*: all but the numbers of their registers.
+//! Remembers how ops fit a group, by their *shape*: all but the low bits of their registers' numbers.
 //!
 //! Routing is a search, and a shader asks for few shapes many times: for each tactic, for each plan, and once more
 //! after allocation. `r7 = fmul sh70, r3` and `%9 = fmul sh81, %4` both have the shape `r3 = fmul sh65, r2`, in which

@@ -35,9 +35,7 @@ fn compare_scratch_modes(ir: &World, binary: &World) -> Faulty<()> {
 /// The events by lane and place, without those that cannot be seen.
 fn visible<'a>(world: &'a World, ir: &World) -> Vec<&'a Event> {
     let mut events: Vec<_> = world.trace.events.iter().filter(|event| !is_scratch(event, ir)).collect();
-    // Most lanes leave their places nearly in order, so the second sort finds long runs.
-    events.sort_by_key(|event| event.lane);
-    events.chunk_by_mut(|a, b| a.lane == b.lane).for_each(|lane| lane.sort_by_key(|event| event.place));
+    events.sort_by_key(|event| (event.lane, event.place));
     // Of the writes to an output, only the last before each signal counts.
     events.dedup_by(|later, earlier| {
         let is_output = matches!(later.place, Place::Register(..) | Place::VertexOutput(_));

@@ -119,7 +119,7 @@ fn pack_block(
     best.map_or(Vec::new(), |best| drafts.into_groups(best))
 }
 
-/// In bytes, with the group at its price.
+/// In bytes, with the group at its price. Fences are left out, since they depend on the registers.
 fn group_cost(ops: &[Op], packing: &Packing) -> u32 {
     packing.fitter.size(ops).map_or(0, |bytes| packing.group_price + bytes)
 }
