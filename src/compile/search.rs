@@ -26,9 +26,9 @@ const TACTIC_OPS: usize = 3000;
 /// How many times as many tactics `-O3` gets.
 const DEEP_EFFORT: usize = 6;
 /// The steps of the exact search in each region, at an effort of 1.
-const EXACT_STEPS: u32 = 100_000;
-/// The regions of a shader with more ops than this share the steps that so many would get.
-const EXACT_OPS: usize = 5000;
+const EXACT_STEPS: usize = 100_000;
+/// At `-O3`, a result with more ops than this gets only as much work in all as one of this size.
+const DEEP_OPS: usize = 5000;
 
 /// A shader spills only if no level fits it otherwise, and is refused only if none fits it at all.
 pub fn search(shader: &Shader, options: &Options) -> Result<Outcome> {
@@ -166,9 +166,10 @@ impl<'a> PlanSearch<'a> {
         if self.options.level > Level::O2 {
             // Nothing may get worse than at `-O2`.
             self.ceiling = self.best.as_ref().map(Best::figures);
-            self.try_tactics(DEEP_EFFORT * tactics)?;
+            let size = self.best().outcome.unpacked.ops().count().max(DEEP_OPS);
+            self.try_tactics((DEEP_EFFORT * tactics * DEEP_OPS / size).max(tactics))?;
             if self.options.runs(Pass::ExactSearch) {
-                self.search_exactly(ops)?;
+                self.search_exactly(EXACT_STEPS * DEEP_OPS / size)?;
             }
             self.save_temps()?;
         }
@@ -312,8 +313,7 @@ impl<'a> PlanSearch<'a> {
         self.fit_to_budget(Plan { tactics, ..self.best().plan }, 1)
     }
 
-    fn search_exactly(&mut self, ops: usize) -> Result<()> {
-        let steps = EXACT_STEPS as usize * EXACT_OPS / ops.max(EXACT_OPS);
+    fn search_exactly(&mut self, steps: usize) -> Result<()> {
         let exact_fuel = self.options.effort.saturating_mul(steps as u32);
         self.attempt(Plan { exact_fuel, ..self.best().plan }).map(drop)
     }
