@@ -81,3 +81,32 @@ impl Classes for Snapshot {
         self.rounding
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::egraph::language::Knowledge;
+    use crate::ir::Value;
+    use crate::numerics::Op;
+
+    #[test]
+    fn a_change_is_seen_from_as_far_above_as_a_pattern_reaches() {
+        let rounding = Rounding::NearestEven;
+        let mut graph = Graph::new(Knowledge { rounding, line: 0, is_lifting: true, contradiction: false });
+        let mut chain = vec![graph.add(Node::Leaf(Value(0), 1))];
+        for at in 0..4 {
+            chain.push(graph.add(Node::Apply(Op::Not, [chain[at]].into_iter().collect())));
+        }
+        let mut snapshot = Snapshot::new(rounding);
+        let mut depths = |graph: &mut Graph| {
+            graph.rebuild();
+            snapshot.update(graph, 2);
+            chain.iter().map(|&class| snapshot.change_depth(graph.find(class))).collect::<Vec<_>>()
+        };
+        assert_eq!(depths(&mut graph), [Some(0); 5]);
+        assert_eq!(depths(&mut graph), [None; 5]);
+        let spelling = graph.add(Node::Apply(Op::Reverse, [chain[0]].into_iter().collect()));
+        graph.union(chain[1], spelling);
+        assert_eq!(depths(&mut graph), [None, Some(0), Some(1), Some(2), None]);
+    }
+}

@@ -220,7 +220,7 @@ impl<'a> Tiler<'a> {
                     needs.push(class);
                 }
             }
-            written |= !op.results.is_empty() && op.kind != Kind::Copy;
+            written |= !op.results.is_empty() && !matches!(op.kind, Kind::Copy);
         }
         needs.sort_unstable();
         // Equal terms may stand on leaves that come later, or on the class itself.
