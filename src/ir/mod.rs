@@ -186,4 +186,10 @@ impl Region {
             statement.regions().iter().for_each(|region| region.for_each_inst(visit));
         }
     }
+
+    pub fn has_inst(&self, test: impl Fn(&Inst) -> bool) -> bool {
+        let mut found = false;
+        self.for_each_inst(&mut |inst| found = found || test(inst));
+        found
+    }
 }

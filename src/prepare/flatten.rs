@@ -8,15 +8,9 @@ const MOST_OPS: usize = 6;
 const MOST_RESULTS: usize = 2;
 
 pub fn flatten_ifs(shader: &mut Shader) {
-    shader.body.for_each_region_mut(&mut |region| {
-        for statement in std::mem::take(&mut region.statements) {
-            match statement {
-                Statement::If(branch) if is_short_and_pure(&branch) => {
-                    flatten(branch, &mut region.statements)
-                }
-                other => region.statements.push(other),
-            }
-        }
+    shader.rewrite_statements(|statement, out| match statement {
+        Statement::If(branch) if is_short_and_pure(&branch) => flatten(branch, &mut out.statements),
+        other => out.statements.push(other),
     });
 }
 

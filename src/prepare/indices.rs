@@ -79,6 +79,17 @@ fn fold(inst: &mut Inst, Sum { word, inside, outside }: Sum, shift: u32, out: &m
 ///
 /// A far input becomes a read before each instruction that uses it, so that it holds no temp in between.
 pub fn reach_far_registers(shader: &mut Shader) {
+    let may_need_index = |inst: &Inst| {
+        let reg = if let Kind::Input(reg) = inst.kind {
+            Some(reg)
+        } else {
+            inst.effect().and_then(Effect::register)
+        };
+        reg.is_some_and(|reg| reg.index.is_some() || reg.is_far(4))
+    };
+    if !shader.body.has_inst(may_need_index) {
+        return;
+    }
     let (shared, mut far_inputs) = (SharedWords::of(shader), FxHashMap::default());
     shader.body.for_each_inst(&mut |inst| match inst.kind {
         Kind::Input(reg) if reg.is_far(1) => drop(far_inputs.insert(inst.results[0], reg)),

@@ -10,9 +10,7 @@ use crate::pressure::{LiveWords, Pressure};
 const MAX_WORDS: usize = 16;
 
 pub fn merge_stores(shader: &mut Shader, limit: u32) {
-    let mut stores = 0;
-    shader.body.for_each_inst(&mut |inst| stores += usize::from(scratch_store(inst).is_some()));
-    if stores == 0 {
+    if !shader.body.has_inst(|inst| scratch_store(inst).is_some()) {
         return;
     }
     let (addresses, lifetimes) = (Addresses::new(shader), Lifetimes::new(shader));
