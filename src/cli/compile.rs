@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::front::Front;
 use super::input::Input;
 use super::output::is_standard_output;
+use super::results::Results;
 use super::tuning::Tuning;
 use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
 use super::{Diagnostic, Outcome, batch, choice_parser, output, paint};
@@ -17,7 +18,7 @@ use crate::compile::{self, Compiled};
 use crate::error::{Error, Result};
 use crate::ir::Shader;
 use crate::read::Entry;
-use crate::report::{Facts, Failure, Figures, JSON_VERSION, Row, Settings};
+use crate::report::{Facts, Figures, Row};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -75,14 +76,6 @@ struct Record {
     figures: Figures,
 }
 
-#[derive(Serialize)]
-struct Json {
-    version: u32,
-    settings: Settings,
-    shaders: Vec<Record>,
-    failures: Vec<Failure>,
-}
-
 struct Product<'a> {
     shader: &'a Shader,
     request: &'a str,
@@ -117,20 +110,14 @@ impl Args {
         });
 
         let settings = self.tuning.settings(&entries).into_iter().chain(self.front.settings()).collect();
-        let mut json = Json { version: JSON_VERSION, settings, shaders: Vec::new(), failures: Vec::new() };
+        let mut results = Results::new(settings);
         for (entry, product) in entries.iter().zip(products) {
             match product.and_then(|product| self.deliver(&entry.name, product, entries.len())) {
-                Ok(record) => json.shaders.extend(record),
-                Err(diagnostic) => {
-                    json.failures.push(Failure { name: entry.name.clone(), error: diagnostic.message() });
-                    diagnostic.about(entry, entries.len()).print_error();
-                }
+                Ok(record) => results.shaders.extend(record),
+                Err(diagnostic) => results.fail(entry, entries.len(), diagnostic),
             }
         }
-        if self.json {
-            output::print_json(&json)?;
-        }
-        Ok(super::status(json.failures.is_empty()))
+        results.finish(self.json)
     }
 
     pub fn checks_rules(&self) -> bool {

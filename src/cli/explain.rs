@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::front::Front;
 use super::input::Input;
+use super::results::Results;
 use super::tuning::Tuning;
 use super::verify::{disagreement, warn_of_disagreement, warn_of_reach};
 use super::{Diagnostic, Outcome, batch, output, paint, sources};
@@ -15,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::explain::{Code, Explanation};
 use crate::read::Entry;
 use crate::report::rules::{self, Counts};
-use crate::report::{self, Failure, JSON_VERSION, Settings, cost, explain};
+use crate::report::{self, cost, explain};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -63,14 +64,6 @@ struct Record {
     explanation: Explanation,
 }
 
-#[derive(Serialize)]
-struct Json {
-    version: u32,
-    settings: Settings,
-    shaders: Vec<Record>,
-    failures: Vec<Failure>,
-}
-
 /// A heading and its text.
 type Section = (String, String);
 
@@ -86,11 +79,11 @@ impl Args {
             return draw(&input, &entries, &options, line);
         }
         let settings = self.tuning.settings(&entries).into_iter().chain(self.front.settings()).collect();
-        let mut json = Json { version: JSON_VERSION, settings, shaders: Vec::new(), failures: Vec::new() };
+        let mut results = Results::new(settings);
         for entry in &entries {
             match self.explain(&input, entry, &options.within(entry.context.as_ref())) {
                 Ok((explanation, _)) if self.json => {
-                    json.shaders.push(Record { name: entry.name.clone(), explanation })
+                    results.shaders.push(Record { name: entry.name.clone(), explanation })
                 }
                 Ok((_, sections)) => {
                     let shown = sections.iter().filter(|(_, text)| !text.is_empty());
@@ -100,17 +93,10 @@ impl Args {
                             .collect::<String>(),
                     )?;
                 }
-                Err(error) => {
-                    let diagnostic = input.locate(error);
-                    json.failures.push(Failure { name: entry.name.clone(), error: diagnostic.message() });
-                    diagnostic.about(entry, entries.len()).print_error();
-                }
+                Err(error) => results.fail(entry, entries.len(), input.locate(error)),
             }
         }
-        if self.json {
-            output::print_json(&json)?;
-        }
-        Ok(super::status(json.failures.is_empty()))
+        results.finish(self.json)
     }
 
     fn explain(

@@ -21,6 +21,7 @@ mod input;
 mod output;
 mod paint;
 mod reading;
+mod results;
 #[cfg(target_os = "linux")]
 mod run;
 #[cfg(target_os = "linux")]
