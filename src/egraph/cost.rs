@@ -1,14 +1,13 @@
 //! What a tile is expected to cost once it is packed with others.
 
 use std::cell::RefCell;
-use std::hash::{Hash, Hasher};
 use std::ops::Add;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::isa::{Bank, Condition, Forms, Group, Phase, Unit, constant_value};
-use crate::mir::{self, Kind, Op, Operand, VReg};
+use crate::mir::{self, Kind, LOW_NUMBERS, Op, Operand, VReg};
 use crate::numerics::{Rounding, float};
 
 /// In tenths, since ops share groups and the bytes of their headers.
@@ -45,19 +44,8 @@ pub struct Target {
 }
 
 /// All of an op that its encoding's size depends on.
-#[derive(PartialEq, Eq)]
+#[derive(PartialEq, Eq, Hash)]
 struct Shape(Kind, Condition, SmallVec<[Operand; 6]>);
-
-impl Hash for Shape {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        match &self.0 {
-            // A group has many fields, and its ops tell nearly all groups apart.
-            Kind::Whole(template) => template.group.ops().for_each(|(_, instr)| instr.hash(state)),
-            kind => kind.hash(state),
-        }
-        (self.1, &self.2).hash(state);
-    }
-}
 
 impl Shape {
     fn of(op: &Op) -> Self {
@@ -74,7 +62,7 @@ impl Shape {
                     if reg.bank == Bank::Const
                         && matches!(constant_value(reg.number), Some(0 | float::ONE)) => {}
                 // The forms of a slot differ only in how many of a number's high bits they hold.
-                Operand::Fixed(reg) => reg.number = reg.number & !63 | (first as u16 + 1),
+                Operand::Fixed(reg) => reg.number = reg.number / LOW_NUMBERS * LOW_NUMBERS + 1 + first as u16,
                 _ => {}
             }
         }

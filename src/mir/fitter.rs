@@ -13,7 +13,7 @@ use super::op::{Kind, Op, Operand};
 use crate::isa::{Bank, Condition, Forms, Group, Reg};
 
 /// Every form of a slot holds this many numbers.
-const LOW_NUMBERS: u16 = 32;
+pub const LOW_NUMBERS: u16 = 32;
 /// Past this, a shape would name temps that do not exist. No group holds as many.
 const MOST_OPERANDS: usize = 23;
 
@@ -28,11 +28,11 @@ enum Token {
 /// Answers as [`fit`] does, for one set of forms.
 pub struct Fitter {
     pub forms: Forms,
-    memory: RefCell<Memory>,
+    cache: RefCell<Cache>,
 }
 
 #[derive(Default)]
-struct Memory {
+struct Cache {
     /// The group for each shape, and its size.
     groups: FxHashMap<Box<[Token]>, Option<(Group, u32)>>,
     /// The shape in hand, and the operands that its low bits count, each with whether it is a source.
@@ -42,7 +42,7 @@ struct Memory {
 
 impl Fitter {
     pub fn new(forms: Forms) -> Self {
-        Self { forms, memory: RefCell::default() }
+        Self { forms, cache: RefCell::default() }
     }
 
     pub fn fits(&self, ops: &[Op]) -> bool {
@@ -52,7 +52,7 @@ impl Fitter {
     /// In bytes.
     pub fn size(&self, ops: &[Op]) -> Option<u32> {
         let found = if has_shape(ops) {
-            self.memory.borrow_mut().find(ops, self.forms)
+            self.cache.borrow_mut().find(ops, self.forms)
         } else {
             sized(ops, self.forms)
         };
@@ -63,11 +63,12 @@ impl Fitter {
         if !has_shape(ops) {
             return fit(ops, self.forms);
         }
-        let mut memory = self.memory.borrow_mut();
-        let (mut group, _) = memory.find(ops, self.forms)?;
-        for reg in group.sources.iter_mut().chain(&mut group.dests).flatten().filter(|reg| is_counted(**reg))
+        let mut cache = self.cache.borrow_mut();
+        let (mut group, _) = cache.find(ops, self.forms)?;
+        for reg in
+            group.sources.iter_mut().chain(&mut group.dests).flatten().filter(|reg| is_renumbered(**reg))
         {
-            *reg = memory.originals[usize::from(reg.number % LOW_NUMBERS) - 1].0.fixed().unwrap_or(*reg);
+            *reg = cache.originals[usize::from(reg.number % LOW_NUMBERS) - 1].0.fixed().unwrap_or(*reg);
         }
         Some(group)
     }
@@ -84,8 +85,9 @@ fn sized(ops: &[Op], forms: Forms) -> Option<(Group, u32)> {
     Some((group, group.size().ok()? as u32))
 }
 
-/// Whether the low bits of a register mean nothing to the router. Those of 0 and 1.0 do, since a pack can make them.
-fn is_counted(reg: Reg) -> bool {
+/// Whether a shape may give the register another number. The constants 0 and 1.0 keep theirs, since the router can
+/// also have the pack unit make them.
+fn is_renumbered(reg: Reg) -> bool {
     match reg.bank {
         Bank::Temp | Bank::VertexIn | Bank::Coeff | Bank::Shared => reg.index.is_none(),
         Bank::Const => !reg.number.is_multiple_of(LOW_NUMBERS),
@@ -93,7 +95,7 @@ fn is_counted(reg: Reg) -> bool {
     }
 }
 
-impl Memory {
+impl Cache {
     fn find(&mut self, ops: &[Op], forms: Forms) -> Option<(Group, u32)> {
         self.shape.clear();
         self.originals.clear();
@@ -118,7 +120,7 @@ impl Memory {
     fn add(&mut self, operand: Operand, is_source: bool) {
         let reg = match operand {
             Operand::Virtual(_) => Reg::temp(0),
-            Operand::Fixed(reg) if is_counted(reg) => reg,
+            Operand::Fixed(reg) if is_renumbered(reg) => reg,
             _ => return self.shape.push(Token::Operand(operand)),
         };
         let known = self.originals.iter().position(|&other| is_source && other == (operand, true));

@@ -21,7 +21,7 @@ pub use alternatives::Alternatives;
 pub use dead::drop_dead_ops;
 pub use dependence::{Dependences, Link};
 pub use fit::fit;
-pub use fitter::Fitter;
+pub use fitter::{Fitter, LOW_NUMBERS};
 pub use lists::Lists;
 pub use liveness::{LiveSet, Liveness, Ranges, live_out};
 pub use op::{Access, Extent, Kind, Op, Operand, Sign, VReg, ValueNumber};
