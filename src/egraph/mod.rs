@@ -2,6 +2,7 @@
 
 mod candidates;
 pub mod check;
+mod components;
 mod cost;
 mod derivation;
 mod extract;

@@ -13,7 +13,7 @@ fn reads_p0(group: &Group) -> bool {
 }
 
 /// Whether this is the branch around an arm that no lane runs, which follows the arm's mask op.
-fn skips_sleepers(group: &Group) -> bool {
+fn skips_idle_arm(group: &Group) -> bool {
     group.find(Opcode::Br).is_some_and(|branch| branch.is(Field::Branch, BranchKind::NoneEnabled))
 }
 
@@ -52,7 +52,7 @@ pub fn fill_lines(groups: &[Group], lines: &mut [Vec<u32>]) {
             (Some(Opcode::Cndst), _) if !starts_loop(group) => at.checked_sub(1),
             (Some(Opcode::Cndst), _) => decision_from(at),
             (Some(Opcode::Cndef | Opcode::Cndend | Opcode::Cndlt), _) => open_masks.last().copied(),
-            (Some(Opcode::Br | Opcode::Cndsm), _) if !skips_sleepers(group) => latest,
+            (Some(Opcode::Br | Opcode::Cndsm), _) if !skips_idle_arm(group) => latest,
             _ => at.checked_sub(1),
         };
         match op {

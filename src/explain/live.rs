@@ -1,7 +1,7 @@
 //! How many temps hold a value at each group of a binary.
 //!
-//! A write spares the lanes that sleep, so liveness follows one lane's own path. A *state* is a group together with
-//! the lane's mask counter, and only the states in which the lane is awake read and write its registers.
+//! A write spares inactive lanes, so liveness follows one lane's own path. A *state* is a group together with
+//! the lane's mask counter, and only the states in which the lane is active read and write its registers.
 
 use indexmap::IndexSet;
 
@@ -100,7 +100,7 @@ fn counters_after(group: &Group, instr: Instr, counter: u32) -> Vec<u32> {
     let when = instr.choice(Field::When).unwrap_or(MaskCondition::Never);
     let is_asked = instr.op != Opcode::Cndend && counter == u32::from(instr.op == Opcode::Cndef);
     let if_met = match instr.op {
-        // The count is a constant, or the previous group has loaded it. Any deep sleep will do for the second.
+        // The count is a constant, or the previous group has loaded it. If loaded, any large count will do.
         Opcode::Cndsm => group.sources[2]
             .filter(|reg| reg.bank == Bank::Const)
             .and_then(|reg| isa::constant_value(reg.number))

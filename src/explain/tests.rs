@@ -1,3 +1,4 @@
+use super::lines::{PARTS, apportion};
 use super::*;
 use crate::{Options, compile, explain, explain_mesa, read};
 
@@ -56,7 +57,7 @@ fn a_register_is_live_from_its_write_to_its_last_read() {
 }
 
 #[test]
-fn a_masked_write_does_not_end_the_value_of_the_lanes_that_sleep() {
+fn a_masked_write_does_not_end_the_value_of_inactive_lanes() {
     let code = |mask: &str, unmask: &str| {
         live(&format!(
             "r0 = fmul vi0, vi0\nr1 = fmul vi1, vi1\n{mask}r0 = fadd r1, r1\n{unmask}uvsw.write 0, r0\nnop {{end}}"
@@ -92,7 +93,7 @@ fn the_diff_finds_the_lines_that_the_driver_gives_mesas_groups() {
     let origins = entry.origins.as_ref().unwrap();
     // A move belongs to no line in particular.
     let is_work = |&at: &usize| {
-        !known.lines[at].is_empty() && known.groups[at].ops().any(|(_, it)| it.op != Opcode::Mbyp)
+        !known.lines[at].is_empty() && known.groups[at].ops().any(|(_, instr)| instr.op != Opcode::Mbyp)
     };
     let agrees = |&at: &usize| {
         estimated.lines[at].iter().any(|&line| origins.of(line) == origins.of(known.lines[at][0]))

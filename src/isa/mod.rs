@@ -9,6 +9,7 @@ mod decode;
 mod encode;
 mod field;
 mod flow;
+mod footprint;
 mod forms;
 mod group;
 mod instr;
