@@ -18,7 +18,7 @@ pub fn corpus_files(folders: &[&str], extension: &str) -> Vec<PathBuf> {
         folders.iter().flat_map(|folder| corpus.join(folder).read_dir().expect("the corpus is there"));
     let paths = entries.map(|entry| entry.unwrap().path());
     let mut files: Vec<PathBuf> =
-        paths.filter(|path| path.extension().is_some_and(|it| it == extension)).collect();
+        paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
     files.sort();
     assert!(!files.is_empty(), "no .{extension} file in {folders:?}");
     files
@@ -63,7 +63,7 @@ pub fn bundled_files(folder: impl AsRef<Path>, extension: &str) -> Vec<PathBuf> 
     for path in entries.map(|entry| entry.unwrap().path()) {
         if path.is_dir() {
             files.extend(bundled_files(path, extension));
-        } else if path.extension().is_some_and(|it| it == extension) {
+        } else if path.extension().is_some_and(|found| found == extension) {
             files.push(path);
         }
     }
@@ -81,8 +81,9 @@ pub fn shader(text: &str) -> Shader {
 
 /// A fuzzer's seeds: the first `count`, or as many as fit in `ROGUEOPT_FUZZ_SECONDS`.
 pub fn fuzz_seeds(count: u64) -> impl Iterator<Item = u64> {
-    let seconds =
-        std::env::var("ROGUEOPT_FUZZ_SECONDS").ok().map(|it| it.parse::<u64>().expect("whole seconds"));
+    let seconds = std::env::var("ROGUEOPT_FUZZ_SECONDS")
+        .ok()
+        .map(|seconds| seconds.parse::<u64>().expect("whole seconds"));
     let start = std::time::Instant::now();
     (0..).take_while(move |&seed| {
         let goes_on = seconds.map_or(seed < count, |seconds| start.elapsed().as_secs() < seconds);

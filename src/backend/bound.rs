@@ -61,8 +61,8 @@ pub fn bound(program: &Program, layout: &Layout) -> Bound {
     bound
 }
 
-/// The ops without what another allocation might spare them. Each result gets a register of its own, numbered from
-/// `first_free`, and copies between a lane's registers go. Accesses to a lane's own memory lose their order, since
+/// Removes the copies and false dependences that another register allocation might avoid. Each result gets a register
+/// of its own, numbered from `first_free`. Accesses to a lane's own memory lose their order too, since
 /// [`Dependences`] keeps more of it than it must.
 fn without_allocation(ops: &[Op], first_free: usize) -> Vec<Op> {
     let (mut renamed, mut free) = (Vec::with_capacity(ops.len()), first_free as u32..);
@@ -105,7 +105,7 @@ fn is_plain_copy(op: &Op) -> bool {
     op.kind == Kind::Copy && !op.is_predicated()
 }
 
-/// The most such ops on one chain.
+/// The most ops for which `counts` holds on any one chain of dependences.
 fn rounds(ops: &[Op], order: &Dependences, counts: fn(&Op) -> bool) -> u32 {
     let mut rounds: Vec<u32> = Vec::new();
     for (op, links) in ops.iter().zip(order.before.iter()) {
@@ -195,8 +195,8 @@ fn is_shared(op: &Op) -> bool {
     !matches!(op.kind, Kind::Whole(_) | Kind::Keep | Kind::Copy)
 }
 
-/// For each op, the shared groups that must lie between its own and one end of the block. Each link leads away from
-/// that end, after all links to its first op, and says whether its two ops need different groups.
+/// For each op, the shared groups that must lie between its own and one end of the block. `links` are in topological
+/// order from that end. Each has the nearer op, the farther, and whether the two need different groups.
 fn distances(ops: &[Op], links: impl Iterator<Item = (usize, usize, bool)>) -> Vec<u32> {
     let mut without_own = vec![0; ops.len()];
     let mut with_own: Vec<u32> = ops.iter().map(|op| is_shared(op).into()).collect();

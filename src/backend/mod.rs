@@ -22,5 +22,5 @@ pub use bound::{Bound, bound};
 pub use elaborate::{alternatives, elaborate};
 pub use emit::{Code, emit};
 pub use layout::{Branching, Layout, lay_out};
-pub use pack::{Packing, Region, Tactic, pack, pack_exactly, pack_singly};
+pub use pack::{Packing, SearchedRegion, Tactic, pack, pack_exactly, pack_singly};
 pub use place::{Coalescing, Placed, Placement, Placer, Repeats};

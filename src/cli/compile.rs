@@ -106,7 +106,7 @@ impl Args {
         self.prepare(entries.len())?;
         let products = batch::each(&entries, |entry| {
             self.make(&input, entry, &options.within(entry.context.as_ref()), entries.len())
-                .map_err(|it| input.locate(it))
+                .map_err(|error| input.locate(error))
         });
 
         let settings = self.tuning.settings(&entries).into_iter().chain(self.front.settings()).collect();
@@ -140,8 +140,9 @@ impl Args {
 
     /// Finds out before the work is done whether its results have a place.
     fn prepare(&self, shaders: usize) -> Result<()> {
-        let looks_like_file =
-            |path: &Path| !path.is_dir() && path.extension().is_some_and(|it| it == self.emit().name());
+        let looks_like_file = |path: &Path| {
+            !path.is_dir() && path.extension().is_some_and(|extension| extension == self.emit().name())
+        };
         let crowded = |place: &dyn Display| {
             let error = Error::new(format!("{shaders} shaders cannot share {place}"));
             Err(error.help("name a folder with -o, or pick a shader with --shader"))

@@ -154,8 +154,10 @@ impl Args {
                     }
                 })
             };
-            let listing =
-                compiled.map_or_else(|| paint::listing(&code.groups, note), |it| paint::program(it, note));
+            let listing = compiled.map_or_else(
+                || paint::listing(&code.groups, note),
+                |compiled| paint::program(compiled, note),
+            );
             sections.push((format!("Code of {name}"), listing));
             sections.extend(ours.iter().flat_map(|(compiled, insight)| {
                 reasons(compiled, insight, options, &input.text(), source.is_some())

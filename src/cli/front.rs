@@ -157,7 +157,7 @@ impl Front {
         }
         let is_pair = |family: &[(usize, &Input)]| {
             let stages: Option<Vec<Stage>> =
-                family.iter().map(|(_, it)| source(it).stage(&settings)).collect();
+                family.iter().map(|(_, member)| source(member).stage(&settings)).collect();
             stages.is_some_and(|stages| frontend::is_pipeline(&stages))
         };
         let pipelines =

@@ -95,7 +95,7 @@ pub fn core_parser() -> impl TypedValueParser<Value = Core> {
 }
 
 pub fn shared_register(name: &str) -> Result<u16, String> {
-    let register = Reg::from_name(name).filter(|it| it.bank == Bank::Shared);
+    let register = Reg::from_name(name).filter(|reg| reg.bank == Bank::Shared);
     Ok(register.ok_or("expected a shared register, such as sh200")?.number)
 }
 

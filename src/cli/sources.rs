@@ -45,7 +45,9 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
         files.map_err(|error| Error::new(format!("cannot search {}: {error}", path.display())))?;
     files.retain(|file| file.is_file());
     // Where both are, the logs are most likely those of the sources, and they need no driver.
-    let is_ir = |file: &Path| file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
+    let is_ir = |file: &Path| {
+        file.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
+    };
     let has_ir = files.iter().any(|file| is_ir(file));
     files.retain(|file| if has_ir { is_ir(file) } else { crate::frontend::has_source_name(file) });
     if files.is_empty() {

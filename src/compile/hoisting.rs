@@ -47,7 +47,8 @@ pub struct Preamble {
 
 impl Hoisted {
     pub(super) fn for_check(&self) -> sim::Hoisting {
-        let launch = |it: &Preamble| sim::Launch { offset: it.offset as usize, temps: it.temps };
+        let launch =
+            |preamble: &Preamble| sim::Launch { offset: preamble.offset as usize, temps: preamble.temps };
         sim::Hoisting {
             registers: self.free_shared.into()..self.shared_registers.into(),
             uploads: self.uploads.clone(),

@@ -73,7 +73,7 @@ impl Insight {
 
         let is_live = |vreg: VReg| ranges.of[vreg.index()].iter().any(|range| range.contains(&point));
         let mut last_writes = std::collections::BTreeMap::new();
-        for op in steps.iter().take_while(|it| it.0 <= point).flat_map(|it| it.1) {
+        for op in steps.iter().take_while(|step| step.0 <= point).flat_map(|step| step.1) {
             last_writes.extend(op.defs().filter(|&vreg| is_live(vreg)).map(|vreg| (vreg, op.line)));
         }
         let (lines, sources) =

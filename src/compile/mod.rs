@@ -19,7 +19,7 @@ pub use insight::Insight;
 pub use options::{Level, Objective, Options};
 pub use pipeline::SATURATION;
 
-use crate::backend::Region;
+use crate::backend::SearchedRegion;
 use crate::error::{Error, Result};
 use crate::hoist::Hoist;
 use crate::ir::{Shader, Upload};
@@ -47,7 +47,7 @@ pub struct Compiled {
     /// No packing of the result's own ops takes fewer cycles.
     pub bound: u32,
     /// What the exact search tried, in the order of the code.
-    pub regions: Vec<Region>,
+    pub regions: Vec<SearchedRegion>,
     /// A higher level was asked for, but only the naive lowering fits the temps.
     pub fell_back: bool,
     pub time: Duration,

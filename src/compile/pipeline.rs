@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::options::{Level, Options};
 use super::plan::{PACKER_RESERVE, Plan};
 use crate::backend::{
-    self, Assignment, Bound, Code, Layout, Packing, Placed, Placement, Placer, Region, Tactic,
+    self, Assignment, Bound, Code, Layout, Packing, Placed, Placement, Placer, SearchedRegion, Tactic,
 };
 use crate::egraph::{self, Budget, Candidates, Extraction, Grammar, Price, Reach, Selector, Target, Terms};
 use crate::error::{Error, Result};
@@ -59,7 +59,7 @@ pub struct Outcome {
     pub assignment: Assignment,
     pub spill_bytes: u32,
     pub code: Code,
-    pub regions: Vec<Region>,
+    pub regions: Vec<SearchedRegion>,
     pub is_naive: bool,
     pub stages: Stages,
 }
@@ -207,7 +207,7 @@ pub fn pressure(selection: &Selection, options: &Options, plan: &Plan) -> u32 {
 fn placement(options: &Options, plan: &Plan, limit: u32) -> Placement {
     // What the plan leaves of the budget for gaps must be left of the limit too.
     let gaps = plan.budget.saturating_sub(plan.room);
-    let hard_room = if plan.insists { plan.room } else { limit.saturating_sub(gaps) };
+    let hard_room = if plan.budget_is_hard { plan.room } else { limit.saturating_sub(gaps) };
     Placement {
         reorders: plan.reorders,
         rematerialization: options.runs(Pass::Rematerialize).then_some([plan.room, hard_room]),

@@ -21,7 +21,7 @@ pub struct Plan {
     pub reorders: bool,
     pub hoists_from_loops: bool,
     /// Values are computed again at any price to keep to the budget, and not only to fit the limit.
-    pub insists: bool,
+    pub budget_is_hard: bool,
     pub spills: bool,
     pub repeats: Repeats,
     pub coalescing: Coalescing,
@@ -53,7 +53,7 @@ impl Plan {
             burst_room: budget,
             price: options.objective.price(),
             reorders: options.runs(Pass::Reorder),
-            insists: false,
+            budget_is_hard: false,
             hoists_from_loops: options.runs(Pass::LoopInvariants) && options.objective != Objective::Size,
             spills: false,
             repeats: if options.runs(Pass::Repeats) { Repeats::InPlace } else { Repeats::Never },

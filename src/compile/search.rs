@@ -268,7 +268,7 @@ impl<'a> PlanSearch<'a> {
         loop {
             let Best { outcome, plan, .. } = self.best();
             let half = self.top_of_step(self.budget / 2);
-            let lean = Plan { budget: half, room: half, insists: true, ..*plan };
+            let lean = Plan { budget: half, room: half, budget_is_hard: true, ..*plan };
             if self.budget < 2 * LEAST_BUDGET
                 || plan.spills
                 || pipeline::pressure(&outcome.selection, self.options, &lean) > half

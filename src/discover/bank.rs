@@ -44,7 +44,7 @@ impl Bank {
         let parts = term.subterms().into_iter().skip(1).filter(|part| matches!(part, Term::Apply(..)));
         let mut leaves: IndexSet<Term> = variables.clone().chain(parts.cloned()).collect();
         // A negation is mostly free, so it should not use up the one op.
-        for negation in [Op::ModNeg, Op::ModINeg].into_iter().filter(|&it| ops(term).any(|op| op == it)) {
+        for negation in [Op::ModNeg, Op::ModINeg].into_iter().filter(|&kind| ops(term).any(|op| op == kind)) {
             leaves.extend(variables.clone().map(|variable| Term::Apply(negation, vec![variable])));
         }
         let first_constant = leaves.len();
@@ -59,7 +59,7 @@ impl Bank {
     }
 
     fn grow(&mut self) {
-        let plain = self.entries.iter().filter(|it| !matches!(it.shape, Shape::Leaf(Term::Apply(..))));
+        let plain = self.entries.iter().filter(|entry| !matches!(entry.shape, Shape::Leaf(Term::Apply(..))));
         let mut spellings: FxHashMap<Words, usize> = plain.map(|leaf| (leaf.words, MOST_SPELLINGS)).collect();
         let mut grown = Vec::new();
         for &op in self.ops.iter().filter(|op| op.operands().len() <= 2) {

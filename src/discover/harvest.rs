@@ -78,13 +78,15 @@ pub fn compared(relation: Relation, a: Term, b: Term) -> Guard {
 
 /// The ops of a term, outermost first.
 pub fn ops(term: &Term) -> impl Iterator<Item = Op> {
-    term.subterms().into_iter().filter_map(|it| if let Term::Apply(op, _) = it { Some(*op) } else { None })
+    term.subterms()
+        .into_iter()
+        .filter_map(|part| if let Term::Apply(op, _) = part { Some(*op) } else { None })
 }
 
 /// The constants of a term, each once.
 pub fn constants(term: &Term) -> IndexSet<u32> {
     let terms = term.subterms().into_iter();
-    terms.filter_map(|it| if let Term::Const(bits) = it { Some(*bits) } else { None }).collect()
+    terms.filter_map(|term| if let Term::Const(bits) = term { Some(*bits) } else { None }).collect()
 }
 
 /// The term with each constant or variable replaced.
@@ -130,7 +132,8 @@ impl Harvest {
     pub fn of(shader: &Shader, options: &Options) -> Result<Self> {
         let (compiled, insight) = compile::explain(shader, options)?;
         let (terms, body) = (insight.terms(), &insight.shader().body);
-        let conditions: FxHashSet<Id> = body.conditions().into_iter().map(|it| terms.condition(it)).collect();
+        let conditions: FxHashSet<Id> =
+            body.conditions().into_iter().map(|value| terms.condition(value)).collect();
         let mut roots: Vec<Id> = conditions.iter().copied().collect();
         roots.sort_unstable();
         body.for_each_skeleton_use(&mut |value| roots.push(terms.of(value)));

@@ -48,7 +48,7 @@ impl Saving {
         for pair in sizes {
             // No saving makes up for a shader that no longer compiles.
             let figures =
-                |size: Option<Census>| size.map_or((u32::MAX, u32::MAX), |it| (it.groups, it.bytes));
+                |size: Option<Census>| size.map_or((u32::MAX, u32::MAX), |size| (size.groups, size.bytes));
             let [before, after] = pair.map(figures);
             sum.groups += i64::from(before.0) - i64::from(after.0);
             sum.bytes += i64::from(before.1) - i64::from(after.1);

@@ -121,7 +121,8 @@ fn write_hoisting(f: &mut fmt::Formatter<'_>, replaced: &[&Record]) -> fmt::Resu
     }
     let before: u32 = replaced.iter().filter_map(|record| record.mesa_loads).sum();
     write!(f, ", {before} -> {} loads", hoistings.iter().map(|hoisting| hoisting.loads_left).sum::<u32>())?;
-    match hoistings.iter().filter_map(|it| Some(it.preamble?.figures.census.groups)).sum::<u32>() {
+    match hoistings.iter().filter_map(|hoisting| Some(hoisting.preamble?.figures.census.groups)).sum::<u32>()
+    {
         0 => Ok(()),
         groups => write!(f, "; {groups} groups in preambles"),
     }
@@ -134,7 +135,7 @@ impl fmt::Display for Report {
             return write!(f, "rogueopt: no shader reached the PowerVR driver");
         }
         let (replaced, kept): (Vec<&Record>, Vec<&Record>) =
-            self.shaders.iter().partition(|it| it.is_replaced());
+            self.shaders.iter().partition(|shader| shader.is_replaced());
         write!(
             f,
             "rogueopt: replaced {} of {all} shader{}",
@@ -147,7 +148,11 @@ impl fmt::Display for Report {
         if !replaced.is_empty() {
             let totals = |figure: fn(Census) -> u32| {
                 let total = |side: fn(&Record) -> Option<Figures>| -> u64 {
-                    replaced.iter().filter_map(|it| side(it)).map(|it| u64::from(figure(it.census))).sum()
+                    replaced
+                        .iter()
+                        .filter_map(|shader| side(shader))
+                        .map(|figures| u64::from(figure(figures.census)))
+                        .sum()
                 };
                 format!("{} -> {}", total(|record| record.mesa), total(|record| record.optimized))
             };

@@ -147,7 +147,8 @@ impl Server<'_> {
     fn decide(&self, text: &str, digest: &str) -> (Answer, Record) {
         let (start, session) = (Instant::now(), self.session);
         let request = Request::read(text);
-        let name = request.as_ref().map_or(format!("unreadable-{}", &digest[..8]), |it| it.name.clone());
+        let name =
+            request.as_ref().map_or(format!("unreadable-{}", &digest[..8]), |request| request.name.clone());
         (session.capture)(&name, text);
         let excluded =
             session.selection.excludes(&name).map(|why| Answer::without_code(Cause::NotSelected, why));

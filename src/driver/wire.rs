@@ -64,7 +64,7 @@ pub fn reply(code: Option<&Code>) -> Vec<u8> {
 /// The hook's `struct rogueopt_hoisted`.
 fn hoisted(hoisting: Option<&Hoisting>) -> Vec<u32> {
     let (mut counts, mut uploads, mut literals) = ([0; 4], Vec::new(), Vec::new());
-    if let Some(hoisting) = hoisting.filter(|it| it.shared_registers > it.free_shared) {
+    if let Some(hoisting) = hoisting.filter(|hoisting| hoisting.shared_registers > hoisting.free_shared) {
         let launch = hoisting.preamble.map(|preamble| (preamble.offset, preamble.figures.temps.unwrap_or(0)));
         let (offset, temps) = launch.unwrap_or_default();
         counts = [hoisting.shared_registers.into(), offset, temps, hoisting.uploads.len() as u32];

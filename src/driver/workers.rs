@@ -51,7 +51,8 @@ impl Compiler {
         let walk = |path| walkdir::WalkDir::new(path).max_depth(1).sort_by_file_name();
         let files = rules.into_iter().flat_map(walk).flatten().filter(|file| {
             file.path().is_file()
-                && (file.depth() == 0 || file.path().extension().is_some_and(|it| it == "rules"))
+                && (file.depth() == 0
+                    || file.path().extension().is_some_and(|extension| extension == "rules"))
         });
         let rules = files.filter_map(|file| fs::read(file.path()).ok()).collect();
         Self { build: build_of(&executable), executable, arguments, rules, time_limit }

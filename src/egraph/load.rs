@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Rule;
 use super::rule::Name;
-use super::selection::Selection;
+use super::selection::SelectionRules;
 use super::syntax::{self, Node};
 use crate::error::{Error, Result, Span};
 use scope::{Scope, application};
@@ -40,7 +40,7 @@ const MAX_RULES: usize = 10_000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RuleSet {
     pub(crate) rules: Vec<Rule>,
-    pub(crate) selection: Selection,
+    pub(crate) selection: SelectionRules,
 }
 
 impl RuleSet {

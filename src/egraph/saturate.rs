@@ -239,7 +239,7 @@ impl Saturation<'_> {
                 let (node, size) = (Node::Apply(*op, args), self.graph.nodes().len());
                 let id = node
                     .mirrored()
-                    .and_then(|it| self.graph.lookup(it))
+                    .and_then(|node| self.graph.lookup(node))
                     .unwrap_or_else(|| self.graph.add(node));
                 if self.graph.nodes().len() > size {
                     self.origins.push(((id, *op), origin));

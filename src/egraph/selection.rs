@@ -67,7 +67,7 @@ pub struct ClassForm {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Selection {
+pub struct SelectionRules {
     pub rules: Vec<SelectionRule>,
     pub classes: Vec<ClassForm>,
 }
@@ -111,7 +111,7 @@ struct Rooted {
     classes: u64,
 }
 
-/// A [`Selection`] with its classes numbered, and its rules indexed.
+/// A [`SelectionRules`] with its classes numbered, and its rules indexed.
 pub struct Grammar<'a> {
     pub rules: &'a [SelectionRule],
     /// By rule and variable.
@@ -165,8 +165,8 @@ fn image(sets: &[u64], set: u64) -> u64 {
 
 impl<'a> Grammar<'a> {
     /// Fails if a class is unknown, or needs itself.
-    pub fn new(selection: &'a Selection) -> Result<Self> {
-        let Selection { rules, classes } = selection;
+    pub fn new(selection: &'a SelectionRules) -> Result<Self> {
+        let SelectionRules { rules, classes } = selection;
         let mut names = IndexSet::<&str, FxBuildHasher>::default();
         for ClassForm { name, .. } in classes {
             if names.insert_full(&name.text).0 == MAX_CLASSES {

@@ -1,7 +1,8 @@
 //! The e-graph as a round of matching sees it, and where it differs from the round before.
 //!
 //! A pattern of depth n reads only the classes up to n levels below its root. If none of those has changed, it has
-//! the matches that it had, and they have been applied. After the first rounds, that is so nearly everywhere.
+//! the matches that it had, and they were applied or else dropped for the budget. After the first rounds, that is so
+//! nearly everywhere.
 
 use egg::Id;
 use smallvec::SmallVec;

@@ -45,7 +45,7 @@ fn default_core() -> Vec<&'static Case> {
 }
 
 fn everything() -> Vec<&'static Case> {
-    [&STRAIGHT, &BRANCHING, &OTHER_CORE, &INTERNAL, &OLDER].into_iter().flat_map(|it| it.iter()).collect()
+    [&STRAIGHT, &BRANCHING, &OTHER_CORE, &INTERNAL, &OLDER].into_iter().flat_map(|logs| logs.iter()).collect()
 }
 
 fn at(level: Level) -> Options {
@@ -216,11 +216,12 @@ fn the_exact_search_loses_nothing_and_comes_near_the_bound() {
         compiled
     };
     let results: Vec<Compiled> = STRAIGHT.par_iter().map(search).collect();
-    let cycles = results.iter().map(|it| (Census::of(&it.groups).cycles, it.bound));
+    let cycles = results.iter().map(|result| (Census::of(&result.groups).cycles, result.bound));
     assert_mean_at_most("cycles over the bound", 1.15, cycles);
 
-    let regions: Vec<_> = results.iter().flat_map(|it| &it.regions).collect();
-    let settled = regions.iter().filter(|it| it.proved || it.groups < it.groups_before).count();
+    let regions: Vec<_> = results.iter().flat_map(|result| &result.regions).collect();
+    let settled =
+        regions.iter().filter(|region| region.proved || region.groups < region.groups_before).count();
     println!("{settled} of {} regions improved or proved", regions.len());
     assert!(settled > 0 && 2 * settled >= regions.len());
 }

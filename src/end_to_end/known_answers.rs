@@ -238,7 +238,7 @@ fn every_atomic() {
 
 #[test]
 fn votes_count_only_active_lanes() {
-    // A 3 is odd, so the lane that holds one sleeps through the second pair of votes.
+    // A 3 is odd, so the lane that holds one is inactive in the second pair of votes.
     for modulus in [3, 7] {
         let words: [u32; 32] = array::from_fn(|lane| (lane as u32 + 1) % modulus);
         let any = u32::from(words.contains(&3));

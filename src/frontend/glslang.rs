@@ -45,8 +45,9 @@ pub fn compile(
     command.args((locations == Locations::Automatic).then_some("--auto-map-locations"));
     command.args(settings.defines.iter().map(|define| format!("-D{define}")));
     let beside = source.path.and_then(Path::parent).filter(|folder| !folder.as_os_str().is_empty());
-    let folders =
-        [beside.unwrap_or(Path::new("."))].into_iter().chain(settings.includes.iter().map(|it| &**it));
+    let folders = [beside.unwrap_or(Path::new("."))]
+        .into_iter()
+        .chain(settings.includes.iter().map(|folder| &**folder));
     command.args(folders.map(|folder| OsString::from_iter(["-I".as_ref(), folder.as_os_str()])));
     command.arg(&input).arg("-o").arg(&output).stdin(Stdio::null());
 

@@ -111,7 +111,7 @@ impl Module {
     fn slots(&self, variable: u32, type_id: u32) -> Result<Vec<Slot>> {
         let too_large = || Error::new(format!("an input or an output goes past location {MAX_LOCATIONS}"));
         let place = |id, member| {
-            [Decoration::Location, Decoration::Component].map(|it| self.decoration(id, member, it))
+            [Decoration::Location, Decoration::Component].map(|kind| self.decoration(id, member, kind))
         };
         let (mut slots, mut location) = (Vec::new(), 0);
         // The parts that are still to be placed, with the next one last.
@@ -119,7 +119,7 @@ impl Module {
         for _ in 0..MAX_TYPES {
             let Some((id, [own_location, component])) = parts.pop() else { return Ok(slots) };
             location = Some(own_location.unwrap_or(location))
-                .filter(|&it| it < MAX_LOCATIONS)
+                .filter(|&location| location < MAX_LOCATIONS)
                 .ok_or_else(too_large)?;
             let part = self.definition(id)?;
             let (element, count) = (part.operand(1), part.operand(2));
@@ -176,7 +176,8 @@ impl Module {
 
     pub fn resources(&self) -> Result<Vec<Resource>> {
         // glslang lets OpenGL's GLSL through with these, and Mesa then crashes.
-        let is_sampler = |&id: &u32| self.definition(id).is_ok_and(|it| it.op() == Op::TypeSampledImage);
+        let is_sampler =
+            |&id: &u32| self.definition(id).is_ok_and(|definition| definition.op() == Op::TypeSampledImage);
         if self.all(Op::TypeStruct).any(|members| members.operands.iter().any(is_sampler)) {
             let error = Error::new("a struct holds a sampler, which Vulkan does not allow");
             return Err(error.help("make the sampler a uniform of its own"));

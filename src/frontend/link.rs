@@ -88,9 +88,9 @@ fn connect(vertex: &Shader, fragment: &mut Shader) -> Result<()> {
     let (outputs, written) = (vertex.variables(StorageClass::Output)?, vertex.slots(StorageClass::Output)?);
     let is_written = |slot: &Slot| {
         let last = |slot: &Slot| slot.first_component + slot.components;
-        written
-            .iter()
-            .any(|it| it.location == slot.location && it.scalar == slot.scalar && last(it) >= last(slot))
+        written.iter().any(|other| {
+            other.location == slot.location && other.scalar == slot.scalar && last(other) >= last(slot)
+        })
     };
     for input in fragment.variables(StorageClass::Input)? {
         let unmatched = |how: &str| {
@@ -106,7 +106,7 @@ fn connect(vertex: &Shader, fragment: &mut Shader) -> Result<()> {
         }
         if fragment.links_by_name {
             let shape = |variable: &Variable| {
-                variable.slots.iter().map(|it| (it.scalar, it.components)).collect::<Vec<_>>()
+                variable.slots.iter().map(|slot| (slot.scalar, slot.components)).collect::<Vec<_>>()
             };
             let output =
                 outputs.iter().find(|output| output.name == input.name && shape(output) == shape(&input));
@@ -148,13 +148,15 @@ fn bind(shader: &mut Shader, pipeline: &mut Pipeline) -> Result<()> {
         let (set, kind, count, stages) =
             (resource.set, resource.kind.as_raw(), resource.count, shader.flags());
         let descriptors = &mut pipeline.descriptors;
-        match descriptors.iter_mut().find(|it| (it.set, it.binding) == (set, resource.binding)) {
+        match descriptors.iter_mut().find(|known| (known.set, known.binding) == (set, resource.binding)) {
             Some(same) if same.kind == kind => {
                 (same.count, same.stages) = (same.count.max(count), same.stages | stages)
             }
             Some(_) => {
-                let taken =
-                    descriptors.iter().map(|it| it.binding).chain(resources.iter().map(|it| it.binding));
+                let taken = descriptors
+                    .iter()
+                    .map(|known| known.binding)
+                    .chain(resources.iter().map(|other| other.binding));
                 let binding = taken.max().unwrap_or(0).saturating_add(1);
                 shader.module.redecorate(resource.id, Decoration::Binding, binding);
                 descriptors.push(Descriptor { set, binding, kind, count, stages });

@@ -242,7 +242,8 @@ pub fn translate(sources: &[Source<'_>], settings: &Settings) -> Result<Vec<Tran
     let translation = |(shaders, files): Loaded| {
         let texts: String = files.iter().map(|(name, text)| read::file_record(name, text)).collect();
         let request = |&Shader { stage, .. }: &Shader| {
-            let request = requests.iter().find(|text| Request::read(text).is_ok_and(|it| it.stage == stage));
+            let request =
+                requests.iter().find(|text| Request::read(text).is_ok_and(|request| request.stage == stage));
             let lost =
                 || locate(&names, Error::new(format!("the driver has not handed over the {stage} shader")));
             Ok((stage, request.ok_or_else(lost)?.clone() + &texts))

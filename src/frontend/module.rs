@@ -151,7 +151,7 @@ impl Module {
 
     pub fn rename_file(&mut self, from: &str, to: &str) {
         for string in
-            self.instructions.iter_mut().filter(|it| it.op() == Op::String && it.string(1).0 == from)
+            self.instructions.iter_mut().filter(|inst| inst.op() == Op::String && inst.string(1).0 == from)
         {
             string.operands = [vec![string.operand(0)], string_words(to)].concat();
         }
@@ -189,7 +189,7 @@ impl Module {
 
     /// The specialization constants, each as its id in the module and its id for an application.
     pub fn specialization_constants(&self) -> impl Iterator<Item = (u32, u32)> {
-        let decorations = self.all(Op::Decorate).filter(|it| it.operand(1) == Decoration::SpecId as u32);
+        let decorations = self.all(Op::Decorate).filter(|inst| inst.operand(1) == Decoration::SpecId as u32);
         decorations.map(|decoration| (decoration.operand(0), decoration.operand(2)))
     }
 
@@ -215,10 +215,10 @@ impl Module {
                 return Ok(());
             }
             (Op::TypeInt, [32, 0]) => {
-                integer().and_then(|it| it.try_into().ok()).ok_or("an unsigned integer")?
+                integer().and_then(|value| value.try_into().ok()).ok_or("an unsigned integer")?
             }
             (Op::TypeInt, [32, _]) => {
-                integer().and_then(|it| i32::try_from(it).ok()).ok_or("an integer")?.cast_unsigned()
+                integer().and_then(|value| i32::try_from(value).ok()).ok_or("an integer")?.cast_unsigned()
             }
             (Op::TypeFloat, [32]) => crate::read::float(text).ok_or("a float")?,
             _ => return Err(UNSUPPORTED),

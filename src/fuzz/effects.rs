@@ -111,25 +111,28 @@ impl Builder {
     /// An address as Mesa makes it from a descriptor, now and then with the bounds check of robust access.
     fn address_in_buffer(&mut self) -> Value {
         let index = self.random.one_in(5).then(|| self.index(3));
-        self.fixed(|it| {
-            let first = DESCRIPTORS + 4 * it.random.below(2);
-            let [low, high, size, dynamic] = [0, 1, 2, 3].map(|word| it.input(Bank::Shared, first + word));
-            let spread = it.random.pick(&[8, 8, 80]);
-            let bytes = 4 * it.random.below(spread) as u32;
-            let mut offset = it.constant(bytes);
+        self.fixed(|builder| {
+            let first = DESCRIPTORS + 4 * builder.random.below(2);
+            let [low, high, size, dynamic] =
+                [0, 1, 2, 3].map(|word| builder.input(Bank::Shared, first + word));
+            let spread = builder.random.pick(&[8, 8, 80]);
+            let bytes = 4 * builder.random.below(spread) as u32;
+            let mut offset = builder.constant(bytes);
             if let Some(index) = index {
-                let scaled = it.op_with(Op::Shl, index, 4);
-                offset = it.op(Op::IAdd, &[scaled, offset]);
+                let scaled = builder.op_with(Op::Shl, index, 4);
+                offset = builder.op(Op::IAdd, &[scaled, offset]);
             }
-            if it.random.one_in(5) {
-                let (is_outside, zero) =
-                    (it.op(Op::compare(Relation::Ge, TestType::U32), &[offset, size]), it.constant(0));
-                offset = it.op(Op::Select, &[is_outside, zero, offset]);
+            if builder.random.one_in(5) {
+                let (is_outside, zero) = (
+                    builder.op(Op::compare(Relation::Ge, TestType::U32), &[offset, size]),
+                    builder.constant(0),
+                );
+                offset = builder.op(Op::Select, &[is_outside, zero, offset]);
             }
-            let start = it.op(Op::Pair, &[low, high]);
+            let start = builder.op(Op::Pair, &[low, high]);
             [offset, dynamic]
                 .into_iter()
-                .fold(start, |sum, word| it.op(Op::Offset { signed: true }, &[sum, word]))
+                .fold(start, |sum, word| builder.op(Op::Offset { signed: true }, &[sum, word]))
         })
     }
 

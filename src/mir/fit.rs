@@ -2,7 +2,7 @@
 
 use super::demand::Demand;
 use super::op::{Kind, Op, Operand};
-use super::route::keep_to;
+use super::route::if_allowed;
 use super::stand_ins::StandIns;
 use crate::isa::{Alu, Condition, CountOp, Field, Forms, Group, Instr, Opcode, Phase, Reg, Shift1};
 
@@ -22,7 +22,7 @@ pub fn fit(ops: &[Op], forms: Forms) -> Option<Group> {
                 2 => carry_copy(&mut group, &ops[1 - at], &mut stand_ins)?,
                 _ => return None,
             }
-            keep_to(forms, group)
+            if_allowed(forms, group)
         }
     }
 }

@@ -17,7 +17,7 @@ const LEFT: &[Bus] = Unit::TEST_SIDES[0];
 const RIGHT: &[Bus] = Unit::TEST_SIDES[1];
 
 /// The group in an encoding that is allowed, if its other forms are allowed too.
-pub(super) fn keep_to(allowed: Forms, mut group: Group) -> Option<Group> {
+pub(super) fn if_allowed(allowed: Forms, mut group: Group) -> Option<Group> {
     // No group is ever built in a form that is known to be wrong, so the default has nothing to refuse.
     if allowed == Forms::documented() {
         return Some(group);
@@ -259,7 +259,7 @@ impl Router<'_> {
         }
         // Small numbers always fit some form.
         let is_near = |reg: Reg| reg.index.is_none() && reg.number < 128;
-        if let Some(group) = keep_to(self.forms, group)
+        if let Some(group) = if_allowed(self.forms, group)
             && (group.registers().all(is_near) || group.size().is_ok())
         {
             self.best = Some((group, size));

@@ -71,12 +71,12 @@ pub fn merge_bursts(shader: &mut Shader, limit: u32) {
     let by_leader: FxHashMap<Value, Burst> = bursts.into_iter().map(|burst| (burst.leader, burst)).collect();
     shader.rewrite_insts(|mut inst, out| {
         let first = inst.results.first().copied();
-        if let Some(burst) = first.and_then(|it| by_leader.get(&it)) {
+        if let Some(burst) = first.and_then(|value| by_leader.get(&value)) {
             inst.results =
                 burst.words.iter().map(|word| word.unwrap_or_else(|| out.new_value(Width::Word))).collect();
             move_start(&mut inst, burst.start, &addresses, out);
         }
-        if !first.is_some_and(|it| renamed.contains_key(&it)) {
+        if !first.is_some_and(|value| renamed.contains_key(&value)) {
             out.push(inst);
         }
     });

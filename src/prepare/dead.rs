@@ -17,7 +17,7 @@ fn sweep(region: &mut Region, receivers: Receivers, needed: &[bool]) {
     keep_for(&mut region.passes, receivers.of(region.exit), needed);
     region.statements.retain_mut(|statement| match statement {
         Statement::Inst(inst) => {
-            inst.effect().is_some_and(|it| it.has_side_effect()) || inst.results.iter().any(is_needed)
+            inst.effect().is_some_and(|effect| effect.has_side_effect()) || inst.results.iter().any(is_needed)
         }
         Statement::If(branch) => {
             for arm in &mut branch.arms {

@@ -67,7 +67,7 @@ fn shifted_sum(index: Value, words: &Words) -> Option<(Sum, u32)> {
 
 fn fold(inst: &mut Inst, Sum { word, inside, outside }: Sum, shift: u32, out: &mut Inserter) -> Option<()> {
     let (reg, index) = (named_register(&mut inst.kind)?, inst.args.last_mut()?);
-    let registers = u16::try_from(outside >> shift).ok().filter(|&it| it > 0)?;
+    let registers = u16::try_from(outside >> shift).ok().filter(|&count| count > 0)?;
     reg.number = reg.number.checked_add(registers)?;
     let (rest, count) = (out.constant(inside + outside % (1 << shift)), out.constant(shift));
     let sum = out.pure(Op::IAdd, &[word, rest]);

@@ -64,7 +64,7 @@ impl Lifetimes {
             Kind::Pure(Op::Pair | Op::Low | Op::High | Op::FNeg | Op::FAbs) => {
                 let owners = inst.args.iter().flat_map(|arg| self.parts[arg.index()].iter().chain([arg]));
                 self.parts[inst.results[0].index()] =
-                    owners.copied().filter(|it| self.widths[it.index()] > 0).take(2).collect();
+                    owners.copied().filter(|owner| self.widths[owner.index()] > 0).take(2).collect();
                 0
             }
             Kind::Const(_) | Kind::Input(_) => 0,

@@ -47,7 +47,7 @@ fn scratch_store(inst: &Inst) -> Option<Instr> {
 }
 
 fn merged(first: &Inst, second: &Inst, addresses: &Addresses) -> Option<Inst> {
-    let instr = scratch_store(first).filter(|&it| Some(it) == scratch_store(second))?;
+    let instr = scratch_store(first).filter(|&store| Some(store) == scratch_store(second))?;
     let extent = |store: &Inst| addresses.extent(store.args[0], store.args.len() - 1);
     let meet = |low: Extent, high: Extent| low.base == high.base && low.end == high.start;
     let (low, high) =

@@ -9,11 +9,11 @@ use crate::numerics::Op;
 pub fn trim_results(shader: &mut Shader) {
     let (needed, addresses) = (shader.needed_values(), Addresses::new(shader));
     shader.rewrite_insts(|mut inst, out| {
-        let first = inst.results.iter().position(|it| needed[it.index()]).unwrap_or(0);
+        let first = inst.results.iter().position(|result| needed[result.index()]).unwrap_or(0);
         let end = inst
             .results
             .iter()
-            .rposition(|it| needed[it.index()])
+            .rposition(|result| needed[result.index()])
             .map_or(inst.results.len(), |last| last + 1);
         match inst.effect().filter(|effect| !effect.is_coherent()) {
             Some(Effect::Load(..)) => {

@@ -74,8 +74,9 @@ impl<'a> Words<'a> {
     fn as_sum(&self, value: Value) -> Option<(Value, u32)> {
         let Inst { kind: Kind::Pure(op), args, .. } = self.definitions.inst(value)? else { return None };
         let &[a, b] = &args[..] else { return None };
-        let (word, constant) =
-            [(a, b), (b, a)].into_iter().find_map(|(it, other)| Some((it, self.facts(other).value()?)))?;
+        let (word, constant) = [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(operand, other)| Some((operand, self.facts(other).value()?)))?;
         let disjoint = self.facts(word).limit() & u64::from(constant) == 0;
         (*op == Op::IAdd || *op == Op::OR && disjoint).then_some((word, constant))
     }

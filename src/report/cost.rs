@@ -17,25 +17,25 @@ fn number(value: u32) -> Option<String> {
 }
 
 const FIGURES: [(&str, Figure); 13] = [
-    ("cycles", |it| number(it.statistics.cycles)),
-    ("  on the shortest path", |it| number(it.statistics.shortest_path)),
-    ("  on the longest path", |it| number(it.statistics.longest_path)),
+    ("cycles", |code| number(code.statistics.cycles)),
+    ("  on the shortest path", |code| number(code.statistics.shortest_path)),
+    ("  on the longest path", |code| number(code.statistics.longest_path)),
     // Without input lines, it cannot be told which of Mesa's groups those are.
-    ("  of uniform work", |it| {
-        number(it.uniform_cycles).filter(|_| {
-            it.compiler != Compiler::Mesa
-                || it.source_lines.iter().any(|line| line.line.is_some() || line.driver.is_some())
+    ("  of uniform work", |code| {
+        number(code.uniform_cycles).filter(|_| {
+            code.compiler != Compiler::Mesa
+                || code.source_lines.iter().any(|line| line.line.is_some() || line.driver.is_some())
         })
     }),
-    ("limiting unit", |it| Some(it.limiting_unit.title().to_owned())),
-    ("bytes", |it| number(it.statistics.bytes)),
-    ("temps", |it| number(it.temps?)),
-    ("resident tasks", |it| number(it.resident_tasks?)),
-    ("loads", |it| number(it.loads)),
-    ("stores and atomics", |it| number(it.stores)),
-    ("samples", |it| number(it.samples)),
-    ("varyings", |it| number(it.varyings)),
-    ("spilled bytes", |it| number(it.spill_bytes)),
+    ("limiting unit", |code| Some(code.limiting_unit.title().to_owned())),
+    ("bytes", |code| number(code.statistics.bytes)),
+    ("temps", |code| number(code.temps?)),
+    ("resident tasks", |code| number(code.resident_tasks?)),
+    ("loads", |code| number(code.loads)),
+    ("stores and atomics", |code| number(code.stores)),
+    ("samples", |code| number(code.samples)),
+    ("varyings", |code| number(code.varyings)),
+    ("spilled bytes", |code| number(code.spill_bytes)),
 ];
 
 fn place(file: Option<&str>, line: Option<u32>) -> Option<String> {
@@ -46,7 +46,7 @@ fn place(file: Option<&str>, line: Option<u32>) -> Option<String> {
 pub fn summary(columns: &[&Explanation]) -> String {
     let mut text = String::new();
     let compiler: Figure =
-        |it| Some(if it.compiler == Compiler::Mesa { "Mesa" } else { "rogueopt" }.to_owned());
+        |code| Some(if code.compiler == Compiler::Mesa { "Mesa" } else { "rogueopt" }.to_owned());
     for (title, figure) in [("", compiler)].into_iter().chain(FIGURES) {
         let cells =
             columns.iter().map(|column| format!("{:>14}", figure(column).unwrap_or_else(|| "-".to_owned())));

@@ -35,10 +35,10 @@ impl Hoisting {
             free_shared_is_estimate: hoisted.is_estimate,
             shared_registers: hoisted.shared_registers,
             uploads: hoisted.uploads.clone(),
-            preamble: hoisted
-                .preamble
-                .as_ref()
-                .map(|it| Preamble { offset: it.offset, figures: Figures::new(&it.groups, Some(it.temps)) }),
+            preamble: hoisted.preamble.as_ref().map(|preamble| Preamble {
+                offset: preamble.offset,
+                figures: Figures::new(&preamble.groups, Some(preamble.temps)),
+            }),
             loads_left: isa::loads(&compiled.groups),
         })
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::{Figures, Hoisting, Identity, View};
-use crate::backend::Region;
+use crate::backend::SearchedRegion;
 use crate::choice::{Choice, choice};
 use crate::compile::Compiled;
 use crate::explain::Compiler;
@@ -38,7 +38,7 @@ impl From<Verdict> for Reach {
     fn from(verdict: Verdict) -> Self {
         let Verdict { groups, reached, effects, effects_reached, runs, .. } = verdict;
         let (percent, warning) =
-            (verdict.reach_percent(), verdict.warning().map(|it| format!("the check {it}")));
+            (verdict.reach_percent(), verdict.warning().map(|warning| format!("the check {warning}")));
         Self { groups, groups_reached: reached, percent, effects, effects_reached, runs, warning, verdict }
     }
 }
@@ -54,7 +54,7 @@ pub struct Facts {
     /// Absent if hoisting was off.
     pub hoisting: Option<Hoisting>,
     pub cycle_bound: u32,
-    pub regions: Vec<Region>,
+    pub regions: Vec<SearchedRegion>,
     pub compile_ms: f64,
     pub verification: Verification,
     /// Absent if the check was skipped.

@@ -51,7 +51,9 @@ impl Row {
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = |title: &str, cell: &dyn Fn(Metric) -> String| {
-            std::iter::once(format!("  {title}")).chain(Metric::ALL.iter().map(|&it| cell(it))).collect()
+            std::iter::once(format!("  {title}"))
+                .chain(Metric::ALL.iter().map(|&metric| cell(metric)))
+                .collect()
         };
         let results = self.results().into_iter().filter_map(|(name, figures)| Some((name, figures?)));
         let mut rows = vec![line("", &|metric| metric.to_string())];
@@ -67,7 +69,9 @@ impl fmt::Display for Row {
         }));
         let Facts { name, stage, verification, reach, hoisting, .. } = &self.facts;
         let preamble = hoisting.as_ref().and_then(|hoisting| hoisting.preamble);
-        rows.extend(preamble.map(|it| line("preamble, once", &|metric| figure(Some(it.figures), metric))));
+        rows.extend(
+            preamble.map(|preamble| line("preamble, once", &|metric| figure(Some(preamble.figures), metric))),
+        );
         let name = if name == stage { String::new() } else { format!(" `{}`", inert(name)) };
         let reach = reach.as_ref().map(|reach| format!(", {}", reach.verdict)).unwrap_or_default();
         writeln!(f, "{stage} shader{name}, verification {verification}{reach}")?;
@@ -108,7 +112,8 @@ fn shaders(rows: &[Row]) -> String {
     }
     heading[1].extend(cells(["  bound", "reach", "ms"]));
     let line = |row: &Row| {
-        let figures = Metric::ALL.iter().flat_map(|&metric| row.results().map(|(_, it)| figure(it, metric)));
+        let figures =
+            Metric::ALL.iter().flat_map(|&metric| row.results().map(|(_, figures)| figure(figures, metric)));
         let reach = row.facts.reach.as_ref().map_or("-".to_owned(), |reach| format!("{}%", reach.percent));
         let last = [row.facts.cycle_bound.to_string(), reach, format!("{:.1}", row.facts.compile_ms)];
         std::iter::once(inert(&row.facts.name)).chain(figures).chain(last).collect()

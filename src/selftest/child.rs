@@ -170,7 +170,9 @@ impl Report {
 }
 
 fn level_shown(hoisting: &Hoisting) -> Hoist {
-    let has = |literals| hoisting.uploads.iter().any(|it| matches!(it, Upload::Literals { .. }) == literals);
+    let has = |literals| {
+        hoisting.uploads.iter().any(|upload| matches!(upload, Upload::Literals { .. }) == literals)
+    };
     match hoisting.preamble {
         _ if !has(true) || !has(false) => Hoist::None,
         None => Hoist::Loads,

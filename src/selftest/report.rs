@@ -114,7 +114,7 @@ impl Row {
 
     /// The groups and the milliseconds of all trials, on one side.
     fn total(&self, side: fn(&Trial) -> Option<Measure>) -> Option<(u32, f64)> {
-        let add = |(groups, ms), trial| side(trial).and_then(|it| Some((groups + it.groups, ms + it.ms?)));
+        let add = |(groups, ms), trial| side(trial).and_then(|run| Some((groups + run.groups, ms + run.ms?)));
         self.trials.iter().try_fold((0, 0.0), add)
     }
 }

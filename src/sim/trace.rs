@@ -122,8 +122,8 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Makes room for as much as the other side has left.
-    pub fn expect(&mut self, other: &Self) {
+    /// Makes room for a trace as long as `other`.
+    pub fn reserve_like(&mut self, other: &Self) {
         self.events.reserve(other.events.len());
         self.reads.reserve(other.reads.len());
     }

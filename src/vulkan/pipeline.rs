@@ -122,7 +122,7 @@ impl Scope<'_> {
                 .final_layout(layout)
         };
         let targets =
-            pipeline.targets.iter().map(|it| attachment(it.format, vk::AttachmentLoadOp::DONT_CARE));
+            pipeline.targets.iter().map(|target| attachment(target.format, vk::AttachmentLoadOp::DONT_CARE));
         let inputs =
             pipeline.subpass_inputs.iter().map(|&format| attachment(format, vk::AttachmentLoadOp::LOAD));
         let attachments: Vec<_> = targets.chain(inputs).collect();

@@ -22,7 +22,7 @@ fn app() -> Sandbox {
 /// The lines under a heading, each with single spaces.
 #[track_caller]
 fn section(text: &str, heading: &str) -> Vec<String> {
-    let found = text.split("\n\n").map(str::trim_start).find(|it| it.starts_with(heading));
+    let found = text.split("\n\n").map(str::trim_start).find(|section| section.starts_with(heading));
     let lines = found.unwrap_or_else(|| panic!("`{heading}` is not in:\n{text}")).lines().skip(1);
     lines.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
 }

@@ -12,7 +12,10 @@ fn the_library_gives_what_the_command_gives() {
     let (sandbox, options) = (Sandbox::new(), Options::default());
     let report = sandbox.write("app.log", two_shaders()).json(&["compile", "app.log", "-o", "out", "--json"]);
     let shaders: Vec<_> = rogueopt::read(two_shaders(), &options).unwrap().into_iter().flatten().collect();
-    assert_eq!(shaders.iter().map(|it| it.stage()).collect::<Vec<_>>(), [Stage::Vertex, Stage::Fragment]);
+    assert_eq!(
+        shaders.iter().map(|shader| shader.stage()).collect::<Vec<_>>(),
+        [Stage::Vertex, Stage::Fragment]
+    );
     for (shader, record) in shaders.iter().zip(report["shaders"].as_array().unwrap()) {
         let (compiled, path) =
             (rogueopt::compile(shader, &options).unwrap(), format!("out/{}.bin", shader.name()));
@@ -38,9 +41,10 @@ fn our_code_for_the_corpus_survives_disassembly_and_assembly() {
     let corpus =
         PathBuf::from(std::env::var_os("ROGUEOPT_CORPUS").expect("ROGUEOPT_CORPUS names the corpus"));
     for (folder, core) in [("bxs-4-64", Core::Bxs4_64), ("axe-1-16m", Core::Axe1_16m)] {
-        let files = walkdir::WalkDir::new(corpus.join(folder)).into_iter().map(|it| it.unwrap().into_path());
+        let files =
+            walkdir::WalkDir::new(corpus.join(folder)).into_iter().map(|entry| entry.unwrap().into_path());
         let logs: Vec<PathBuf> =
-            files.filter(|path| path.extension().is_some_and(|it| it == "log")).collect();
+            files.filter(|path| path.extension().is_some_and(|extension| extension == "log")).collect();
         assert!(!logs.is_empty());
         logs.par_iter().for_each(|log| {
             let options = Options::default().core(core).verify(false);

@@ -16,7 +16,7 @@ pub fn bundled(path: &str) -> String {
 pub fn bundled_logs() -> Vec<PathBuf> {
     let entries = ["bench/shaders", "tests/shaders"].map(|folder| fs::read_dir(bundled(folder)).unwrap());
     let paths = entries.into_iter().flatten().map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.extension().is_some_and(|it| it == "log")).collect()
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "log")).collect()
 }
 
 /// An empty working directory.
@@ -45,7 +45,7 @@ impl Sandbox {
     pub fn list(&self, folder: &str) -> Vec<String> {
         let entries = fs::read_dir(self.path(folder)).unwrap();
         let mut names: Vec<String> =
-            entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
     }

@@ -34,7 +34,8 @@ fn refreshed(case: &Path, text: &str) -> String {
 #[test]
 fn each_case_gives_its_listings() {
     let entries = WalkDir::new(bundled("tests/text")).sort_by_file_name().into_iter();
-    let cases: Vec<_> = entries.map(|it| it.unwrap().into_path()).filter(|path| path.is_file()).collect();
+    let cases: Vec<_> =
+        entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file()).collect();
     assert!(!cases.is_empty());
     let mut changed = String::new();
     for case in cases {

@@ -23,7 +23,8 @@ fn each_thread_gets_the_code_of_its_own_shader() {
     let sizes = |habit: &str| {
         let run = desk.run(&format!("--cache-size 0 -- ./app {habit} s1.spv s2.spv s3.spv s4.spv s5.spv"));
         assert!(run.shaders.iter().all(|shader| shader["compiler"] == "rogueopt"), "{}", run.summary);
-        let mut sizes: Vec<u64> = run.pipelines.iter().map(|it| it["Code size"].as_u64().unwrap()).collect();
+        let mut sizes: Vec<u64> =
+            run.pipelines.iter().map(|pipeline| pipeline["Code size"].as_u64().unwrap()).collect();
         sizes.sort();
         sizes
     };

@@ -68,7 +68,7 @@ fn the_bundled_shaders_have_lines_for_nine_cycles_in_ten() {
     let names = fs::read_dir(desk.path("bundled")).unwrap().map(|file| file.unwrap().file_name());
     let names = names.map(|name| name.into_string().unwrap());
     let names: Vec<String> =
-        names.filter(|name| [".vert", ".frag", ".comp"].iter().any(|it| name.ends_with(it))).collect();
+        names.filter(|name| [".vert", ".frag", ".comp"].iter().any(|stage| name.ends_with(stage))).collect();
     assert!(names.len() >= 12);
     for name in names {
         succeed(&mut desk.rogueopt(&format!("compile bundled/{name} --emit log -o a.log")));

@@ -23,8 +23,9 @@ fn every_shader_of_vkmark_is_replaced_on_cores_of_either_rounding() {
             assert_eq!(shader["compiler"], "rogueopt", "{shader:#}");
             assert!(shader["optimized"]["bytes"].as_u64() <= shader["mesa"]["bytes"].as_u64());
         }
-        let distinct =
-            |field: &str| shaders.iter().map(|it| it[field].to_string()).collect::<BTreeSet<_>>().len();
+        let distinct = |field: &str| {
+            shaders.iter().map(|shader| shader[field].to_string()).collect::<BTreeSet<_>>().len()
+        };
         // Some sources have variants, and their names tell them apart.
         assert!(distinct("source") < shaders.len() && distinct("name") == shaders.len());
         assert_eq!(shaders.iter().map(|shader| shader["uses"].as_u64().unwrap()).sum::<u64>(), 26);
@@ -42,8 +43,9 @@ fn vkmark_runs_at_both_levels_of_hoisting_with_few_loads_left() {
 
         let (summary, shaders) = (text(&output.stderr), desk.reported());
         assert!(shaders.iter().all(|shader| shader["compiler"] == "rogueopt"), "{summary}");
-        let total =
-            |field: &str| shaders.iter().map(|it| it.pointer(field).unwrap().as_u64().unwrap()).sum::<u64>();
+        let total = |field: &str| {
+            shaders.iter().map(|shader| shader.pointer(field).unwrap().as_u64().unwrap()).sum::<u64>()
+        };
         let (before, left) = (total("/mesa_loads"), total("/hoisting/loads_left"));
         assert!(10 * left < before && summary.contains(&format!("{before} -> {left} loads")), "{summary}");
         assert_eq!(summary.contains("groups in preambles"), has_preambles, "{summary}");

@@ -153,7 +153,7 @@ impl Elaborator<'_> {
         self.end(Flow::Loop { body, uniform }, &repeat.results);
     }
 
-    /// One lane that meets the condition carries an `any`, and one that fails it defeats an `all`.
+    /// One lane that meets the condition makes an `any` true, and one that fails it makes an `all` false.
     pub(super) fn vote(&mut self, all: bool, word: Value, result: Value) {
         let words = [Operand::ZERO, Operand::constant(u32::MAX)];
         let variable = self.temporary();

@@ -19,7 +19,7 @@ pub fn sink_waits(steps: &mut [Bundle]) {
                     !matches!(request.access, Access::Effect | Access::Coherent) && !conflict(request, op)
                 })
             };
-            let is_independent = |next: &Bundle| next.0.iter().all(|op| is_work(op) && requests_allow(op));
+            let is_independent = |next: &Bundle| next.0.iter().all(|op| is_pure(op) && requests_allow(op));
             if !precedes_store(steps, at + 1) && steps.get(at + 1).is_some_and(is_independent) {
                 steps.swap(at, at + 1);
             } else {
@@ -29,7 +29,7 @@ pub fn sink_waits(steps: &mut [Bundle]) {
     }
 }
 
-/// Puts other work between a complex op and a user that would follow it at once. On a board that went with a gain.
+/// Puts other work between a complex op and a user that would follow it at once. This measured faster on a board.
 pub fn space_complex_ops(steps: &mut [Bundle]) {
     for at in (0..steps.len().saturating_sub(1)).rev() {
         if !is_followed_by_user(steps, at) {
@@ -66,7 +66,7 @@ fn is_followed_by_user(steps: &[Bundle], at: usize) -> bool {
 }
 
 /// Whether only its registers and p0 order the op.
-fn is_work(op: &Op) -> bool {
+fn is_pure(op: &Op) -> bool {
     op.access == Access::None && !op.is_request() && op.kind != Kind::Wait
 }
 
@@ -85,9 +85,9 @@ fn conflict(a: &Op, b: &Op) -> bool {
     disturbs(a, b) || disturbs(b, a)
 }
 
-/// Whether two groups do the same in either order. Only plain arithmetic on directly named registers is taken to.
+/// Whether two groups do the same in either order. Only pure ops on directly named registers qualify.
 fn commute(a: &Bundle, b: &Bundle) -> bool {
-    let is_plain = |op: &Op| is_work(op) && registers(op).all(|reg| reg.index.is_none());
+    let is_plain = |op: &Op| is_pure(op) && registers(op).all(|reg| reg.index.is_none());
     let takes_p0 =
         |writer: &Op, other: &Op| writer.writes_p0() && (other.writes_p0() || other.is_predicated());
     a.0.iter().chain(&b.0).all(is_plain)

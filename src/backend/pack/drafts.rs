@@ -78,7 +78,7 @@ impl<'a> Drafts<'a> {
         ends_here: impl Fn(VReg) -> bool,
     ) -> Option<DraftId> {
         let (op, Node { draft, sources, .. }) = (&self.ops[at], self.node(id));
-        if draft.shuts_out(op) {
+        if draft.has_no_room_for(op) {
             return None;
         }
         let ending = op.defs().fold(0, |bits, vreg| bits << 1 | u32::from(feeds && ends_here(vreg)));

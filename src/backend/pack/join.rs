@@ -30,7 +30,7 @@ impl Draft {
     }
 
     /// A quick look at whether an op of phase 0 or 1 lacks a free phase, or a bus to its reader.
-    pub fn shuts_out(&self, op: &Op) -> bool {
+    pub fn has_no_room_for(&self, op: &Op) -> bool {
         let is_alu = |op: &&Op| matches!(op.kind, Kind::Alu(_));
         let mut alus = self.ops.iter().filter(is_alu);
         is_alu(&op)

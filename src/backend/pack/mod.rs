@@ -32,7 +32,7 @@ mod single;
 #[cfg(test)]
 mod tests;
 
-pub use exact::{Region, pack_exactly};
+pub use exact::{SearchedRegion, pack_exactly};
 pub use rank::Tactic;
 pub use single::pack_singly;
 
@@ -43,7 +43,7 @@ use crate::mir::{Access, Block, Bundle, Dependences, Fitter, Link, Op, Packed, P
 use crate::pressure::LiveWords;
 use drafts::{DraftId, Drafts};
 use queue::{Live, Queue};
-use rank::Traits;
+use rank::OpFacts;
 
 /// The most requests that vendor code puts behind one wait.
 pub const BATCH: usize = 7;
@@ -101,13 +101,13 @@ fn pack_block(
     let (ops, order) = (&block.code[..], Dependences::of(&block.code));
     let mut packer = Packer {
         ops,
-        traits: Traits::of(ops, &order),
+        facts: OpFacts::of(ops, &order),
         limit: packing.room(program, block),
         packing,
         queue: Queue::new(ops, &order, live_out, live),
         drafts: Drafts::new(ops, packing),
         ranks: Vec::new(),
-        candidates: Candidates::default(),
+        candidates: Shortlist::default(),
     };
     // A short block has few packings.
     let tactics = &packing.tactics[..packing.tactics.len().min(1 + ops.len() / 3)];
@@ -126,9 +126,9 @@ fn group_cost(ops: &[Op], packing: &Packing) -> u32 {
 
 /// Ops, each with its priority. Few are ever taken, so they are not sorted.
 #[derive(Default)]
-struct Candidates(Vec<(u32, usize)>);
+struct Shortlist(Vec<(u32, usize)>);
 
-impl Candidates {
+impl Shortlist {
     fn fill(&mut self, all: impl Iterator<Item = (u32, usize)>) {
         self.0.clear();
         all.for_each(|candidate| self.0.push(candidate));
@@ -143,26 +143,26 @@ impl Candidates {
 
 struct Packer<'a> {
     ops: &'a [Op],
-    traits: Vec<Traits>,
+    facts: Vec<OpFacts>,
     limit: LiveWords,
     packing: &'a Packing<'a>,
     queue: Queue<'a>,
     drafts: Drafts<'a>,
     /// By op, under the tactic in hand.
     ranks: Vec<u32>,
-    candidates: Candidates,
+    candidates: Shortlist,
 }
 
 impl Packer<'_> {
     fn run(&mut self, tactic: Tactic) -> Vec<DraftId> {
         self.queue.refill();
-        self.ranks = tactic.ranks(&self.traits).collect();
+        self.ranks = tactic.ranks(&self.facts).collect();
         let (mut packed, limit) =
             (Vec::with_capacity(self.ops.len()), self.limit - LiveWords::temps(tactic.reserve));
         while let Some(last) = self.queue.last() {
             match self.seed(limit, packed.is_empty()) {
                 Some(seed) => packed.push(self.group(seed)),
-                None if self.traits[last].is_request => self.batch(last, &mut packed),
+                None if self.facts[last].is_request => self.batch(last, &mut packed),
                 None => packed.push(self.group(last)),
             }
         }
@@ -172,7 +172,7 @@ impl Packer<'_> {
 
     /// Requests wait for as long as other work can go below them, so that they gather.
     fn seed(&mut self, limit: LiveWords, is_final: bool) -> Option<usize> {
-        let seeds = self.queue.ready().filter(|&at| self.traits[at].seeds);
+        let seeds = self.queue.ready().filter(|&at| self.facts[at].seeds);
         let seeds = seeds.map(|at| (self.ranks[at] + rank::seed_bonus(&self.ops[at], is_final), at));
         self.candidates.fill(seeds);
         self.candidates.best().find(|&seed| self.queue.can_take(seed, limit))
@@ -182,7 +182,7 @@ impl Packer<'_> {
         self.queue.begin_group();
         self.queue.take(seed);
         let (mut draft, mut tried) = (self.drafts.seed(seed), SmallVec::new());
-        while self.traits[seed].joins
+        while self.facts[seed].joins
             && let Some((partner, grown)) = self.partner(draft, &mut tried)
         {
             self.queue.take(partner);
@@ -194,16 +194,15 @@ impl Packer<'_> {
     /// An op that joins the draft, and the result. Those that feed it go first, and no op is `tried` twice.
     fn partner(&mut self, id: DraftId, tried: &mut SmallVec<[usize; TRIES]>) -> Option<(usize, DraftId)> {
         const FEEDER_BONUS: u32 = 1 << 31;
-        let Self { ops, traits, queue, ranks, .. } = self;
+        let Self { ops, facts, queue, ranks, .. } = self;
         let draft = self.drafts.get(id);
         let priority = |at: usize| match queue.link_to_group(at) {
             Some(Link::Follows) => None,
             Some(Link::Reads) => Some(ranks[at] + FEEDER_BONUS),
-            _ => (self.packing.co_issue && !traits[at].is_absorbed && draft.may_suit(&ops[at]))
+            _ => (self.packing.co_issue && !facts[at].is_absorbed && draft.may_suit(&ops[at]))
                 .then(|| ranks[at]),
         };
-        let partners =
-            queue.ready().filter(|&at| traits[at].joins).filter_map(|at| Some((priority(at)?, at)));
+        let partners = queue.ready().filter(|&at| facts[at].joins).filter_map(|at| Some((priority(at)?, at)));
         self.candidates.fill(partners.filter(|(_, at)| !tried.contains(at)));
         self.candidates.best().find_map(|at| {
             tried.push(at);
@@ -223,7 +222,7 @@ impl Packer<'_> {
         } else {
             1
         };
-        let is_other = |&at: &usize| at != last && self.traits[at].is_request && !is_lone(at);
+        let is_other = |&at: &usize| at != last && self.facts[at].is_request && !is_lone(at);
         let others: Vec<usize> = self.queue.ready().filter(is_other).collect();
         let below = if others.is_empty() { Vec::new() } else { self.queue.live().to_vec() };
         let words_below = self.queue.count(below.iter().copied());

@@ -50,7 +50,7 @@ impl Live {
 
 /// An op on its way to the end of the queue.
 struct Move {
-    /// What it does to the pressure after the next op that it passes, going from the last to its own place.
+    /// How the move changes the pressure after the next op that it passes. Those are visited from the last backward.
     change: LiveWords,
     /// Its operands that would live longer there.
     extended: SmallVec<[VReg; 8]>,
@@ -123,7 +123,7 @@ pub struct Queue<'a> {
     live: &'a mut Live,
     live_words: LiveWords,
     group: u32,
-    /// By op, the last group that must follow it, and the strongest link to that group.
+    /// By op, the most recently packed group that depends on it, and the strongest of those dependences.
     links: Vec<(u32, Link)>,
     /// The registers that the present group is the last to read.
     ending: SmallVec<[VReg; 8]>,

@@ -46,17 +46,17 @@ impl Tactic {
         fixed.into_iter().chain(varied)
     }
 
-    pub(super) fn ranks(self, traits: &[Traits]) -> impl Iterator<Item = u32> {
-        (0..).zip(traits).map(move |(at, traits)| {
+    pub(super) fn ranks(self, facts: &[OpFacts]) -> impl Iterator<Item = u32> {
+        (0..).zip(facts).map(move |(at, facts)| {
             let noise = chance(self.noise.1, at) % (self.noise.0 + 1);
-            self.depth * traits.depth + self.place * at + self.inflexibility * traits.inflexibility + noise
+            self.depth * facts.depth + self.place * at + self.inflexibility * facts.inflexibility + noise
         })
     }
 }
 
 /// What every tactic needs to know of an op.
 #[derive(Clone, Copy)]
-pub(super) struct Traits {
+pub(super) struct OpFacts {
     /// The fewest groups that must come before its own. Each request counts with its wait.
     depth: u32,
     inflexibility: u32,
@@ -64,11 +64,11 @@ pub(super) struct Traits {
     /// It may be a group's first op, or a later one.
     pub seeds: bool,
     pub joins: bool,
-    /// It is a copy that the op before it, which shares no group, can do without.
+    /// It copies the result of a whole-group op, which can write the destination itself.
     pub is_absorbed: bool,
 }
 
-impl Traits {
+impl OpFacts {
     pub fn of(ops: &[Op], order: &Dependences) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::with_capacity(ops.len());
         for (op, links) in ops.iter().zip(order.before.iter()) {

@@ -16,13 +16,13 @@ const BELOW_PEAK: u32 = 2;
 
 /// An op that computes a value, where it first stood.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct Site {
     block: usize,
     index: usize,
 }
 
 struct Instance {
-    place: Place,
+    site: Site,
     /// The block that it has moved to.
     block: usize,
     life: Range<u32>,
@@ -48,10 +48,10 @@ struct Merger<'a> {
     origins: Vec<Origin>,
 }
 
-/// Where the program needs more than `limit` anyway, nearly as many are free to use elsewhere.
+/// If the program's peak is above `limit` already, merges may fill registers up to just below that peak.
 pub fn eliminate_common_values(program: &mut Program, liveness: Liveness, limit: u32, hoists: bool) {
     let mut merger = Merger::new(program, liveness, limit);
-    // Each instance with the one before it, and with the first, which orders the values.
+    // Pair each instance with the previous one of its value. The value's first instance breaks ties in the sort.
     let mut latest = FxHashMap::with_capacity_and_hasher(merger.instances.len(), FxBuildHasher);
     let mut pairs = Vec::new();
     for at in 0..merger.instances.len() {
@@ -78,8 +78,8 @@ pub fn eliminate_common_values(program: &mut Program, liveness: Liveness, limit:
     for (at, instance) in merger.instances.iter().enumerate() {
         let leader = merger.leader(at);
         merger.op(at).defs().zip(&merger.op(leader).results).for_each(|(old, &new)| names[old.index()] = new);
-        if leader != at || instance.block != instance.place.block {
-            moves.push((instance.place, (leader == at).then_some(instance.block)));
+        if leader != at || instance.block != instance.site.block {
+            moves.push((instance.site, (leader == at).then_some(instance.block)));
         }
     }
     if moves.is_empty() {
@@ -88,10 +88,10 @@ pub fn eliminate_common_values(program: &mut Program, liveness: Liveness, limit:
     program.ops_mut().for_each(|op| op.rename(|vreg| names[vreg.index()]));
     for moves in moves.chunk_by(|a, b| a.0.block == b.0.block) {
         let mut ops = std::mem::take(&mut program.blocks[moves[0].0.block].code);
-        for &(place, home) in moves {
-            home.into_iter().for_each(|home| program.blocks[home].code.push(ops[place.index].clone()));
+        for &(site, home) in moves {
+            home.into_iter().for_each(|home| program.blocks[home].code.push(ops[site.index].clone()));
         }
-        let (mut gone, mut indices) = (moves.iter().map(|(place, _)| place.index).peekable(), 0..);
+        let (mut gone, mut indices) = (moves.iter().map(|(site, _)| site.index).peekable(), 0..);
         ops.retain(|_| indices.next().is_some_and(|index| gone.next_if_eq(&index).is_none()));
         program.blocks[moves[0].0.block].code = ops;
     }
@@ -111,7 +111,7 @@ impl<'a> Merger<'a> {
                     let end = op.defs().filter_map(|vreg| Some(ranges.of[vreg.index()].last()?.end)).max();
                     let life = ranges.written(block, index)..end.unwrap_or(0);
                     instances.push(Instance {
-                        place: Place { block, index },
+                        site: Site { block, index },
                         block,
                         life,
                         leader: instances.len(),
@@ -130,7 +130,7 @@ impl<'a> Merger<'a> {
     }
 
     fn op(&self, instance: usize) -> &'a Op {
-        let Place { block, index } = self.instances[instance].place;
+        let Site { block, index } = self.instances[instance].site;
         &self.program.blocks[block].code[index]
     }
 

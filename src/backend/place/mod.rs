@@ -65,7 +65,7 @@ fn remembered<K: PartialEq, V: Clone>(known: &mut Vec<(K, V)>, key: K, make: imp
 impl Placer {
     pub fn place(&mut self, program: &Program, placement: &Placement) -> Placed {
         let Placement { reorders, repeats, .. } = *placement;
-        // One that no result holds has lost, and its memory is better used again.
+        // Evict the placements that no result refers to: their plans have lost, and they are large.
         self.placed.retain(|(known, placed)| known == placement || Rc::strong_count(&placed.program) > 1);
         remembered(&mut self.placed, *placement, || {
             let ordered = remembered(&mut self.ordered, (reorders, repeats), || {

@@ -52,7 +52,7 @@ fn typical() -> Shader {
 #[test]
 fn loads_become_runs_of_registers_and_arithmetic_a_preamble() {
     let [plain, loaded, all] =
-        [Hoist::None, Hoist::Loads, Hoist::All].map(|it| hoisted(&typical(), it, FREE));
+        [Hoist::None, Hoist::Loads, Hoist::All].map(|level| hoisted(&typical(), level, FREE));
     let runs = ["sh16..18 = buffer sh4 from byte 16", "sh19 = buffer sh4 from byte 400"];
     assert_eq!(uploads(&loaded), [runs[0], runs[1], "sh20 = 0x3f9e0651"]);
     assert_eq!(uploads(&all), [runs[0], runs[1], "sh21 = 0x3f9e0651"]);
@@ -143,7 +143,7 @@ fn a_product_of_two_matrices_in_shared_registers_pairs_its_ops() {
     }
     let shader = vertex(&body);
     let copied = copy_factors(&shader).unwrap();
-    let [plain, paired] = [&shader, &copied].map(|it| compile(it, &Options::default()).unwrap());
+    let [plain, paired] = [&shader, &copied].map(|shader| compile(shader, &Options::default()).unwrap());
     assert!(paired.groups.len() < plain.groups.len(), "{}", isa::listing(&paired.groups));
     assert!(sim::verify(&shader, &paired.binary, &sim::Options::default()).unwrap().conclusive);
 }
@@ -180,16 +180,20 @@ fn the_check_refuses_each_wrong_upload() {
         (buffer(16, 4, 16, 0), "is empty"),
         (buffer(15, 4, 12, 4), "is outside the registers"),
     ] {
-        let message = refusal(&|it| it.uploads[0] = upload.clone());
+        let message = refusal(&|hoisting| hoisting.uploads[0] = upload.clone());
         assert!(message.contains(why), "{upload}: {message}");
     }
     let literal = Upload::Literals { register: 21, values: vec![0x3f9e_0652] };
-    assert!(refusal(&|it| it.uploads[2] = literal.clone()).contains("of the IR has"));
-    assert!(refusal(&|it| it.uploads.resize(9, buffer(19, 4, 400, 1))).contains("may have 8 uploads"));
-    assert!(refusal(&|it| it.registers.end = 256).contains("sh255 is past"));
-    assert!(refusal(&|it| it.preamble.as_mut().unwrap().temps = 249).contains("249 temps"));
-    assert!(refusal(&|it| it.registers.start = 7).contains("sh7 is not free"));
-    assert!(refusal(&|it| it.preamble = None).contains("the end flag comes before the last group"));
+    assert!(refusal(&|hoisting| hoisting.uploads[2] = literal.clone()).contains("of the IR has"));
+    assert!(
+        refusal(&|hoisting| hoisting.uploads.resize(9, buffer(19, 4, 400, 1))).contains("may have 8 uploads")
+    );
+    assert!(refusal(&|hoisting| hoisting.registers.end = 256).contains("sh255 is past"));
+    assert!(refusal(&|hoisting| hoisting.preamble.as_mut().unwrap().temps = 249).contains("249 temps"));
+    assert!(refusal(&|hoisting| hoisting.registers.start = 7).contains("sh7 is not free"));
+    assert!(
+        refusal(&|hoisting| hoisting.preamble = None).contains("the end flag comes before the last group")
+    );
 }
 
 #[test]

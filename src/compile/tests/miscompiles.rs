@@ -216,11 +216,12 @@ fn every_float_modifier_reaches_the_binary() {
         (1, ("frcp", |[a, _, _]| a.recip())),
     ];
     for ((count, (op, compute)), (modifier, modify)) in
-        ops.into_iter().flat_map(|op| modifiers.map(|it| (op, it)))
+        ops.into_iter().flat_map(|op| modifiers.map(|modifier| (op, modifier)))
     {
         for at in 0..count {
-            let operands =
-                |modified| (0..count).map(move |it| format!("%{}", if it == at { modified } else { it }));
+            let operands = |modified| {
+                (0..count).map(move |input| format!("%{}", if input == at { modified } else { input }))
+            };
             let [plain, modified] = [at, 4].map(|value| operands(value).collect::<Vec<_>>().join(", "));
             let body =
                 format!("%4 = {modifier} %{at}\n%5 = {op} {modified}\n%6 = {op} {plain}\n%7 = {modifier} %6");
@@ -316,7 +317,7 @@ fn a_chain_of_selects_stays_linear() {
     // Each link uses the last three times, so as a tree the chain has 3^60 nodes.
     let link = |at: u32| {
         let (last, first) = (if at == 0 { 0 } else { 4 * at + 3 }, 4 * at + 4);
-        let [test, grown, shrunk, next] = [0, 1, 2, 3].map(|it| first + it);
+        let [test, grown, shrunk, next] = [0, 1, 2, 3].map(|offset| first + offset);
         format!(
             "%{test} = lt.u32 %{last}, %1
              %{grown} = iadd %{last}, %2

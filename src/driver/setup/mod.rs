@@ -34,7 +34,8 @@ impl Setup {
             return Err(Error::new(message).help("name another folder in ROGUEOPT_HOME"));
         }
         let wanted = source::Wanted::new(self.source.as_deref(), home)?;
-        let current = || home.installed().filter(|it| it.is_current() && it.source.digest == wanted.digest);
+        let current =
+            || home.installed().filter(|driver| driver.is_current() && driver.source.digest == wanted.digest);
         if let Some(installed) = current() {
             return Ok((installed, false));
         }

@@ -86,22 +86,23 @@ fn probe(workshop: &Workshop<'_>) -> Result<Tools, Vec<Need>> {
     }
     // After Debian 13, the library has a package of its own.
     let is_split =
-        || workshop.ask("apt-cache", &["show", "spirv-tools-dev"]).is_some_and(|it| !it.is_empty());
+        || workshop.ask("apt-cache", &["show", "spirv-tools-dev"]).is_some_and(|answer| !answer.is_empty());
     if !library("SPIRV-Tools") {
         need(false, "SPIRV-Tools", if is_split() { "spirv-tools-dev" } else { "spirv-tools" });
     }
     let meson = workshop.ask("meson", &["--version"]);
-    let has_meson =
-        meson.is_some_and(|it| numbers(&it) >= vec![1, 4]) && python("import mako, packaging, yaml");
+    let has_meson = meson.is_some_and(|version| numbers(&version) >= vec![1, 4])
+        && python("import mako, packaging, yaml");
     need(has_meson || python("import ensurepip"), "Python's venv", "python3-venv");
 
     // Mesa writes some of the driver's shaders in OpenCL C. The translator to SPIR-V fits just one LLVM.
     let translator = workshop.ask("pkg-config", &["--modversion", "LLVMSPIRVLib"]);
-    let translator = translator.and_then(|it| numbers(&it).first().copied()).filter(|&major| major >= 15);
+    let translator =
+        translator.and_then(|version| numbers(&version).first().copied()).filter(|&major| major >= 15);
     let llvm =
         translator.unwrap_or_else(|| usual_llvm(&fs::read_to_string("/etc/os-release").unwrap_or_default()));
     let has_version = |program: &String| {
-        workshop.ask(program, &["--version"]).is_some_and(|it| numbers(&it).first() == Some(&llvm))
+        workshop.ask(program, &["--version"]).is_some_and(|version| numbers(&version).first() == Some(&llvm))
     };
     let llvm_config = [format!("llvm-config-{llvm}"), "llvm-config".to_owned()].into_iter().find(has_version);
     let llvm_has = |folder: &str, file: &str| {

@@ -49,7 +49,8 @@ impl Wanted {
     /// With nothing given, this is the source that the installed driver was given, or else the tested release.
     pub fn new(given: Option<&Path>, home: &Home) -> Result<Self> {
         let Some(given) = given else {
-            let earlier = home.installed().and_then(|it| Some((it.source.given?, it.source.digest)));
+            let earlier =
+                home.installed().and_then(|driver| Some((driver.source.given?, driver.source.digest)));
             return Ok(match earlier {
                 Some((given, digest)) => Self { given: Some(given.into()), digest },
                 None => Self { given: None, digest: MESA.sha256.to_owned() },
@@ -139,7 +140,9 @@ fn files(folder: &Path) -> impl Iterator<Item = io::Result<walkdir::DirEntry>> {
             && !(entry.file_type().is_dir() && entry.path().join("meson-info").exists())
     };
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_source);
-    entries.map(|entry| Ok(entry?)).filter(|entry| !entry.as_ref().is_ok_and(|it| it.file_type().is_dir()))
+    entries
+        .map(|entry| Ok(entry?))
+        .filter(|entry| !entry.as_ref().is_ok_and(|file| file.file_type().is_dir()))
 }
 
 fn folder_digest(folder: &Path) -> io::Result<String> {

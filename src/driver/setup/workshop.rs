@@ -75,7 +75,8 @@ impl<'a> Workshop<'a> {
 
     /// What a quick program prints, if it is there and succeeds.
     pub fn ask(&self, program: &str, arguments: &[&str]) -> Option<String> {
-        let output = self.command(program).args(arguments).output().ok().filter(|it| it.status.success())?;
+        let output =
+            self.command(program).args(arguments).output().ok().filter(|output| output.status.success())?;
         Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     }
 

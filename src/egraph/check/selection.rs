@@ -10,7 +10,7 @@ use super::execution::{Execution, executions};
 use super::forms::{Form, Forms};
 use super::lemma::lemmas;
 use super::{Checker, Proof};
-use crate::egraph::selection::{Grammar, Purpose, Selection, SelectionRule, Takes};
+use crate::egraph::selection::{Grammar, Purpose, SelectionRule, SelectionRules, Takes};
 use crate::egraph::{Guard, Rule, Term};
 use crate::error::{Error, Result};
 use crate::numerics::{Op, Relation, TestType, Width};
@@ -36,7 +36,7 @@ impl Checker<'_> {
     /// among themselves, without the last `new_classes` class forms.
     pub(super) fn judge_selection(
         &self,
-        selection: &Selection,
+        selection: &SelectionRules,
         first: usize,
         new_classes: usize,
     ) -> Result<Vec<Proof>> {

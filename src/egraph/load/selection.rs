@@ -7,7 +7,7 @@ use crate::choice::Choice;
 use crate::egraph::Term;
 use crate::egraph::machine::{Code, Connective};
 use crate::egraph::rule::Name;
-use crate::egraph::selection::{ClassForm, Purpose, Selection, SelectionRule};
+use crate::egraph::selection::{ClassForm, Purpose, SelectionRule, SelectionRules};
 use crate::egraph::syntax::{Node, Shape};
 use crate::error::Result;
 use crate::isa::{Opcode, Phase, constant_register, parse_mnemonic};
@@ -21,7 +21,7 @@ fn name(file: &Arc<str>, node: &Node, expected: &str) -> Result<Name> {
 }
 
 /// Adds a `(class NAME MEMBER...)`, and the rules in it.
-pub fn class(file: &Arc<str>, form: &Node, selection: &mut Selection) -> Result<()> {
+pub fn class(file: &Arc<str>, form: &Node, selection: &mut SelectionRules) -> Result<()> {
     let [_, head, members @ ..] = form.list("a class")? else {
         return Err(form.error("expected `(class NAME MEMBER...)`"));
     };

@@ -17,9 +17,13 @@ fn each_function_is_a_shader_with_its_own_nir_and_its_part_of_the_binary() {
     assert_eq!((&*preamble.0, preamble.1.stage), ("vertex-preamble", Stage::Compute));
     assert_eq!((&*main.0, main.1.stage), ("vertex", Stage::Vertex));
     let text = preamble.1.to_string();
-    assert!(["ld.readonly", "const 0.1234567\n", "write sh10"].iter().all(|it| text.contains(it)), "{text}");
+    assert!(
+        ["ld.readonly", "const 0.1234567\n", "write sh10"].iter().all(|part| text.contains(part)),
+        "{text}"
+    );
 
-    let binaries = [preamble, main].map(|(_, it)| compile(&it, &compile::Options::default()).unwrap().binary);
+    let binaries =
+        [preamble, main].map(|(_, shader)| compile(&shader, &compile::Options::default()).unwrap().binary);
     let row = |(row, bytes): (usize, &[u8])| {
         format!("{:06X} {}\n", 16 * row, bytes.iter().map(|byte| format!(" {byte:02X}")).collect::<String>())
     };

@@ -77,8 +77,9 @@ fn agreement_is_no_pass_without_our_binary_and_the_form_in_it() {
 
 #[test]
 fn a_device_that_writes_nothing_passes_nothing() {
-    let report =
-        few(|_, _, run| run.outcomes.iter_mut().flatten().for_each(|it| it.buffers[1].fill(0xdead_beef)));
+    let report = few(|_, _, run| {
+        run.outcomes.iter_mut().flatten().for_each(|outcome| outcome.buffers[1].fill(0xdead_beef))
+    });
     assert!(!report.has_verdict() && !report.is_clean() && report.probes.is_empty());
 }
 

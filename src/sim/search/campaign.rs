@@ -256,7 +256,7 @@ impl<'a> Campaign<'a> {
         let stand_in = Inputs::new(Case::new(0, 0), &[]);
         let mut world = World::new(self.program, self.options, std::mem::replace(&mut ir.inputs, stand_in));
         world.ir_words = ir.ir_words.take();
-        world.trace.expect(&ir.trace);
+        world.trace.reserve_like(&ir.trace);
         let mut tasks: Vec<_> = teams.iter().map(|&team| Machine::new(self.binary, team)).collect();
         let iteration_limit = ir.iterations.saturating_mul(4).saturating_add(256);
         let mut meter = Meter { work: 0, work_limit: u64::MAX, iteration_limit };

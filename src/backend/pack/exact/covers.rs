@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use super::problem::{Definition, Dependence, Problem, Required};
-use super::prune::{LowerBound, Node};
+use super::prune::{CoverOp, LowerBound};
 use super::{Fuel, GaveUp, Set};
 use crate::mir::{Link, Op, Operand, VReg, ValueNumber};
 
@@ -118,9 +118,9 @@ impl<'a> CoverSearch<'a, '_> {
                 Slot::Open { candidates, .. } => (*candidates, false),
                 Slot::Chosen(op) => (std::slice::from_ref(op), true),
             };
-            Node { alternatives, is_chosen, is_live_out: self.live_out >> at & 1 == 1 }
+            CoverOp { alternatives, is_chosen, is_live_out: self.live_out >> at & 1 == 1 }
         });
-        LowerBound::new(&nodes.collect::<SmallVec<[Node; 32]>>(), &self.dependences)
+        LowerBound::new(&nodes.collect::<SmallVec<[CoverOp; 32]>>(), &self.dependences)
     }
 
     /// Completes the cover in every way.

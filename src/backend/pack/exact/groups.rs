@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::problem::Dependence;
-use super::prune::{LowerBound, Node};
+use super::prune::{CoverOp, LowerBound};
 use super::{Fuel, GaveUp, Set, members};
 use crate::backend::pack::join::Draft;
 use crate::backend::pack::{PackedGroup, Packing};
@@ -128,7 +128,7 @@ impl<'r> RegionPacker<'r> {
             successors[earlier].readers |= Set::from(is_read) << later;
             dependences.push(Dependence { earlier, later, link });
         }
-        let nodes = ops.iter().zip(&successors).map(|(op, successors)| Node {
+        let nodes = ops.iter().zip(&successors).map(|(op, successors)| CoverOp {
             alternatives: std::slice::from_ref(op),
             is_chosen: true,
             is_live_out: successors.is_live_out,

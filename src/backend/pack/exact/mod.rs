@@ -47,7 +47,7 @@ const LONGEST: usize = 14;
 
 /// What the search found for a region.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-pub struct Region {
+pub struct SearchedRegion {
     /// The first and the last input line that it has code from.
     pub lines: [u32; 2],
     pub groups_before: usize,
@@ -62,7 +62,7 @@ pub struct Searched {
     /// The ops that the search has left, one after another.
     pub unpacked: Program,
     /// In the order of the code.
-    pub regions: Vec<Region>,
+    pub regions: Vec<SearchedRegion>,
 }
 
 /// Packs as [`super::pack`] does, and then searches each region with this much [`Fuel`].
@@ -95,7 +95,7 @@ struct Exact<'a> {
     fuel: u32,
     /// Grows, since a cover may compute values that the program lacks.
     vreg_count: usize,
-    regions: Vec<Region>,
+    regions: Vec<SearchedRegion>,
 }
 
 /// A bit for each op of a cover.
@@ -208,7 +208,7 @@ impl Exact<'_> {
                 steps.splice(range.clone(), shorter);
             }
             let groups = window.groups;
-            self.regions.push(Region {
+            self.regions.push(SearchedRegion {
                 lines,
                 groups_before: range.len(),
                 groups,

@@ -15,7 +15,7 @@ use crate::isa::Unit;
 use crate::mir::{Kind, Link, Op};
 
 /// An op of a cover.
-pub struct Node<'a> {
+pub struct CoverOp<'a> {
     /// The op, or its candidates while it is not chosen.
     pub alternatives: &'a [Op],
     pub is_chosen: bool,
@@ -39,7 +39,7 @@ pub struct LowerBound {
 
 impl LowerBound {
     /// `None` if the dependences form a cycle.
-    pub fn new(nodes: &[Node], dependences: &[Dependence]) -> Option<Self> {
+    pub fn new(nodes: &[CoverOp], dependences: &[Dependence]) -> Option<Self> {
         let mut bound = Self::default();
         nodes.iter().enumerate().for_each(|(at, node)| bound.add_units(1 << at, node));
 
@@ -72,7 +72,7 @@ impl LowerBound {
         Some(bound)
     }
 
-    fn add_units(&mut self, bit: Set, node: &Node) {
+    fn add_units(&mut self, bit: Set, node: &CoverOp) {
         // A candidate that takes a whole group keeps others from every unit.
         let all = |needs: &dyn Fn(&Kind) -> bool| {
             let holds =
@@ -88,7 +88,7 @@ impl LowerBound {
     }
 
     /// An op that reads a copy may read its source instead, so its comparison could be any other's.
-    fn add_tests(&mut self, nodes: &[Node], reads_copy: Set) {
+    fn add_tests(&mut self, nodes: &[CoverOp], reads_copy: Set) {
         let mut seen = SmallVec::<[_; 8]>::new();
         for (at, node) in
             nodes.iter().enumerate().filter(|(at, node)| node.is_chosen && reads_copy >> at & 1 == 0)
