@@ -3,6 +3,9 @@
 //! A write spares inactive lanes, so liveness follows one lane's own path. A *state* is a group together with
 //! the lane's mask counter, and only the states in which the lane is active read and write its registers.
 
+use std::collections::VecDeque;
+use std::mem::replace;
+
 use indexmap::IndexSet;
 
 use crate::isa::{self, Bank, BranchKind, Condition, Field, Group, Instr, MaskCondition, Opcode, Phase, Reg};
@@ -94,7 +97,7 @@ impl Access {
     }
 }
 
-/// The counters that a lane may have after a mask op. 0 is awake.
+/// The counters that a lane may have after a mask op; for a loop's test, if some lane goes on. 0 is active.
 fn counters_after(group: &Group, instr: Instr, counter: u32) -> Vec<u32> {
     let adjust = instr.get(Field::Adjust);
     let when = instr.choice(Field::When).unwrap_or(MaskCondition::Never);
@@ -110,9 +113,7 @@ fn counters_after(group: &Group, instr: Instr, counter: u32) -> Vec<u32> {
     let otherwise: &[u32] = match instr.op {
         Opcode::Cndst => &[counter.saturating_add(adjust)],
         Opcode::Cndend => &[counter.saturating_sub(adjust)],
-        Opcode::Cndef if counter == 0 => &[adjust],
-        // The loop ends once no lane goes on.
-        Opcode::Cndlt => &[counter.saturating_sub(adjust), if counter == 0 { adjust } else { counter }],
+        Opcode::Cndef | Opcode::Cndlt if counter == 0 => &[adjust],
         _ => &[counter],
     };
     let met = (is_asked && when != MaskCondition::Never).then_some(if_met);
@@ -123,11 +124,20 @@ fn counters_after(group: &Group, instr: Instr, counter: u32) -> Vec<u32> {
 /// The states that may follow one.
 fn successors(groups: &[Group], targets: &[Option<usize>], (at, counter): (usize, u32)) -> Vec<(usize, u32)> {
     let group = &groups[at];
-    let mut next = match (group.op(Phase::Control), targets[at]) {
-        (Some(instr), _) if instr.op.is_mask_op() => {
+    let next_target = targets.get(at + 1).copied().flatten();
+    let mut next = match (group.op(Phase::Control), targets[at], next_target) {
+        // A loop's test decides the branch after it too. Taken apart, they would let an inactive lane leave with the
+        // loop's masks still open, and its counter would grow with each pass of an outer loop.
+        (Some(test), _, Some(top)) if test.op == Opcode::Cndlt => {
+            let going_on = counters_after(group, test, counter).into_iter().map(|counter| (top, counter));
+            let leaving = (at + 2, counter.saturating_sub(test.get(Field::Adjust)));
+            let through_branch = |(to, counter)| (if counter == 0 { at + 1 } else { to }, counter);
+            going_on.chain([leaving]).map(through_branch).collect()
+        }
+        (Some(instr), ..) if instr.op.is_mask_op() => {
             counters_after(group, instr, counter).into_iter().map(|counter| (at + 1, counter)).collect()
         }
-        (Some(branch), Some(target)) => {
+        (Some(branch), Some(target), _) => {
             let is_unconditional = matches!(group.condition, Condition::Enabled | Condition::All);
             match branch.choice(Field::Branch) {
                 Some(BranchKind::Plain) if is_unconditional => vec![(target, counter)],
@@ -154,48 +164,62 @@ pub fn unread_writes(groups: &[Group]) -> Vec<bool> {
     liveness(groups).into_iter().map(is_unread).collect()
 }
 
-/// For each group, the temps that hold a value for a later one, and those that it writes.
-fn liveness(groups: &[Group]) -> Vec<(Temps, Temps)> {
-    let (targets, accesses) =
-        (isa::branch_targets(groups), groups.iter().map(Access::of).collect::<Vec<_>>());
+/// The states that a lane can reach, and for each the places of those that may follow it.
+pub(super) fn walk(groups: &[Group]) -> (IndexSet<(usize, u32)>, Vec<Vec<usize>>) {
+    let targets = isa::branch_targets(groups);
     let mut states: IndexSet<(usize, u32)> = groups.first().map(|_| (0, 0)).into_iter().collect();
     let mut edges: Vec<Vec<usize>> = Vec::new();
     while let Some(&state) = states.get_index(edges.len()) {
-        let next = successors(groups, &targets, state).into_iter().take(if states.len() < MAX_STATES {
-            usize::MAX
-        } else {
-            0
-        });
-        edges.push(next.map(|state| states.insert_full(state).0).collect());
+        let next = if states.len() < MAX_STATES { successors(groups, &targets, state) } else { Vec::new() };
+        edges.push(next.into_iter().map(|state| states.insert_full(state).0).collect());
     }
+    (states, edges)
+}
+
+/// For each group, the temps that hold a value for a later one, and those that it writes.
+fn liveness(groups: &[Group]) -> Vec<(Temps, Temps)> {
+    let (states, edges) = walk(groups);
+    let accesses: Vec<Access> = groups.iter().map(Access::of).collect();
     let access = |state: usize| {
         let (at, counter) = states[state];
         if counter == 0 || groups[at].condition == Condition::All { accesses[at] } else { Access::default() }
     };
-    let mut order: Vec<usize> = (0..states.len()).collect();
-    order.sort_by_key(|&state| states[state]);
+    let mut reversed = vec![Vec::new(); edges.len()];
+    for (state, next) in edges.iter().enumerate() {
+        next.iter().for_each(|&next| reversed[next].push(state));
+    }
 
     // Two predicated writes may define a register between them, so one counts only where it may have been written.
-    let (mut written, mut needed) =
-        (vec![Temps::default(); states.len()], vec![Temps::default(); states.len()]);
-    let mut has_grown = true;
-    while std::mem::take(&mut has_grown) {
-        let mut grow =
-            |set: &mut Temps, more: Temps| has_grown |= std::mem::replace(set, set.union(more)) != *set;
-        for (&early, &late) in order.iter().zip(order.iter().rev()) {
-            let after = written[early].union(access(early).writes);
-            edges[early].iter().for_each(|&next| grow(&mut written[next], after));
-            for &next in &edges[late] {
-                let Access { reads, kills, .. } = access(next);
-                let before = needed[next].combine(kills, |needed, kills| needed & !kills).union(reads);
-                grow(&mut needed[late], before);
-            }
-        }
-    }
+    let written = propagate(&edges, 0..edges.len(), |state, before| before.union(access(state).writes));
+    let needed = propagate(&reversed, (0..edges.len()).rev(), |state, after| {
+        let Access { reads, kills, .. } = access(state);
+        after.combine(kills, |needed, kills| needed & !kills).union(reads)
+    });
     let mut live = vec![Default::default(); groups.len()];
     for (state, &(at, _)) in states.iter().enumerate().filter(|(_, (_, counter))| *counter == 0) {
         let writes = accesses[at].writes;
         live[at] = (needed[state].intersection(written[state].union(writes)), writes);
     }
     live
+}
+
+/// Solves a data-flow problem with a worklist. Gives for each state the union of what flows into it.
+fn propagate(
+    edges: &[Vec<usize>],
+    order: impl Iterator<Item = usize>,
+    transfer: impl Fn(usize, Temps) -> Temps,
+) -> Vec<Temps> {
+    let (mut inputs, mut is_pending) = (vec![Temps::default(); edges.len()], vec![true; edges.len()]);
+    let mut pending: VecDeque<usize> = order.collect();
+    while let Some(state) = pending.pop_front() {
+        is_pending[state] = false;
+        let output = transfer(state, inputs[state]);
+        for &next in &edges[state] {
+            let merged = inputs[next].union(output);
+            if replace(&mut inputs[next], merged) != merged && !replace(&mut is_pending[next], true) {
+                pending.push_back(next);
+            }
+        }
+    }
+    inputs
 }

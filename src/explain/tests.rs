@@ -68,6 +68,24 @@ fn a_masked_write_does_not_end_the_value_of_inactive_lanes() {
 }
 
 #[test]
+fn a_lane_leaves_nested_loops_with_all_their_masks_closed() {
+    let code = "ignorepe r2 = cndst.adjust2 0
+        outer: ignorepe r2 = cndsm.p0 r2, 2
+        ignorepe r2 = cndst.adjust2 r2
+        inner: ignorepe r2 = cndsm.p0 r2, 2
+        ignorepe r2 = cndlt.adjust2 r2
+        if(p0) br inner
+        ignorepe r2 = cndlt.adjust2 r2
+        if(p0) br outer
+        nop {end}";
+    let groups = isa::assemble(code, false).unwrap().groups;
+    let (states, _) = live::walk(&groups);
+    let counters = |at| states.iter().filter(move |state| state.0 == at).map(|state| state.1);
+    assert_eq!(counters(3).max(), Some(4));
+    assert_eq!(counters(groups.len() - 1).max(), Some(0));
+}
+
+#[test]
 fn damaged_origins_are_refused_at_their_line() {
     let damages = [
         ("rogueopt-origins 1", "rogueopt-origins 2", "version 1 of origins"),
