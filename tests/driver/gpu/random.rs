@@ -87,11 +87,12 @@ fn where_nir_is_wrong_our_code_still_agrees_with_pcos() {
 #[ignore = "needs the driver and lavapipe"]
 fn a_wrong_rule_is_caught_with_our_own_check_off() {
     // A user's wrong rule would be refused, so this changes a shipped one, in a copy of the executable.
-    let (right, wrong) = (b"(imad ?a ?b ?c)", b"(imad ?a ?c ?b)");
+    // The rules are there as postcard. `(imad ?a ?b ?c)` ends with its count of operands, and each variable's number.
+    let (name, right, wrong) = (b"\x0cmultiply-add", [3, 0, 0, 0, 1, 0, 2], [3, 0, 0, 0, 2, 0, 1]);
     let mut executable = fs::read(ROGUEOPT).unwrap();
-    let rule = executable.windows(18).position(|text| text == b"(rule multiply-add").unwrap();
-    let at = rule + executable[rule..].windows(right.len()).position(|text| text == right).unwrap();
-    executable[at..at + wrong.len()].copy_from_slice(wrong);
+    let rule = executable.windows(name.len()).position(|bytes| bytes == name).unwrap();
+    let at = rule + executable[rule..].windows(right.len()).position(|bytes| bytes == right).unwrap();
+    executable[at..at + wrong.len()].copy_from_slice(&wrong);
     let desk = Desk::with_driver();
     fs::write(desk.path("draft"), executable).unwrap();
     succeed(&mut desk.command("install".as_ref(), "draft wrong"));
