@@ -10,7 +10,8 @@ use super::saving::Saving;
 use super::surplus::Surplus;
 use crate::explain::Code;
 use crate::ir::{Shader, Statement};
-use crate::isa::{self, Group, Opcode};
+use crate::isa::{self, Group, Instr, Opcode};
+use crate::pass::Pass;
 use crate::read::{Origin, Origins};
 
 /// No excerpt has more input lines.
@@ -41,6 +42,9 @@ pub struct Example {
     /// Some other part of the shader grew, so the work may only have moved.
     #[serde(skip)]
     is_doubtful: bool,
+    /// Mesa's groups lack some of the work, as they do where its lines were estimated wrongly.
+    #[serde(skip)]
+    is_partial: bool,
 }
 
 /// Code, with its groups by input line. Those that have none, such as the ending, are on line 0.
@@ -102,6 +106,20 @@ impl<'a> Listing<'a> {
 
     fn requests(&self, excerpt: &Excerpt) -> FxHashSet<Opcode> {
         excerpt.iter().filter_map(|&at| request(&self.groups[at])).collect()
+    }
+
+    fn request_count(&self, excerpt: &Excerpt) -> usize {
+        excerpt.iter().filter_map(|&at| request(&self.groups[at])).count()
+    }
+
+    /// The ops that compute or request something. A test has many spellings, so only its opcode counts.
+    fn work(&self, excerpt: &Excerpt) -> Vec<Instr> {
+        let kept = |instr: Instr| match instr.op {
+            Opcode::Mbyp | Opcode::Movc | Opcode::Pck | Opcode::Wdf => None,
+            Opcode::Fadd | Opcode::Fmul | Opcode::Fmad => Some(instr),
+            op => Some(Instr::new(op)),
+        };
+        excerpt.iter().flat_map(|&at| self.groups[at].ops()).filter_map(|(_, instr)| kept(instr)).collect()
     }
 
     fn text(&self, excerpt: &Excerpt) -> Vec<String> {
@@ -185,17 +203,29 @@ impl Subject<'_> {
                 after.size(new.iter().filter(|&&at| counts(1, at))),
             )
         };
-        let shows_cause = |sides @ [of_mesa, _, new]: &[Excerpt; 3]| {
-            let has_form = |form| new.iter().any(|&at| forms[at].contains(form));
+        let shows_cause = |sides @ [of_mesa, old, new]: &[Excerpt; 3]| {
             let (old_size, new_size) = sizes(sides);
             new_size < old_size
                 && after.size(new) < mesa.size(of_mesa)
                 && (*cause == Cause::Hoist || after.requests(new) == mesa.requests(of_mesa))
-                && if let Cause::Form(form) = cause { has_form(*form) } else { true }
+                && match cause {
+                    Cause::Form(form) => new.iter().any(|&at| forms[at].contains(*form)),
+                    Cause::Pass(Pass::MergeLoads | Pass::MergeStores) => {
+                        after.request_count(new) < before.request_count(old)
+                    }
+                    _ => true,
+                }
         };
         let showing = pieces.iter().filter(|(sides, _)| shows_cause(sides));
-        let ([of_mesa, old, new], lines) =
-            showing.min_by_key(|(sides, _)| rank(sides.each_ref().map(Excerpt::len)))?;
+        let is_partial = |[of_mesa, old, new]: &[Excerpt; 3]| {
+            let ours = if surplus.is_some() { after.work(new) } else { before.work(old) };
+            let (mesas, count) = (mesa.work(of_mesa), |ops: &[Instr], op: Instr| {
+                ops.iter().filter(|&&other| other == op).count()
+            });
+            ours.iter().any(|&op| count(&ours, op) > count(&mesas, op))
+        };
+        let (sides @ [of_mesa, old, new], lines) =
+            showing.min_by_key(|(sides, _)| (is_partial(sides), rank(sides.each_ref().map(Excerpt::len))))?;
         let grew = pieces.iter().map(|(sides, _)| sizes(sides)).any(|(old, new)| new.groups > old.groups);
         Some(Example {
             shader: self.name.to_owned(),
@@ -206,6 +236,7 @@ impl Subject<'_> {
             before: before.text(old),
             after: after.text(new),
             is_doubtful: grew && !matches!(cause, Cause::Form(_)),
+            is_partial: is_partial(sides),
         })
     }
 
@@ -218,7 +249,7 @@ impl Subject<'_> {
 impl Example {
     /// Lower is better.
     pub(super) fn rank(&self) -> impl Ord + use<> {
-        (self.is_doubtful, rank([&self.mesa, &self.before, &self.after].map(Vec::len)))
+        (self.is_doubtful, self.is_partial, rank([&self.mesa, &self.before, &self.after].map(Vec::len)))
     }
 }
 
