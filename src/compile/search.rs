@@ -27,7 +27,7 @@ const TACTIC_OPS: usize = 3000;
 const DEEP_EFFORT: usize = 6;
 /// The steps of the exact search in each region, at an effort of 1.
 const EXACT_STEPS: usize = 100_000;
-/// At `-O3`, a result with more ops than this gets only as much work in all as one of this size.
+/// At `-O3`, a result with more ops than this gets fewer further tactics, and fewer steps in each region.
 const DEEP_OPS: usize = 5000;
 
 /// A shader spills only if no level fits it otherwise, and is refused only if none fits it at all.
