@@ -39,26 +39,47 @@ struct Version {
     is_es: bool,
 }
 
-/// The text with a header for Vulkan in place of its `#version`, and with `entry` as its `main`.
-pub fn for_vulkan(text: &str, stage: Stage, entry: &str) -> String {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+/// The texts of a shader and of what it includes, with `entry` as their `main`. The first gets a header for Vulkan in
+/// place of its `#version`.
+pub fn for_vulkan(texts: &[&str], stage: Stage, entry: &str) -> Vec<String> {
+    let Some((text, included)) = texts.split_first() else { return Vec::new() };
     let start = text.len() - skip_comments(text).len();
-    let directive = text[start..].split(['\n', '\r', '/']).next().unwrap_or_default();
+    let directive = text[start..].split(['\n', '/']).next().unwrap_or_default();
     let (version, text) = match Version::parse(directive) {
         Some(version) => (version, [&text[..start], &text[start + directive.len()..]].concat()),
         // Such a shader is written for both GLSL 1.10 and GLSL ES 1.00, and the first allows more.
-        None => (Version { number: 110, is_es: false }, text.to_owned()),
+        None => (Version { number: 110, is_es: false }, (*text).to_owned()),
     };
+    let texts = || [&*text].into_iter().chain(included.iter().copied());
+    // Old shaders define these for themselves, and others leave out their version but rely on a newer one.
+    let is_defined = |name: &&str| version.number <= 120 && texts().any(|text| declares(text, name));
+    let own_names: Vec<&str> = TAKEN_AFTER_100.split(' ').filter(is_defined).collect();
     let new_word = |word: &str, rest: &str| match word {
         _ if word == entry => Some("main".to_owned()),
-        "main" => Some("main_".to_owned()),
+        _ if word == "main" || own_names.contains(&word) => Some(format!("{word}_")),
         _ => version.new_word(word, rest, stage),
     };
     let names_file = |line: &str| line.trim_start_matches(['#', ' ', '\t']).starts_with("include ");
     let new_line =
         |line: &str| if names_file(line) { line.to_owned() } else { replace_words(line, new_word) };
-    let body: String = text.split_inclusive('\n').map(new_line).collect();
-    format!("{}#line 1\n{body}\n", version.header(&body, stage))
+    let mut bodies: Vec<String> =
+        texts().map(|text| text.split_inclusive('\n').map(new_line).collect()).collect();
+    bodies[0] = format!("{}#line 1\n{}", version.header(&bodies.concat(), stage), bodies[0]);
+    bodies
+}
+
+/// Whether the name follows a type somewhere.
+fn declares(text: &str, name: &str) -> bool {
+    const TYPES: [&str; 7] = ["float", "int", "bool", "vec", "ivec", "bvec", "mat"];
+    text.match_indices(name).any(|(at, _)| {
+        let previous = text[..at].trim_end().rsplit(|c| !is_in_word(c)).next().unwrap_or_default();
+        let is_whole = !text[..at].ends_with(is_in_word) && !text[at + name.len()..].starts_with(is_in_word);
+        is_whole && TYPES.contains(&previous.trim_end_matches(['2', '3', '4']))
+    })
+}
+
+fn is_in_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
 }
 
 fn skip_comments(mut text: &str) -> &str {
@@ -75,7 +96,6 @@ fn skip_comments(mut text: &str) -> &str {
 
 /// `new` gets each word of a line, and the text after it.
 fn replace_words(mut line: &str, new: impl Fn(&str, &str) -> Option<String>) -> String {
-    let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let mut replaced = String::new();
     while let Some(start) = line.find(is_in_word) {
         let (before, from) = line.split_at(start);

@@ -1,15 +1,15 @@
 //! GLSL to SPIR-V with source lines, through glslang's executable.
 
-use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
+use super::includes::{File, copy_name};
 use super::module::Module;
-use super::{Settings, Source, dialect};
+use super::{Settings, dialect};
+use crate::child;
 use crate::error::{Error, Result, Span};
 use crate::ir::Stage;
-use crate::{child, read};
 
 const PROGRAM: &str = "glslangValidator";
 
@@ -20,52 +20,41 @@ pub enum Locations {
     Automatic,
 }
 
-pub fn compile(
-    source: &Source<'_>,
-    stage: Stage,
-    settings: &Settings,
-    locations: Locations,
-) -> Result<Module> {
-    let text = read::text(source.bytes)?;
+/// The first file is the shader. The module names each file as the user knows it.
+pub fn compile(files: &[File], stage: Stage, settings: &Settings, locations: Locations) -> Result<Module> {
     let failed = |error| Error::new(format!("cannot write a temporary file: {error}"));
     let folder = tempfile::tempdir().map_err(failed)?;
-    let extension = match stage {
+    let copies: Vec<(PathBuf, &File)> =
+        files.iter().enumerate().map(|(place, file)| (folder.path().join(copy_name(place)), file)).collect();
+    let entry = settings.entry.as_deref().unwrap_or("main");
+    let texts: Vec<&str> = files.iter().map(|file| &*file.code).collect();
+    for ((copy, _), text) in copies.iter().zip(dialect::for_vulkan(&texts, stage, entry)) {
+        fs::write(copy, text).map_err(failed)?;
+    }
+
+    let stage = match stage {
         Stage::Vertex => "vert",
         Stage::Fragment => "frag",
         Stage::Compute => "comp",
     };
-    // The includer looks beside this file first, so it has a name that no shader includes.
-    let (input, output) = (folder.path().join(format!(".rogueopt.{extension}")), folder.path().join(".spv"));
-    let entry = settings.entry.as_deref().unwrap_or("main");
-    fs::write(&input, dialect::for_vulkan(&text, stage, entry)).map_err(failed)?;
-
-    let mut command = Command::new(PROGRAM);
+    let (mut command, output) = (Command::new(PROGRAM), folder.path().join(".spv"));
     // -R gathers plain uniforms in a block.
-    command.args(["--quiet", "--target-env", "vulkan1.1", "-g", "-R", "--auto-map-bindings"]);
+    command.args(["--quiet", "--target-env", "vulkan1.1", "-S", stage, "-g", "-R", "--auto-map-bindings"]);
     command.args((locations == Locations::Automatic).then_some("--auto-map-locations"));
-    command.args(settings.defines.iter().map(|define| format!("-D{define}")));
-    let beside = source.path.and_then(Path::parent).filter(|folder| !folder.as_os_str().is_empty());
-    let folders = [beside.unwrap_or(Path::new("."))]
-        .into_iter()
-        .chain(settings.includes.iter().map(|folder| &**folder));
-    command.args(folders.map(|folder| OsString::from_iter(["-I".as_ref(), folder.as_os_str()])));
-    command.arg(&input).arg("-o").arg(&output).stdin(Stdio::null());
+    // A bare name is 1, as for cc and glslc. glslang would leave it empty, and `#if` would then fail.
+    let define = |define: &String| format!("-D{define}{}", if define.contains('=') { "" } else { "=1" });
+    command.args(settings.defines.iter().map(define));
+    command.arg(&copies[0].0).arg("-o").arg(&output).stdin(Stdio::null());
 
-    let own_name = input.to_string_lossy();
     match child::run(&mut command, settings.time_limit).map_err(cannot_run)? {
         (Some(status), _) if status.success() => {
             let mut module = Module::read(&fs::read(output).map_err(cannot_run)?)?;
-            for (name, _) in module.source_files() {
-                module.rename_file(&name, name.trim_start_matches("./"));
-            }
-            module.rename_file(&own_name, source.name);
+            copies.iter().for_each(|(copy, file)| module.rename_file(&copy.to_string_lossy(), &file.name));
             Ok(module)
         }
-        (Some(status), messages) => {
-            Err(first_error(&messages, &own_name, source, entry).unwrap_or_else(|| {
-                Error::new(format!("glslang failed on this shader ({status}) {}", messages.trim()))
-            }))
-        }
+        (Some(status), messages) => Err(first_error(&messages, &copies, entry).unwrap_or_else(|| {
+            Error::new(format!("glslang failed on this shader ({status}) {}", messages.trim()))
+        })),
         (None, _) => Err(super::too_slow("glslang", settings.time_limit)),
     }
 }
@@ -76,7 +65,7 @@ fn cannot_run(error: io::Error) -> Error {
 }
 
 /// glslang prints `ERROR: FILE:LINE: 'TOKEN' : MESSAGE`, or an error of linking, which has no place.
-pub(super) fn first_error(messages: &str, own_name: &str, source: &Source<'_>, entry: &str) -> Option<Error> {
+pub(super) fn first_error(messages: &str, copies: &[(PathBuf, &File)], entry: &str) -> Option<Error> {
     let error = messages.lines().find_map(|line| line.strip_prefix("ERROR: "))?.trim();
     let place = error.match_indices(": '").find_map(|(end, _)| {
         let (file, line) = error[..end].rsplit_once(':')?;
@@ -88,13 +77,8 @@ pub(super) fn first_error(messages: &str, own_name: &str, source: &Source<'_>, e
             false => Error::new(error),
         });
     };
-    let (file, bytes) = match file == own_name {
-        true => (source.name, source.bytes.to_vec()),
-        false => (file, fs::read(file).unwrap_or_default()),
-    };
-    let text = String::from_utf8_lossy(&bytes);
-    let code =
-        text.trim_start_matches('\u{feff}').lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default();
+    let (_, file) = copies.iter().find(|(copy, _)| copy == Path::new(file))?;
+    let code = file.text.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default();
     let marked = Some(token).filter(|token| !token.is_empty() && code.contains(token)).unwrap_or(code.trim());
     let before = &code[..find_token(code, marked)];
     let span =
@@ -102,7 +86,7 @@ pub(super) fn first_error(messages: &str, own_name: &str, source: &Source<'_>, e
     let message = message.split_whitespace().collect::<Vec<_>>().join(" ");
     let error = Error::new(if token.is_empty() { message } else { format!("`{token}`: {message}") });
     let error = if token == "#include" { error.help("-I names a folder to search") } else { error };
-    Some(error.in_file(file).at(span))
+    Some(error.in_file(&file.name).at(span))
 }
 
 /// Where the token first stands by itself, or else where it first stands.

@@ -1,7 +1,7 @@
 //! From GLSL and SPIR-V to the driver's requests.
 //!
 //! ```text
-//! GLSL ─ dialect ─ glslang ─▶ SPIR-V ─ interface ─ link ─▶ pipeline ─ Mesa, in a child ─▶ requests
+//! GLSL ─ includes ─ dialect ─ glslang ─▶ SPIR-V ─ interface ─ link ─▶ pipeline ─ Mesa, in a child ─▶ requests
 //! ```
 //!
 //! A shader's code depends on its pipeline: on these GPUs, blending and the conversion to a target's format are part
@@ -10,6 +10,7 @@
 
 mod dialect;
 mod glslang;
+mod includes;
 mod interface;
 mod link;
 #[cfg(target_os = "linux")]
@@ -162,14 +163,13 @@ impl Source<'_> {
             let shaders = entry_points(&module, settings)?.into_iter().map(shader).collect::<Result<_>>()?;
             return Ok((shaders, module.source_files()));
         };
+        let files = includes::gather(self, &settings.includes)?;
         // Only the inputs of a fragment shader with a vertex shader beside it depend on who has given the locations.
-        let compile = |locations| glslang::compile(self, stage, settings, locations);
+        let compile = |locations| glslang::compile(&files, stage, settings, locations);
         let located = (is_linked && stage == Stage::Fragment).then(|| compile(Locations::Own).ok());
         let links_by_name = matches!(located, Some(None));
         let module = located.flatten().map_or_else(|| compile(Locations::Automatic), Ok)?;
-        let mut files = module.source_files();
-        files.retain(|(name, _)| name != self.name);
-        files.insert(0, (self.name.to_owned(), String::from_utf8_lossy(self.bytes).into_owned()));
+        let files = files.into_iter().map(|file| (file.name, file.text)).collect();
         let entries = module.entry_points().into_iter();
         Ok((
             entries.map(|entry| Shader { module: module.clone(), entry, stage, links_by_name }).collect(),

@@ -31,7 +31,7 @@ fn pipeline_of(bytes: &[u8]) -> Result<crate::vulkan::Pipeline> {
 
 /// The header, and the text after it.
 fn rewritten(text: &str) -> (String, String) {
-    let whole = dialect::for_vulkan(text, Stage::Fragment, "main");
+    let whole = dialect::for_vulkan(&[text], Stage::Fragment, "main").remove(0);
     let (header, body) = whole.split_once("#line 1\n").unwrap();
     (header.to_owned(), body.trim_end().to_owned())
 }
@@ -46,6 +46,27 @@ fn old_glsl_gets_new_words_on_the_same_lines() {
     let expected = "/* a\n */ // b\nin vec2 sample_;\n#include \"sample.h\"\n\
         rogueopt_FragColor = texture(texture_, sample_) * 100;";
     assert_eq!(body, expected);
+}
+
+#[test]
+fn a_shader_with_no_version_may_define_a_newer_function_or_use_it() {
+    let (_, body) = rewritten("vec2 round(vec2 x); float around; x = round(trunc(x)); return inverse(m);");
+    assert_eq!(body, "vec2 round_(vec2 x); float around; x = round_(trunc(x)); return inverse(m);");
+}
+
+#[test]
+fn each_included_file_is_gathered_once_and_keeps_its_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let (shader, library) = (folder.path().join("a.frag"), folder.path().join("lib"));
+    std::fs::create_dir(&library).unwrap();
+    std::fs::write(library.join("b"), "\u{feff}#line 7 /* c\r\n*/\u{a0}x\r# include \"../lib/b\"").unwrap();
+    let bytes = b"#include <b> // d\n#include \"lib/b\"\n#include \"absent\"\n";
+    let files = includes::gather(&Source { name: "a", path: Some(&shader), bytes }, &[library]).unwrap();
+    let expected = [
+        "#include \".rogueopt-1\" // d\n#include \".rogueopt-1\"\n#include \"absent\"\n",
+        "/* c\n*/ x\n#include \".rogueopt-1\"\n",
+    ];
+    assert_eq!(files.iter().map(|file| &file.code).collect::<Vec<_>>(), expected);
 }
 
 #[test]
@@ -112,9 +133,10 @@ fn damaged_spirv_is_refused_or_linked_and_never_panics() {
 #[test]
 fn glslangs_first_error_points_at_its_token() {
     let source = Source { name: "a.frag", path: None, bytes: b"#version 450\nfloat max_x = x;\n" };
+    let files = includes::gather(&source, &[]).unwrap();
     let messages =
         "WARNING: t:1: 'a' : b\nERROR: C:\\t:2: 'x' : undeclared identifier \nERROR: C:\\t:2: '' : more";
-    let error = glslang::first_error(messages, "C:\\t", &source, "main").unwrap();
+    let error = glslang::first_error(messages, &[("C:\\t".into(), &files[0])], "main").unwrap();
     assert_eq!((&*error.message, error.file.as_deref()), ("`x`: undeclared identifier", Some("a.frag")));
     assert_eq!(error.span.map(|span| (span.line, span.column, span.length)), Some((2, 15, 1)));
 }
