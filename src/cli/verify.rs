@@ -141,7 +141,16 @@ impl Args {
         };
         // A line is one of the IR's. All else is about the binary.
         let locate = |error: Error| if error.span.is_some() { input } else { &binary }.locate(error);
-        sim::verify_hoisted(shader, &binary.bytes, hoisting, &options).map_err(locate)
+        let mesas_spills = entry.mesa.as_ref().and_then(|mesa| mesa.spill_bytes).filter(|&bytes| bytes > 0);
+        let advise = |error: Error| {
+            match mesas_spills.filter(|_| self.binary.is_none() && spill.is_none()) {
+            Some(bytes) => error.help(format!(
+                "Mesa's binary spills, so give --spill-bytes {bytes}, and unless this is a request, --spill-info"
+            )),
+            None => error,
+        }
+        };
+        sim::verify_hoisted(shader, &binary.bytes, hoisting, &options).map_err(|error| locate(advise(error)))
     }
 }
 
