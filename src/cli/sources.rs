@@ -1,9 +1,11 @@
 //! Finds the files of shaders under the paths that a command is given.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::Diagnostic;
 use crate::error::{Error, Result};
+use crate::frontend;
 
 /// The files that a folder is searched for.
 const EXTENSIONS: [&str; 4] = ["log", "ir", "pco", "rogue"];
@@ -48,14 +50,36 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let is_ir = |file: &Path| {
         file.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
     };
-    let has_ir = files.iter().any(|file| is_ir(file));
-    files.retain(|file| if has_ir { is_ir(file) } else { crate::frontend::has_source_name(file) });
-    if files.is_empty() {
+    let (logs, mut sources): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| is_ir(file));
+    sources.retain(|file| frontend::has_source_name(file));
+    if !logs.is_empty() {
+        warn_of_sources_left_out(&sources, &logs);
+        return Ok(logs);
+    }
+    if sources.is_empty() {
         let error = Error::new(format!("found no shader in {}", path.display()));
         return Err(error.help(format!(
             "a folder is searched for files that end in .{}, or else in .vert, .frag, .comp or .spv",
             EXTENSIONS.join(", .")
         )));
     }
-    Ok(files)
+    Ok(sources)
+}
+
+/// A gate must not pass in silence over a shader that has no log.
+fn warn_of_sources_left_out(sources: &[PathBuf], logs: &[PathBuf]) {
+    let logged: HashSet<PathBuf> = logs.iter().map(|log| log.with_extension("")).collect();
+    let has_log = |source: &Path| logged.contains(source) || logged.contains(&source.with_extension(""));
+    let mut left_out = sources.iter().filter(|source| !has_log(source));
+    let Some(first) = left_out.next() else { return };
+    let others = match left_out.count() {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let (first, log) = (first.display(), logs[0].display());
+    let warning = Error::new(format!(
+        "left out {first}{others}: where a folder has logs, such as {log}, only those are read"
+    ));
+    Diagnostic::from(warning.help("give GLSL and SPIR-V by name, or in a folder of their own"))
+        .print_warning();
 }
