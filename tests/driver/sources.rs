@@ -52,6 +52,17 @@ fn of_line(shader: &Value, number: u64) -> u64 {
 }
 
 #[test]
+fn a_source_that_a_folders_logs_hide_is_named() {
+    let desk = Desk::bare();
+    desk.write("shaders/a.frag", TINT);
+    desk.write("shaders/a.frag.log", include_str!("../requests/glow.frag.log"));
+    let warnings = || text(&succeed(&mut desk.rogueopt("compare shaders -O1")).stderr);
+    assert_eq!(warnings(), "");
+    desk.write("shaders/b.frag", TINT);
+    assert_has(&warnings(), "shaders/b.frag");
+}
+
+#[test]
 fn a_missing_driver_is_named() {
     let desk = Desk::bare();
     desk.write("a.frag", TINT);
@@ -168,6 +179,37 @@ fn macros_includes_entry_points_and_constants_reach_the_shader() {
     assert_has(&refusal("-I lib --constant 3=1.5"), "takes an integer, not `1.5`");
     assert_has(&refusal("-I lib --entry other"), "no function `other`");
     assert_has(&refusal("-I lib -o lib/wave.glsl"), "it is the input lib/wave.glsl");
+}
+
+#[test]
+#[ignore = "needs the driver"]
+fn included_files_are_cleaned_and_translated_and_line_directives_move_no_cost() {
+    let desk = Desk::with_driver();
+    let library = "\u{feff}uniform sampler2D image;\r\n#line 40\r\nvoid paint(vec2 uv) {\r\n\
+        gl_FragColor = sin(texture2D(image, uv));\r\n}";
+    desk.write("paint.glsl", library);
+    let shader =
+        "#line 9\nvarying vec2 uv;\n#include \"paint.glsl\"\nvoid main() {\n#if FOG\npaint(uv);\n#endif\n}\n";
+    desk.write("a.frag", shader);
+    let explained = desk.explained("a.frag -D FOG");
+    assert!(cycles(&explained, |line| line["file"] == "paint.glsl" && line["line"] == 4) > 10);
+    desk.write("a.frag", &shader.replace("paint(uv)", "paint(vu)"));
+    assert_has(&desk.refusal("explain a.frag -D FOG"), "a.frag:6:7");
+}
+
+#[test]
+#[ignore = "needs the driver"]
+fn a_value_that_is_only_passed_on_has_the_line_of_its_store() {
+    let desk = Desk::with_driver();
+    let vertex = "attribute vec4 position;\nattribute mat2 basis;\nvarying vec4 uv;\nvarying mat2 frame;\n\
+        void main() {\nuv = position.wzyx;\nframe = basis;\ngl_Position = position;\n}\n";
+    desk.write("a.vert", vertex);
+    desk.write("a.frag", &TINT.replace("shifted.wzyx * shifted", "tint"));
+    for (file, lines) in [("a.vert", &[6, 7, 8][..]), ("a.frag", &[7])] {
+        let explained = desk.explained(&format!("{file} --mesa"));
+        assert!(lines.iter().all(|&line| of_line(&explained, line) > 0), "{explained}");
+        assert_eq!(cycles(&explained, |line| line["line"].is_null() && line["driver"].is_null()), 0);
+    }
 }
 
 #[test]

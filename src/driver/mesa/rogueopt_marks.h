@@ -22,9 +22,9 @@
 /* The SPIR-V offset of what the driver adds. Its file name says what for. */
 #define ROGUEOPT_DRIVER_OFFSET UINT32_MAX
 
-#define rogueopt_foreach_instr(instr, nir)                      \
-   nir_foreach_block (_block, nir_shader_get_entrypoint(nir)) \
-      nir_foreach_instr (instr, _block)
+#define rogueopt_foreach_instr(instr, nir)                           \
+   nir_foreach_block (instr##_block, nir_shader_get_entrypoint(nir)) \
+      nir_foreach_instr (instr, instr##_block)
 
 static inline void rogueopt_copy_origin(nir_instr_debug_info *to,
                                         const nir_instr_debug_info *from)
@@ -57,6 +57,92 @@ static inline void rogueopt_mark(nir_shader *nir, const char *purpose)
          rogueopt_copy_origin(info, &driver);
 
       info->nir_line = 1;
+   }
+}
+
+/** \brief Returns the variable that an instruction stores to, if it does. */
+static inline nir_variable *rogueopt_stored_variable(nir_instr *instr)
+{
+   if (instr->type != nir_instr_type_intrinsic)
+      return NULL;
+
+   nir_intrinsic_instr *intr = nir_instr_as_intrinsic(instr);
+
+   if (intr->intrinsic != nir_intrinsic_store_deref &&
+       intr->intrinsic != nir_intrinsic_copy_deref)
+      return NULL;
+
+   return nir_intrinsic_get_var(intr, 0);
+}
+
+/**
+ * \brief Gives each output's write the line that last assigns its value.
+ *
+ * The shader's stores now go to temporaries, and the copies from those to the
+ * outputs have no lines. What replaces a copy takes the line of the deref
+ * just before it.
+ */
+static inline void rogueopt_find_output_lines(nir_shader *nir)
+{
+   if (!nir->has_debug_info)
+      return;
+
+   rogueopt_foreach_instr (copy, nir) {
+      const nir_variable *output = rogueopt_stored_variable(copy);
+
+      if (!output || output->data.mode != nir_var_shader_out)
+         continue;
+
+      nir_intrinsic_instr *intr = nir_instr_as_intrinsic(copy);
+
+      if (intr->intrinsic != nir_intrinsic_copy_deref)
+         continue;
+
+      const nir_variable *temporary = nir_intrinsic_get_var(intr, 1);
+
+      rogueopt_foreach_instr (store, nir) {
+         if (rogueopt_stored_variable(store) != temporary)
+            continue;
+
+         const nir_instr_debug_info *info = nir_instr_get_debug_info(store);
+         rogueopt_copy_origin(nir_instr_get_debug_info(copy), info);
+         rogueopt_copy_origin(nir_instr_get_debug_info(nir_instr_prev(copy)),
+                              info);
+      }
+   }
+}
+
+static inline bool rogueopt_pass_line_up(nir_src *src, void *user)
+{
+   nir_instr *source = nir_def_instr(src->ssa);
+   nir_instr_debug_info *info = nir_instr_get_debug_info(source);
+
+   if (source->type == nir_instr_type_alu &&
+       nir_op_is_vec_or_mov(nir_instr_as_alu(source)->op))
+      nir_foreach_src(source, rogueopt_pass_line_up, user);
+   else if (source->type == nir_instr_type_intrinsic && !info->filename)
+      rogueopt_copy_origin(info, user);
+
+   return true;
+}
+
+/**
+ * \brief Gives a varying that goes straight to a target the line of that store.
+ *
+ * Afterwards its only users are the driver's, which replaces the store.
+ */
+static inline void rogueopt_before_pixel_output(nir_shader *nir)
+{
+   if (!nir->has_debug_info)
+      return;
+
+   rogueopt_foreach_instr (instr, nir) {
+      nir_instr_debug_info *info = nir_instr_get_debug_info(instr);
+
+      if (instr->type == nir_instr_type_intrinsic && info->filename &&
+          nir_instr_as_intrinsic(instr)->intrinsic ==
+             nir_intrinsic_store_output)
+         nir_foreach_src(instr, rogueopt_pass_line_up, info);
    }
 }
 
