@@ -104,12 +104,8 @@ impl<'a> Listing<'a> {
         Saving::of(&groups)
     }
 
-    fn requests(&self, excerpt: &Excerpt) -> FxHashSet<Opcode> {
-        excerpt.iter().filter_map(|&at| request(&self.groups[at])).collect()
-    }
-
-    fn request_count(&self, excerpt: &Excerpt) -> usize {
-        excerpt.iter().filter_map(|&at| request(&self.groups[at])).count()
+    fn requests(&self, excerpt: &Excerpt) -> impl Iterator<Item = Opcode> {
+        excerpt.iter().filter_map(|&at| request(&self.groups[at]))
     }
 
     /// The ops that compute or request something. A test has many spellings, so only its opcode counts.
@@ -207,11 +203,12 @@ impl Subject<'_> {
             let (old_size, new_size) = sizes(sides);
             new_size < old_size
                 && after.size(new) < mesa.size(of_mesa)
-                && (*cause == Cause::Hoist || after.requests(new) == mesa.requests(of_mesa))
+                && (*cause == Cause::Hoist
+                    || FxHashSet::from_iter(after.requests(new)) == mesa.requests(of_mesa).collect())
                 && match cause {
                     Cause::Form(form) => new.iter().any(|&at| forms[at].contains(*form)),
                     Cause::Pass(Pass::MergeLoads | Pass::MergeStores) => {
-                        after.request_count(new) < before.request_count(old)
+                        after.requests(new).count() < before.requests(old).count()
                     }
                     _ => true,
                 }

@@ -141,17 +141,17 @@ impl Args {
         };
         // A line is one of the IR's. All else is about the binary.
         let locate = |error: Error| if error.span.is_some() { input } else { &binary }.locate(error);
-        let mesas_spills = entry.mesa.as_ref().and_then(|mesa| mesa.spill_bytes).filter(|&bytes| bytes > 0);
-        let advise = |error: Error| {
-            match mesas_spills.filter(|_| self.binary.is_none() && spill.is_none()) {
-            Some(bytes) => error.help(format!(
-                "Mesa's binary spills, so give --spill-bytes {bytes}, and unless this is a request, --spill-info"
-            )),
-            None => error,
-        }
+        let is_mesas_without_area = self.binary.is_none() && spill.is_none();
+        let advise = |error: Error| match entry.mesa.as_ref().and_then(|mesa| mesa.spill_bytes) {
+            Some(bytes @ 1..) if is_mesas_without_area => error.help(spill_advice(bytes)),
+            _ => error,
         };
         sim::verify_hoisted(shader, &binary.bytes, hoisting, &options).map_err(|error| locate(advise(error)))
     }
+}
+
+fn spill_advice(bytes: u32) -> String {
+    format!("Mesa's binary spills, so give --spill-bytes {bytes}, and unless this is a request, --spill-info")
 }
 
 /// Calls Mesa's binary as a witness of the IR, for damage that leaves each line of a log well formed.

@@ -71,11 +71,17 @@ pub fn for_vulkan(texts: &[&str], stage: Stage, entry: &str) -> Vec<String> {
 /// Whether the name follows a type somewhere.
 fn declares(text: &str, name: &str) -> bool {
     const TYPES: [&str; 7] = ["float", "int", "bool", "vec", "ivec", "bvec", "mat"];
-    text.match_indices(name).any(|(at, _)| {
+    places_of_word(text, name).any(|at| {
         let previous = text[..at].trim_end().rsplit(|c| !is_in_word(c)).next().unwrap_or_default();
-        let is_whole = !text[..at].ends_with(is_in_word) && !text[at + name.len()..].starts_with(is_in_word);
-        is_whole && TYPES.contains(&previous.trim_end_matches(['2', '3', '4']))
+        TYPES.contains(&previous.trim_end_matches(['2', '3', '4']))
     })
+}
+
+/// Where a word stands by itself, and not as part of a longer one.
+pub fn places_of_word(text: &str, word: &str) -> impl Iterator<Item = usize> {
+    let is_whole =
+        |&at: &usize| !text[..at].ends_with(is_in_word) && !text[at + word.len()..].starts_with(is_in_word);
+    text.match_indices(word).map(|(at, _)| at).filter(is_whole)
 }
 
 fn is_in_word(c: char) -> bool {

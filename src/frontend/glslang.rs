@@ -91,8 +91,5 @@ pub(super) fn first_error(messages: &str, copies: &[(PathBuf, &File)], entry: &s
 
 /// Where the token first stands by itself, or else where it first stands.
 fn find_token(code: &str, token: &str) -> usize {
-    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let is_whole =
-        |&at: &usize| !code[..at].ends_with(is_in_word) && !code[at + token.len()..].starts_with(is_in_word);
-    code.match_indices(token).map(|(at, _)| at).find(is_whole).or(code.find(token)).unwrap_or(0)
+    dialect::places_of_word(code, token).next().or(code.find(token)).unwrap_or(0)
 }
